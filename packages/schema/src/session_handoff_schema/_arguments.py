@@ -1,0 +1,125 @@
+"""The three tools' arguments."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+from . import _yaml
+from ._checkpoint import Snapshot
+from ._errors import InvalidArguments, describe
+from ._fields import Model, Text, is_absent
+from ._files import as_text
+from ._markup import has_leaked_markup
+
+_MAX_SNAPSHOT_BYTES = 256_000
+_MAX_PROBLEMS = 30
+
+_Name = Annotated[Text, Field(max_length=4096)]
+_Sync = Annotated[Literal["none", "pull"], BeforeValidator(lambda value: str(value).strip().lower())]
+
+
+class _Arguments(Model):
+    model_config = ConfigDict(extra="forbid")
+
+    project_key: _Name | None = Field(default=None, description="Only if the user named the project.")
+    project_path: _Name | None = Field(
+        default=None, description="Absolute project folder, only if not the session's own."
+    )
+
+    @classmethod
+    def parse(cls, arguments: Mapping[str, object]) -> Self:
+        """Validate a call's arguments, taking null and "" for absent.
+
+        Raises:
+            InvalidArguments: With every problem named at once.
+        """
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+        given = {k: v for k, v in arguments.items() if not (k in optional and is_absent(v))}
+        problems = cls._whole_call_problems(given)
+        try:
+            parsed = cls.model_validate(given)
+        except ValidationError as error:
+            problems += describe(error, cls.model_fields)
+        if problems:
+            raise InvalidArguments(" ".join(problems[:_MAX_PROBLEMS]))
+        return parsed
+
+    @classmethod
+    def _whole_call_problems(cls, arguments: Mapping[str, object]) -> list[str]:
+        return []
+
+
+class CheckpointArguments(_Arguments, Snapshot):
+    """The arguments of `memory_checkpoint`."""
+
+    @classmethod
+    def parse_text(cls, content: str | bytes, **overrides: object) -> Self:
+        """Like `parse`, for a snapshot written as JSON or YAML. Overrides that are None are ignored."""
+        try:
+            document = _load_snapshot(as_text(content))
+        except ValueError as error:
+            raise InvalidArguments(f"The snapshot cannot be read: {error}.") from None
+        return cls.parse(document | {k: v for k, v in overrides.items() if v is not None})
+
+    @field_validator(*Snapshot.model_fields)
+    @classmethod
+    def _no_markup(cls, value: str | list[str], info: ValidationInfo) -> str | list[str]:
+        texts = [value] if isinstance(value, str) else value
+        if any(has_leaked_markup(info.field_name or "", text) for text in texts):
+            raise ValueError("holds tool-call markup; send each field as an argument of its own")
+        return value
+
+    @classmethod
+    def _whole_call_problems(cls, arguments: Mapping[str, object]) -> list[str]:
+        sizes = {name: _size(arguments.get(name, "")) for name in Snapshot.model_fields}
+        if (total := sum(sizes.values())) <= _MAX_SNAPSHOT_BYTES:
+            return []
+        largest = max(sizes, key=sizes.__getitem__)
+        return [f"The snapshot is {total:,} bytes, over the limit of 256 kB; shorten `{largest}`."]
+
+
+class ResumeArguments(_Arguments):
+    """The arguments of `memory_resume`."""
+
+    sync: _Sync | None = Field(
+        default=None, description="pull: fetch other machines' checkpoints first. Default: as configured."
+    )
+    checkpoint_id: _Name | None = Field(default=None, description="Open this one instead of the latest.")
+    max_tokens: Annotated[int, Field(ge=200, le=8000)] | None = Field(
+        default=None, description="The briefing's budget, 200 to 8000."
+    )
+
+
+class HistoryArguments(_Arguments):
+    """The arguments of `memory_history`."""
+
+    query: _Name | None = Field(default=None, description="Words that must all occur. Omit to list.")
+    limit: int = Field(default=10, ge=1, le=1000, description="1 to 1000, default 10.")
+
+
+def _size(value: object) -> int:
+    # One byte for each item too, so that a million empty ones are not free.
+    parts = value if isinstance(value, list | tuple) else [value]
+    return sum(len(str(part).encode(errors="replace")) for part in parts) + len(parts) - 1
+
+
+def _load_snapshot(text: str) -> dict[str, Any]:
+    # JSON first: YAML refuses the surrogate pairs with which JSON writers escape emoji.
+    try:
+        document = json.loads(text, parse_float=str, object_pairs_hook=_without_duplicates)
+    except (json.JSONDecodeError, RecursionError):
+        return _yaml.load(text, typed_by_hand=True)
+    if not isinstance(document, dict):
+        raise ValueError("it is not a JSON object")
+    return document
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f"`{key[:80]}` is given twice")
+        mapping[key] = value
+    return mapping

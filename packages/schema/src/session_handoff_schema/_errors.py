@@ -1,0 +1,37 @@
+"""What can be wrong with a file or a call, in words that its author can act on."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+
+
+class InvalidCheckpoint(ValueError):
+    """The text is not a checkpoint."""
+
+
+class UnsupportedFormat(InvalidCheckpoint):
+    """The checkpoint has a newer format than this release reads."""
+
+
+class InvalidArguments(ValueError):
+    """A tool's arguments are refused. The message names every problem."""
+
+
+def describe(error: ValidationError, known: Collection[str]) -> list[str]:
+    """One sentence for each problem. Values are left out, since they may be huge or secret."""
+    problems = []
+    for problem in error.errors(include_url=False, include_input=False):
+        name = ".".join(map(str, problem["loc"]))[:80]
+        match problem["type"]:
+            case "missing":
+                problems.append(f"`{name}` is required.")
+            case "extra_forbidden":
+                near = get_close_matches(name.lower(), known, n=1, cutoff=0.5)
+                advice = f"did you mean `{near[0]}`?" if near else f"use one of {', '.join(known)}."
+                problems.append(f"`{name}` is not an argument; {advice}")
+            case "value_error":
+                problems.append(f"`{name}` {problem['ctx']['error']}.")
+            case _:
+                problems.append(f"`{name}`: {problem['msg']}.")
+    return problems

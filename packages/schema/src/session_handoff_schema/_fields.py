@@ -1,0 +1,63 @@
+"""Field types that take a value as it was meant: a retry costs a model the last of its context."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Model(BaseModel):
+    """Frozen, and built on first use, so that a hook pays only for the models it touches."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+def is_absent(value: object) -> bool:
+    """Whether this is one of the ways in which a model says "nothing"."""
+    return value is None or (isinstance(value, str) and value.strip() in ("", "null"))
+
+
+def _encodable(text: str) -> str:
+    if _SURROGATE.search(text):
+        raise ValueError("holds half of a surrogate pair, which UTF-8 cannot store; remove it")
+    return text
+
+
+def _text(value: object) -> str:
+    if value is None or (isinstance(value, str) and not value.strip()):
+        raise ValueError("must not be empty")
+    if not isinstance(value, str):
+        raise ValueError(f"must be text, not {type(value).__name__}")
+    return _encodable(value)
+
+
+def _scalar(value: object) -> str:
+    if isinstance(value, str):
+        return _encodable(value)
+    if value is None or isinstance(value, int | float):
+        return json.dumps(value)
+    raise ValueError("holds a nested item; send each item as one text")
+
+
+def _item(value: object) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{_scalar(key)}: {_scalar(part)}" for key, part in value.items())
+    return _scalar(value)
+
+
+def _text_list(value: object) -> list[str]:
+    if is_absent(value):
+        return []
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):  # "[WIP] parser" is one bare text.
+            value = json.loads(value, parse_float=str, parse_int=str)
+    items = value if isinstance(value, list | tuple) else [value]
+    return [text for item in items if item is not None and (text := _item(item))]
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+TextList = Annotated[list[str], BeforeValidator(_text_list)]

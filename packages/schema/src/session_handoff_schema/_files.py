@@ -1,0 +1,67 @@
+"""File text to model, and back."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from . import _yaml
+from ._checkpoint import FORMAT, Checkpoint, Snapshot
+from ._errors import InvalidCheckpoint, UnsupportedFormat, describe
+
+MAX_FILE_BYTES = 4_000_000
+
+_HEADER = ("format", "id", "project_id", "project_key", "created_at", "source_client", "session_id")
+
+
+def as_text(content: str | bytes) -> str:
+    """A file's text. Raises ValueError when it is too large or not UTF-8."""
+    if len(content) > MAX_FILE_BYTES:
+        raise ValueError("it is over 4 MB")
+    try:
+        return content if isinstance(content, str) else content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"it is not UTF-8 (byte {error.start}); save it as UTF-8") from None
+
+
+def parse_checkpoint(content: str | bytes) -> Checkpoint:
+    """Read a checkpoint file's content. CRLF, a BOM and unknown keys are fine.
+
+    Raises:
+        UnsupportedFormat: A newer release wrote it.
+        InvalidCheckpoint: It is damaged.
+    """
+    try:
+        document = _yaml.load(as_text(content))
+    except ValueError as error:
+        raise InvalidCheckpoint(str(error)) from None
+    version = document.pop("format", None)
+    if version != str(FORMAT):
+        if isinstance(version, str) and version.isdecimal() and version[0] != "0":
+            raise UnsupportedFormat(f"it has the newer format {version[:9]}; upgrade Session Handoff")
+        raise InvalidCheckpoint(f"`format` must be {FORMAT}")
+    try:
+        return Checkpoint.model_validate(document)
+    except ValidationError as error:
+        raise InvalidCheckpoint(" ".join(describe(error, ())[:5]).removesuffix(".")) from None
+
+
+def dump_checkpoint(checkpoint: Checkpoint) -> str:
+    """The text of the checkpoint's file. Write it as UTF-8.
+
+    Raises:
+        InvalidCheckpoint: The file would be too large to read back.
+    """
+    fields = checkpoint.model_dump(mode="json", exclude_none=True)
+    fields["workspace"] = checkpoint.workspace.model_dump(exclude_defaults=True)
+    order = (*_HEADER, *Snapshot.model_fields, "workspace")
+    text = _yaml.dump({name: fields[name] for name in order if name in fields})
+    if len(text.encode()) > MAX_FILE_BYTES:
+        raise InvalidCheckpoint("its file would be over 4 MB")
+    return text
+
+
+def checkpoint_json_schema() -> dict[str, Any]:
+    """The JSON Schema of a checkpoint file, also shipped as `checkpoint.schema.json`."""
+    schema = Checkpoint.model_json_schema()
+    schema["required"].insert(0, "format")
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

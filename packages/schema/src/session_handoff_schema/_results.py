@@ -1,0 +1,61 @@
+"""The three tools' results."""
+
+from datetime import datetime
+from typing import Literal
+
+from ._fields import Model
+
+GitStatus = Literal[
+    "disabled", "committed", "pushed", "skipped", "lock_timeout", "commit_failed", "push_failed"
+]
+SyncStatus = Literal["not_requested", "pulled", "unavailable", "offline_or_failed"]
+
+
+class CheckpointResult(Model):
+    """The result of `memory_checkpoint`."""
+
+    project_id: str
+    checkpoint_id: str
+    path: str
+    created_at: datetime
+    git_status: GitStatus
+    warnings: list[str]
+
+
+class ResumeResult(Model):
+    """The result of `memory_resume`."""
+
+    project_id: str
+    found: bool
+    checkpoint_id: str | None
+    created_at: datetime | None
+    source_client: str | None
+    briefing: str
+    truncated: bool
+    truncated_fields: list[str]
+    estimated_tokens: int
+    has_unsaved_work: bool
+    sync_status: SyncStatus
+    data_may_be_stale: bool
+    warnings: list[str]
+
+
+class HistoryEntry(Model):
+    """One checkpoint in a history. Each match reads `field: text`."""
+
+    project_id: str
+    checkpoint_id: str
+    created_at: datetime
+    source_client: str
+    branch: str | None
+    objective: str
+    matches: list[str]
+
+
+class HistoryResult(Model):
+    """The result of `memory_history`. `project_id` is null when every project was searched."""
+
+    project_id: str | None
+    checkpoints: list[HistoryEntry]
+    more: bool
+    warnings: list[str]

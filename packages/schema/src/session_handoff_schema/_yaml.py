@@ -1,0 +1,114 @@
+"""YAML in which text stays text: `no`, `1.10` and `12:30` are never coerced."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+_MAX_DEPTH = 20
+_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+# YAML would fold or drop these outside double quotes.
+_NEEDS_ESCAPES = re.compile("[\r\x85\u2028\u2029]")
+# YAML 1.2 readers take these for numbers, though PyYAML does not.
+_NUMBER_ELSEWHERE = re.compile(r"[-+.]?[0-9][0-9a-fA-F.xo+-]*")
+_ISSUE_NUMBER = re.compile(r"[ \t]+(#[0-9]\S*)")
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+
+def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
+    style = None
+    if _NEEDS_ESCAPES.search(text):
+        style = '"'
+    elif "\n" in text:
+        style = "|"
+    elif _NUMBER_ELSEWHERE.fullmatch(text):
+        style = "'"
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _represent_text)
+
+
+def dump(document: dict[str, Any]) -> str:
+    """The document with one line for each line of text, in the order given."""
+    return yaml.dump(document, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=2**30)
+
+
+def load(text: str, *, typed_by_hand: bool = False) -> dict[str, Any]:
+    """The one mapping in the text, as dicts, lists, strings and None.
+
+    Raises:
+        ValueError: The text is anything else, or YAML would silently lose a part of it.
+    """
+    # The C parser does not count a BOM in its positions.
+    text = text.removeprefix("\ufeff")
+    try:
+        events = yaml.parse(text, Loader=yaml.CSafeLoader)
+        reader = _Reader(events, text if typed_by_hand else "")
+        documents = [reader.value(next(events)) for e in events if isinstance(e, yaml.DocumentStartEvent)]
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark or error.problem_mark
+        raise ValueError(f"invalid YAML at line {mark.line + 1 if mark else 1}: {error.problem}") from None
+    except yaml.YAMLError as error:
+        raise ValueError(f"invalid YAML: {str(error).splitlines()[0]}") from None
+    match [document for document in documents if document is not None]:
+        case [dict() as mapping]:
+            return mapping
+        case []:
+            raise ValueError("it is empty")
+        case [_]:
+            raise ValueError("it is not a mapping of `key: value` lines")
+        case _:
+            raise ValueError("it holds more than one YAML document")
+
+
+class _Reader:
+    """Builds values from parser events, which lets it stop at an alias bomb or at deep nesting."""
+
+    def __init__(self, events: Iterator[Any], typed_text: str) -> None:
+        self._events = events
+        self._typed_text = typed_text
+
+    def value(self, event: Any, depth: int = 0) -> Any:
+        if isinstance(event, yaml.ScalarEvent):
+            return self._scalar(event)
+        if isinstance(event, yaml.AliasEvent):
+            raise _fault(event, "aliases are not allowed; quote text that starts with `*`")
+        if depth > _MAX_DEPTH:
+            raise _fault(event, "nested too deeply")
+        if isinstance(event, yaml.SequenceStartEvent):
+            return [self.value(item, depth + 1) for item in self._children()]
+        mapping = {}
+        for key in self._children():
+            if not isinstance(key, yaml.ScalarEvent):
+                raise _fault(key, "a key must be text")
+            if key.value in mapping:
+                raise _fault(key, f"`{key.value[:80]}` is given twice")
+            mapping[key.value] = self.value(next(self._events), depth + 1)
+        return mapping
+
+    def _children(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _scalar(self, event: Any) -> str | None:
+        if event.style:
+            return str(event.value)
+        if self._typed_text:
+            if event.tag or event.anchor:
+                raise _fault(event, "quote text that starts with `!` or `&`")
+            if lost := _ISSUE_NUMBER.match(self._typed_text, event.end_mark.index):
+                raise _fault(event, f"`{lost[1][:20]}` would be lost as a comment; quote the text")
+        return None if event.value in _NULLS else str(event.value)
+
+
+def _fault(event: Any, problem: str) -> ValueError:
+    return ValueError(f"line {event.start_mark.line + 1}: {problem}")
