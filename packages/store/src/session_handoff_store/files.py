@@ -1,0 +1,72 @@
+"""Writes that are whole and on disk, or did not happen."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+__all__ = ["check_writable", "create_file", "make_folder", "replace_file"]
+
+
+def make_folder(folder: Path) -> None:
+    """Create the folder and its missing parents, each private to the user."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        _flush(folder.parent)
+
+
+def create_file(path: Path, content: bytes) -> None:
+    """Write a new private file. Raises FileExistsError rather than overwrite one."""
+    with _staged(path, content) as staged:
+        try:
+            os.link(staged, path)
+        except OSError:
+            if os.path.lexists(path):
+                raise FileExistsError(path) from None
+            os.rename(staged, path)  # FAT and some network folders have no hard links.
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Write a file, keeping its mode, and writing through it if it is a symlink."""
+    target = Path(os.path.realpath(path))
+    with _staged(target, content) as staged:
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, staged)
+        os.replace(staged, target)
+
+
+def check_writable(folder: Path) -> None:
+    """Raise OSError unless a file can be written in the folder, or where it would be created."""
+    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    with _staged(existing / "probe", b"probe"):
+        pass
+
+
+@contextmanager
+def _staged(path: Path, content: bytes) -> Iterator[str]:
+    make_folder(path.parent)
+    descriptor, staged = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+        yield staged
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(staged)
+    _flush(path.parent)
+
+
+def _flush(folder: Path) -> None:
+    if sys.platform != "win32":
+        with suppress(OSError):  # Some file systems cannot flush a folder; the file itself is flushed.
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)

@@ -1,0 +1,100 @@
+"""Which project a key or a folder means."""
+
+import hashlib
+import os
+import platform
+import re
+import unicodedata
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from session_handoff_schema import Workspace, checkpoint_id_tags
+
+from ._folding import fold
+from .checkpoints import Entry, Store
+from .redaction import redact
+
+__all__ = ["Place", "last_save", "project_id_for_key"]
+
+_PLAIN_KEY = re.compile(r"[a-z0-9]([a-z0-9._-]{0,62}[a-z0-9_-])?")
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\..*)?")
+_URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:.*@)?(?P<host>\[.*?\]|[^/:]*)(?::[0-9]*)?(?P<path>[^?#]*)", re.I)
+_SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/\\:]{2,}):(?P<path>.*)")
+
+
+class Place(NamedTuple):
+    """A worktree, or a folder outside Git."""
+
+    root: Path
+    main_root: Path
+    """The main worktree, which is `root` unless that is a linked one."""
+    remote: str | None = None
+
+    def workspace(self) -> Workspace:
+        """The digests that identify this place, and reveal no path, address or name."""
+        machine = _digest(f"{platform.node()}\n{Path.home()}")
+        return Workspace(
+            repository=_digest(self._address()), worktree=_digest(f"{machine}\n{self.root}"), machine=machine
+        )
+
+    def new_project_id(self) -> str:
+        """The project of a place that has never saved."""
+        address = self._address()
+        return _derived_id(re.split(r"[/\\]", address)[-1], address)
+
+    def _address(self) -> str:
+        if self.remote is None:
+            return str(self.main_root)
+        if self.remote.startswith("file://"):
+            return self._local(unquote(self.remote.removeprefix("file://")))
+        url = _URL.match(self.remote) or _SCP.match(self.remote)
+        if url is None:
+            return self._local(self.remote)
+        # Some hosts spell a repository differently for ssh and https: GitHub on port 443, Azure, Bitbucket.
+        host = url["host"].lower().removeprefix("ssh.")
+        path = unquote(url["path"]).lower().strip("/").removesuffix(".git").replace("/_git/", "/")
+        return f"{host}/{path.removeprefix('v3/').removeprefix('scm/')}"
+
+    def _local(self, remote: str) -> str:
+        return os.path.realpath(self.main_root / remote).removesuffix(f"{os.sep}.git")
+
+
+def project_id_for_key(key: str) -> str:
+    """The folder name for a key. A project's id is a plain key, and so names that project."""
+    canonical = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", key).casefold()).strip()
+    label = redact(key.strip()).text
+    if (
+        label == key.strip()
+        and _PLAIN_KEY.fullmatch(canonical)
+        and not _RESERVED_ON_WINDOWS.fullmatch(canonical)
+    ):
+        return canonical
+    return _derived_id(label, f"key:{canonical}")
+
+
+def last_save(store: Store, place: Place, has_commit: Callable[[str], bool]) -> Entry | None:
+    """The newest checkpoint that this repository saved, to any project, from any clone."""
+    here = place.workspace()
+    tags = checkpoint_id_tags(here)
+    newest = next(store.entries(tag=tags.repository), None)
+    # A remote that was since added, changed or removed leaves saves under another identity. Their commit
+    # tells them from the saves of an unrelated repository that once stood in the same folder.
+    without_remote = checkpoint_id_tags(place._replace(remote=None).workspace()).repository
+    for tag in {tags.worktree, without_remote} - {tags.repository}:
+        entry = next(store.entries(tag=tag), None)
+        if entry and (newest is None or entry > newest) and (saved := store.load(entry)):
+            commit = saved.workspace.commit
+            if has_commit(commit) if commit else without_remote in entry.id:
+                newest = entry
+    return newest
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+def _derived_id(label: str, identity: str) -> str:
+    slug = re.sub(r"[^a-z0-9]+", "-", fold(label))[:40].strip("-")
+    return f"{slug or 'project'}-{_digest(identity)[:12]}"
