@@ -1,0 +1,173 @@
+"""The data repository's local side: commits, and moving the branch without hiding a file."""
+
+import functools
+import os
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from ._runner import GitError, GitTimeout, Output, run
+
+# Stopping a local step halfway does more harm than waiting, so those do not share the call's deadline.
+_LOCAL_SECONDS = 60
+_FILES_PER_COMMIT = 2000  # Git compares every path with every pathspec.
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "commit.gpgsign=false",
+    "push.gpgsign=false",
+    "core.safecrlf=false",
+    "core.fsmonitor=false",
+    "merge.directoryRenames=false",
+    "rebase.updateRefs=false",
+    "rebase.autoSquash=false",
+    "rebase.rebaseMerges=false",
+    "rerere.enabled=false",
+    "submodule.recurse=false",
+    "maintenance.auto=false",
+    "gc.autoDetach=false",
+)
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
+}
+
+
+class Busy(GitError):
+    """The user is in the middle of something. A commit made now could be deleted by their next step."""
+
+
+class Conflict(GitError):
+    """The remote's changes and the local ones do not combine. The message lists the files."""
+
+
+class Repository:
+    """The repository that holds the data folder, for the length of one call."""
+
+    def __init__(self, root: Path, folder: Path, *, timeout: float) -> None:
+        self.root = root
+        self._projects = (folder / "projects").relative_to(root).as_posix()
+        self._deadline = time.monotonic() + timeout
+        # The ceiling keeps Git from passing over a broken repository to a parent one.
+        self._environment = {"GIT_CEILING_DIRECTORIES": str(root.parent)}
+        self.git_dir = Path(self.query("rev-parse", "--absolute-git-dir").checked())
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self._deadline - time.monotonic(), 0)
+
+    def query(self, *arguments: str) -> Output:
+        """Run a quick local command that only reads."""
+        return self._run(self.root, arguments, max(self.seconds_left, 1))
+
+    def network(self, *arguments: str) -> Output:
+        """Run a command that must end by the call's deadline."""
+        if not self.seconds_left:
+            raise GitTimeout("the deadline had passed")
+        return self._run(self.root, ("-c", "gc.auto=0", *arguments), self.seconds_left)
+
+    def change(self, *arguments: str, folder: Path | None = None) -> Output:
+        """Run a local command that writes."""
+        return self._run(folder or self.root, ("-c", "gc.auto=0", *arguments), _LOCAL_SECONDS)
+
+    def pack(self) -> None:
+        """Let Git pack its objects if that is due. No other command here does."""
+        self._run(self.root, ("gc", "--auto", "--quiet"), _LOCAL_SECONDS)
+
+    def branch(self) -> str:
+        """The current branch. Raises Busy when there is none, or an operation is under way."""
+        for marker, operation in _OPERATIONS.items():
+            if (self.git_dir / marker).exists():
+                raise Busy(f"a {operation} is in progress")
+        head = self.query("symbolic-ref", "--quiet", "HEAD")
+        if head.status == 1:
+            raise Busy("HEAD is detached")
+        return head.checked().removeprefix("refs/heads/")
+
+    def resolve(self, ref: str) -> str | None:
+        """The commit that a ref names, if it exists."""
+        return self.query("rev-parse", "--verify", "--quiet", ref).stdout.strip() or None
+
+    def contains(self, descendant: str, ancestor: str) -> bool:
+        return self.query("merge-base", "--is-ancestor", ancestor, descendant).ok
+
+    def uncommitted(self) -> list[str]:
+        """Files in a checkpoints folder that HEAD lacks. A killed save may have staged its own."""
+        listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored")
+        records = self._run(self.root, (*listing, "--", self._projects), _LOCAL_SECONDS).checked().split("\0")
+        paths = [record[3:] for record in records if record[:2] in ("??", "!!", "A ")]
+        return [path for path in paths if PurePosixPath(path).parent.name == "checkpoints"]
+
+    def commit_new(self, is_valid: Callable[[Path], bool], *, first: Path | None = None) -> None:
+        """Commit `first` alone, then every valid checkpoint that an earlier failure left uncommitted."""
+        paths = self.uncommitted()
+        own = first.relative_to(self.root).as_posix() if first else None
+        if first and own in paths:
+            self._commit([own], f"Save checkpoint {first.stem}")
+        elif own and not self.resolve(f"HEAD:{own}"):  # Another process may have committed it for us.
+            raise GitError(f"Git does not see {first}")
+        stragglers = [path for path in paths if path != own and is_valid(self.root / path)]
+        for start in range(0, len(stragglers), _FILES_PER_COMMIT):
+            self._commit(stragglers[start : start + _FILES_PER_COMMIT], "Add checkpoints saved earlier")
+
+    def catch_up(self, branch: str, upstream: str) -> None:
+        """Give the branch the result of a rebase on upstream, with every local file in place throughout."""
+        head = self.resolve("HEAD")
+        if head and self.contains(head, upstream):
+            return
+        tip = upstream if head is None or self.contains(upstream, head) else self._rebased(head, upstream)
+        for path in self.uncommitted():
+            # A checkout that was killed leaves an empty file, which would block this one.
+            if (self.root / path).lstat().st_size == 0 and self.resolve(f"{tip}:{path}"):
+                (self.root / path).unlink()
+        if (self.branch(), self.resolve("HEAD")) != (branch, head):
+            raise GitError("the repository changed during the pull")
+        self.change("checkout", "--quiet", "--no-overwrite-ignore", "--no-track", "-B", branch, tip).checked()
+
+    def _rebased(self, head: str, upstream: str) -> str:
+        # In the real folder, a rebase takes unpushed checkpoints off the disk until it is done.
+        scratch = self.git_dir / "session-handoff-rebase"
+        self._remove_worktree(scratch)
+        try:
+            self.change("worktree", "add", "--force", "--force", "--detach", str(scratch), head).checked()
+            rebase = self.change(*self._identity, "rebase", "--no-autostash", upstream, folder=scratch)
+            if not rebase.ok:
+                unmerged = self.change("diff", "--name-only", "--diff-filter=U", folder=scratch).stdout
+                if unmerged:
+                    raise Conflict(", ".join(unmerged.splitlines()[:5]))
+                rebase.checked()
+            return self.change("rev-parse", "HEAD", folder=scratch).checked()
+        finally:
+            self._remove_worktree(scratch)
+
+    def _remove_worktree(self, scratch: Path) -> None:
+        # By hand: after a kill Git may refuse to, and `worktree prune` would touch the user's own.
+        common = self.root / self.query("rev-parse", "--git-common-dir").checked()
+        for folder in (scratch, common / "worktrees" / scratch.name):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _commit(self, paths: list[str], message: str) -> None:
+        listing = self.git_dir / "session-handoff-paths"
+        listing.write_bytes(os.fsencode("\0".join(paths)))
+        pathspec = (f"--pathspec-from-file={listing}", "--pathspec-file-nul")
+        self.change("add", "--force", *pathspec).checked()
+        try:
+            self.change(*self._identity, "commit", "--quiet", "--only", "-m", message, *pathspec).checked()
+        except GitError:
+            with suppress(GitError):  # Left staged, they would be deleted by the user's `reset --hard`.
+                self.change("rm", "--quiet", "--cached", *pathspec)
+            raise
+
+    @functools.cached_property
+    def _identity(self) -> tuple[str, ...]:
+        if all(self.query("var", f"GIT_{role}_IDENT").ok for role in ("AUTHOR", "COMMITTER")):
+            return ()
+        return ("-c", "user.name=Session Handoff", "-c", "user.email=session-handoff@localhost")
+
+    def _run(self, folder: Path, arguments: tuple[str, ...], timeout: float) -> Output:
+        return run(folder, arguments, timeout=timeout, settings=_SETTINGS, environment=self._environment)

@@ -1,0 +1,156 @@
+"""Fingerprints at a save, and what differs from them at a resume."""
+
+import hashlib
+import os
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from session_handoff_schema import Workspace
+
+from ._runner import GitError
+from .checkout import Checkout, storable
+
+__all__ = ["MAX_FILES", "Changes", "compare", "fingerprint_uncommitted"]
+
+MAX_FILES = 200
+_MAX_BYTES = 2_000_000
+_MAX_SUBJECTS = 5
+_DELETED = "deleted"
+_UNREAD = "unread"
+
+
+@dataclass
+class Changes:
+    """How a checkout differs from the state that a checkpoint recorded."""
+
+    commit_missing: bool = False
+    ahead: int = 0
+    """Commits here that the saved commit did not have."""
+    behind: int = 0
+    """Commits of the saved history that are not in this checkout."""
+    subjects: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    left_behind: list[str] = field(default_factory=list)
+    """Files that were uncommitted in another worktree, and whose content never arrived."""
+    unchecked: list[str] = field(default_factory=list)
+    """Files that were too large to fingerprint, or were not files."""
+    files_compared: bool = False
+
+
+def fingerprint_uncommitted(checkout: Checkout, *, ignoring: Path) -> tuple[dict[str, str], int]:
+    """Fingerprints of the first uncommitted files, and how many more there are. Raises GitError."""
+    paths = _uncommitted(checkout, ignoring)
+    listed = sorted(paths)[:MAX_FILES]
+    return {name: _fingerprint(checkout.root, paths[name]) for name in listed}, len(paths) - len(listed)
+
+
+def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignoring: Path) -> Changes:
+    """Compare the checkout with a save. Raises GitError when not even the commits can be compared."""
+    changes = _compare_commits(checkout, saved.commit)
+    if saved.uncommitted is None:
+        return changes
+    try:
+        committed = {} if changes.commit_missing else _committed_since(checkout, saved.commit, ignoring)
+        uncommitted = _uncommitted(checkout, ignoring)
+    except GitError:
+        return changes
+    for name, then in list(saved.uncommitted.items())[:MAX_FILES]:
+        now = _fingerprint(checkout.root, uncommitted.get(name, name))
+        if now == then:
+            if now.startswith(_UNREAD):
+                changes.unchecked.append(name)
+        elif not same_worktree and (name not in committed or changes.behind):
+            changes.left_behind.append(name)
+        else:
+            (changes.deleted if now == _DELETED else changes.changed).append(name)
+    if not changes.commit_missing:
+        changes.files_compared = True
+        _add_files_that_were_clean(changes, checkout.root, saved, committed, uncommitted)
+    return changes
+
+
+def _add_files_that_were_clean(
+    changes: Changes, root: Path, saved: Workspace, committed: dict[str, str], uncommitted: dict[str, str]
+) -> None:
+    recorded = saved.uncommitted or {}
+    last_recorded = max(recorded, default="")
+    for name in sorted({*committed, *uncommitted} - set(recorded)):
+        if saved.uncommitted_omitted and name > last_recorded:
+            break  # From here on, the save did not record whether a file was clean.
+        path = uncommitted.get(name, name)
+        if name in committed and name in uncommitted and _fingerprint(root, path) == committed[name]:
+            continue  # Committed, then put back by hand.
+        (changes.changed if os.path.lexists(os.path.join(root, path)) else changes.deleted).append(name)
+
+
+def _compare_commits(checkout: Checkout, commit: str | None) -> Changes:
+    if commit == checkout.commit:
+        return Changes()
+    if commit and (checkout.commit is None or not checkout.has_commit(commit)):
+        return Changes(commit_missing=True)
+    counted = checkout.git(
+        "rev-list", "--left-right", "--count", f"{commit}...HEAD" if commit else "HEAD", "--"
+    )
+    behind, ahead = map(int, counted.checked().split())
+    since = f"{commit}..HEAD" if commit else "HEAD"
+    log = checkout.git(
+        "log",
+        "--no-show-signature",
+        "--encoding=UTF-8",
+        "-z",
+        "--format=%s",
+        f"-{_MAX_SUBJECTS}",
+        since,
+        "--",
+    )
+    return Changes(ahead=ahead, behind=behind, subjects=storable(log.checked()).split("\0")[:-1])
+
+
+def _committed_since(checkout: Checkout, commit: str | None, ignoring: Path) -> dict[str, str]:
+    """Each path that differs between the commit and HEAD, with its fingerprint in the commit."""
+    if commit == checkout.commit:
+        return {}
+    before = commit or checkout.git("hash-object", "-t", "tree", os.devnull).checked()
+    # Plumbing, because `git diff` refreshes the index.
+    fields = checkout.git("diff-tree", "-r", "-z", "--no-renames", before, "HEAD", "--").checked().split("\0")
+    blobs = {path: record.split()[2] for record, path in zip(fields[::2], fields[1::2], strict=False)}
+    return {
+        name: blobs[path][:16] if blobs[path].strip("0") else _DELETED
+        for name, path in _by_stored_name(list(blobs), checkout, ignoring).items()
+    }
+
+
+def _uncommitted(checkout: Checkout, ignoring: Path) -> dict[str, str]:
+    status = checkout.git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames").checked()
+    return _by_stored_name([record[3:] for record in status.split("\0") if record], checkout, ignoring)
+
+
+def _by_stored_name(paths: list[str], checkout: Checkout, ignoring: Path) -> dict[str, str]:
+    # A data folder inside the code repository changes with every save, and is not the user's work.
+    real = Path(os.path.realpath(ignoring))
+    skip = (f"{real.relative_to(checkout.root).as_posix()}/",) if real.is_relative_to(checkout.root) else ()
+    return {storable(path): path for path in paths if not path.startswith(skip)}
+
+
+def _fingerprint(root: Path, name: str) -> str:
+    """The start of the file's Git blob id. The name may come from a checkpoint, so it is not trusted."""
+    path = root / name
+    try:
+        if not Path(os.path.realpath(path.parent)).is_relative_to(root) or path.name == "..":
+            return _UNREAD
+        status = path.lstat()
+        if stat.S_ISLNK(status.st_mode):
+            content = os.fsencode(os.readlink(path))
+        elif not stat.S_ISREG(status.st_mode):
+            return _UNREAD
+        elif status.st_size > _MAX_BYTES:
+            return f"{_UNREAD}:{status.st_size}"
+        else:
+            content = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return _DELETED
+    except (OSError, ValueError):
+        return _UNREAD
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()[:16]
