@@ -1,0 +1,1 @@
+"""The briefing: what it says, and how it fits its budget."""

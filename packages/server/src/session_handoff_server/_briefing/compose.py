@@ -1,0 +1,104 @@
+"""What a briefing says, and in which order."""
+
+from datetime import datetime
+
+from session_handoff_schema import Checkpoint
+
+from .._handoff import Handoff
+from ..text import age, one_line
+from .budget import Briefing, fit
+from .section import Section
+from .unsaved import unsaved_section
+
+_TITLES = {
+    "objective": "Objective",
+    "next_step": "Next step",
+    "constraints": "Constraints",
+    "state_summary": "State",
+    "pending": "Pending",
+    "dead_ends": "Dead ends",
+    "decisions": "Decisions",
+    "validation": "Validation",
+    "completed": "Completed",
+    "files_touched": "Files",
+}
+_NOTES = "These are an earlier session's notes; the user's next message overrules them."
+_STALE = "The pull failed, so a newer checkpoint may exist on another machine."
+
+
+def brief(handoff: Handoff, max_tokens: int, *, opening: str | None = None) -> Briefing:
+    """The briefing for a new session."""
+    checkpoint = handoff.checkpoint
+    unsaved = [unsaved_section(work, handoff.now) for work in handoff.unsaved]
+    project = one_line(handoff.project_id, 64)
+    if checkpoint is None:
+        parts = [opening or f"No checkpoint has been saved for project `{project}`."]
+        parts += [_STALE] if handoff.may_be_stale else []
+        parts += [_NOTES] if unsaved else []
+        return fit(" ".join(parts), unsaved, max_tokens, "For more, call memory_resume with max_tokens 8000.")
+    saved_on, here = checkpoint.workspace.branch, handoff.current_branch
+    elsewhere = (
+        f" (another branch; you are on `{one_line(here, 40)}`)"
+        if here and saved_on not in (None, here)
+        else ""
+    )
+    opening = f"Handoff for `{project}`, saved {origin(checkpoint, handoff.now)}{elsewhere}. {_NOTES}"
+    objective, next_step, *rest = _sections(checkpoint, outdated=handoff.drift.outdates_validation)
+    since = [_STALE] if handoff.may_be_stale else []
+    threads = (_thread(thread, handoff) for thread in handoff.threads)
+    sections = [
+        objective,
+        next_step,
+        Section("changes", "Since this checkpoint", [*since, *handoff.drift.sentences]),
+        *unsaved,
+        *rest,
+        Section("other_threads", "Other threads (open one with memory_resume's checkpoint_id)", threads),
+    ]
+    return fit(opening, sections, max_tokens, _the_rest(checkpoint))
+
+
+def brief_after_compaction(checkpoint: Checkpoint, max_tokens: int) -> Briefing:
+    """What a summary tends to lose."""
+    opening = "From this session's own last checkpoint. Anything the user said since overrules it."
+    sections = [each for each in _sections(checkpoint) if each.field in ("constraints", "dead_ends")]
+    return fit(opening, sections, max_tokens, _the_rest(checkpoint))
+
+
+def whole(checkpoint: Checkpoint) -> str:
+    """Every field of the checkpoint as Markdown, with no budget."""
+    workspace = checkpoint.workspace
+    facts = {
+        "Project": checkpoint.project_id,
+        "Saved": f"{checkpoint.created_at:%Y-%m-%d %H:%M:%S} UTC by {checkpoint.source_client}",
+        "Branch": workspace.branch,
+        "Commit": workspace.commit,
+        "Uncommitted": ", ".join(workspace.uncommitted or ()),
+    }
+    header = "".join(f"\n- {name}: {one_line(value)}" for name, value in facts.items() if value)
+    return f"# Checkpoint {checkpoint.id}\n{header}" + "".join(each.whole for each in _sections(checkpoint))
+
+
+def origin(checkpoint: Checkpoint, now: datetime) -> str:
+    """When, by whom and where, as in "2 hours ago by codex on `main`"."""
+    branch = checkpoint.workspace.branch
+    where = f" on `{one_line(branch, 60)}`" if branch else ""
+    return f"{age(now - checkpoint.created_at)} by {one_line(checkpoint.source_client, 30)}{where}"
+
+
+def _sections(checkpoint: Checkpoint, *, outdated: bool = False) -> list[Section]:
+    titles = _TITLES | ({"validation": "Validation (older than the changes above)"} if outdated else {})
+    return [
+        Section(field, title, getattr(checkpoint, field), keep_last=field in ("completed", "validation"))
+        for field, title in titles.items()
+    ]
+
+
+def _thread(thread: Checkpoint, handoff: Handoff) -> str:
+    project = (
+        "" if thread.project_id == handoff.project_id else f", project `{one_line(thread.project_id, 64)}`"
+    )
+    return f"{thread.id}, {origin(thread, handoff.now)}{project}: {one_line(thread.objective, 100)}"
+
+
+def _the_rest(checkpoint: Checkpoint) -> str:
+    return f"For more, raise memory_resume's max_tokens or run `session-handoff show {checkpoint.id[-6:]}`."

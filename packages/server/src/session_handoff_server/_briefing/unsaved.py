@@ -1,0 +1,45 @@
+"""The words for work that was recovered from a transcript."""
+
+from datetime import datetime
+
+from .._drift import names
+from .._recovery import Unsaved
+from ..text import age, clip
+from .section import Section
+
+_ENDINGS = {
+    "limit": "The session was cut off by a usage limit.",
+    "error": "The session was cut off by an error.",
+    "open": "The session was cut off in mid-turn, unless it is still running.",
+    "interrupted": "The user interrupted the last turn.",
+    "finished": "The last turn ended normally.",
+}
+
+
+def unsaved_section(work: Unsaved, now: datetime) -> Section:
+    """One session, with what matters most first."""
+    title = f"Unsaved work (extracted from a {work.client} transcript, {age(now - work.last_active)})"
+    lines = _in_full(work) if work.is_substantial else _in_two_lines(work)
+    return Section("unsaved_work", title, lines)
+
+
+def _in_two_lines(work: Unsaved) -> list[str]:
+    lines = [f"Last request: {clip(request, 300)}" for request in work.requests[-1:]]
+    lines += [f"Last answer: {clip(work.answer, 300)}"] if work.answer else []
+    return lines or [f"Ran ({outcome}): {command}" for command, outcome in work.commands[-1:]]
+
+
+def _in_full(work: Unsaved) -> list[str]:
+    lines = [_ENDINGS[work.ending] + (f" Its branch: `{work.branch}`." if work.branch else "")]
+    lines += [f"The user last asked: {request}" for request in work.requests[-1:]]
+    lines += [f"Before that: {request}" for request in reversed(work.requests[:-1])]
+    if work.files:
+        lines.append(f"Files edited: {names(work.files)}")
+    lines += [f"Ran ({outcome}): {command}" for command, outcome in work.commands]
+    if work.plan:
+        lines.append("Plan: " + "; ".join(f"[{status}] {step}" for step, status in work.plan))
+    if work.answer:
+        lines.append(f"The agent last said: {work.answer}")
+    if work.partial:
+        lines.append("The transcript is long, and its middle was not read.")
+    return lines

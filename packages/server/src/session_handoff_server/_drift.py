@@ -1,0 +1,100 @@
+"""Says in true sentences how the code has moved since a checkpoint."""
+
+from typing import NamedTuple
+
+from session_handoff_gitsync.changes import Changes, compare
+from session_handoff_gitsync.checkout import GitError
+from session_handoff_schema import Checkpoint, Workspace
+from session_handoff_store.redaction import redact
+
+from ._context import Context
+from .text import count, one_line
+
+_MAX_NAMES = 12
+
+
+class Drift(NamedTuple):
+    """What the check against the repository found."""
+
+    sentences: tuple[str, ...] = ()
+    outdates_validation: bool = False
+
+
+def check(context: Context, checkpoint: Checkpoint) -> Drift:
+    """Compare the repository with what the checkpoint recorded of it."""
+    saved, here = checkpoint.workspace, context.workspace
+    if context.checkout is None:
+        return _not_checked(context.git_problem or "this folder is not in a Git repository")
+    if not (saved.branch or saved.commit):
+        return _not_checked("the checkpoint records no Git state")
+    try:
+        changes = compare(
+            context.checkout,
+            saved,
+            same_worktree=saved.worktree == here.worktree,
+            ignoring=context.config.data_repo_path,
+        )
+    except GitError as error:
+        return _not_checked(one_line(str(error), 200))
+    is_elsewhere = saved.repository != here.repository and saved.worktree != here.worktree
+    if is_elsewhere and (changes.commit_missing or saved.commit is None):
+        return _not_checked("the checkpoint was saved in another repository")
+    moved = [*_commits(changes, saved, here), *_files(changes, saved, here)]
+    gaps = _gaps(changes, saved)
+    if not moved and not gaps:
+        return Drift(("The code is unchanged since the save.",))
+    if changes.files_compared and not gaps and not _files(changes, saved, here):
+        return Drift((*moved, "No file's content differs from the save."))
+    return Drift((*moved, *gaps), outdates_validation=bool(moved))
+
+
+def _not_checked(reason: str) -> Drift:
+    return Drift((f"The code was not checked for changes: {reason}.",))
+
+
+def _commits(changes: Changes, saved: Workspace, here: Workspace) -> list[str]:
+    commit = (saved.commit or "")[:8]
+    if changes.commit_missing:
+        return [f"This clone lacks commit {commit}, on which the checkpoint was saved: fetch it, or push it."]
+    sentences = []
+    if changes.behind and changes.ahead and saved.branch == here.branch:
+        sentences.append(f"History was rewritten or has diverged: commit {commit} is not in this branch.")
+    elif changes.behind:
+        sentences.append(
+            f"This checkout lacks {count(changes.behind, 'commit')} of the saved work ({commit})."
+        )
+    if changes.ahead:
+        subjects = "; ".join(one_line(redact(subject).text, 100) for subject in changes.subjects)
+        more = "; …" if changes.ahead > len(changes.subjects) else ""
+        sentences.append(f"{count(changes.ahead, 'commit')} since, newest first: {subjects}{more}")
+    return sentences
+
+
+def _files(changes: Changes, saved: Workspace, here: Workspace) -> list[str]:
+    elsewhere = "in another worktree" if saved.machine == here.machine else "on another machine"
+    groups = {
+        f"Uncommitted work {elsewhere} never reached this one": changes.left_behind,
+        "Files changed": changes.changed,
+        "Files deleted": changes.deleted,
+    }
+    return [f"{label}: {names(paths)}" for label, paths in groups.items() if paths]
+
+
+def _gaps(changes: Changes, saved: Workspace) -> list[str]:
+    gaps = []
+    if saved.uncommitted is None:
+        gaps.append("Files were not compared: the save could not record them.")
+    elif not changes.files_compared and not changes.commit_missing:
+        gaps.append("Files were not compared: Git was too slow, or failed.")
+    if saved.uncommitted_omitted:
+        omitted = count(saved.uncommitted_omitted, "uncommitted file")
+        gaps.append(f"Files were only partly compared: the save left out {omitted}.")
+    if changes.unchecked:
+        gaps.append(f"Not compared (over 2 MB, or not a file): {names(changes.unchecked)}")
+    return gaps
+
+
+def names(paths: list[str]) -> str:
+    """The first paths on one line, and a count of the rest."""
+    more = f" and {len(paths) - _MAX_NAMES} more" if len(paths) > _MAX_NAMES else ""
+    return ", ".join(one_line(path, 120) for path in paths[:_MAX_NAMES]) + more

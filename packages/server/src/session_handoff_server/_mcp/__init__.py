@@ -1,0 +1,1 @@
+"""The MCP adapter, which is the only code that imports the SDK."""

@@ -1,0 +1,81 @@
+"""The tools as a model sees them. After a change, `nox -s generate` renews the static opening."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from session_handoff_schema import (
+    CheckpointArguments,
+    CheckpointResult,
+    HistoryArguments,
+    HistoryResult,
+    ResumeArguments,
+    ResumeResult,
+)
+
+from ..history import history
+from ..resume import resume
+from ..save import save
+
+# Codex shows only the first line, cut at 250 characters.
+INSTRUCTIONS = """\
+Handoff between sessions: memory_checkpoint saves the work's state, memory_resume returns a briefing on it, \
+memory_history searches earlier checkpoints.
+Save before a clear or a switch of tool or machine, and at a milestone. \
+Resume when asked to continue and no briefing is in context.
+In code mode, print only `structuredContent.briefing` of a resume."""
+
+_UP_FRONT = {"anthropic/alwaysLoad": True}
+
+
+class Tool(NamedTuple):
+    """A tool, and the use case behind it."""
+
+    description: str
+    arguments: type[CheckpointArguments | ResumeArguments | HistoryArguments]
+    result: type[CheckpointResult | ResumeResult | HistoryResult]
+    run: Callable[..., CheckpointResult | ResumeResult | HistoryResult]
+    read_only: bool
+    meta: dict[str, Any] | None = None
+
+    def input_schema(self) -> dict[str, Any]:
+        """The arguments' schema without what costs tokens and tells a model nothing."""
+        schema = self.arguments.model_json_schema()
+        properties = {}
+        for name, field in schema["properties"].items():
+            merged = field | field.get("anyOf", [{}])[0]
+            properties[name] = {k: merged[k] for k in ("type", "items", "enum", "description") if k in merged}
+        required = {"required": schema["required"]} if "required" in schema else {}
+        return {"type": "object", "properties": properties, **required}
+
+
+TOOLS = {
+    "memory_checkpoint": Tool(
+        "Save the state of the work for the next session: before a clear or a switch of tool or machine, and "
+        "at a milestone. Write for a reader who knows nothing of this conversation. Each checkpoint stands "
+        "alone, so carry forward the constraints and dead ends that still hold. Record only checks that "
+        "were run. Leave secrets out. Branch, commit and uncommitted files are recorded for you.",
+        CheckpointArguments,
+        CheckpointResult,
+        save,
+        read_only=False,
+        meta=_UP_FRONT,
+    ),
+    "memory_resume": Tool(
+        "Get a briefing on where the work stood: the latest checkpoint, what changed in the repository "
+        "since, and work that no one saved. Call it when asked to continue and no briefing is in context. "
+        "It usually needs no arguments.",
+        ResumeArguments,
+        ResumeResult,
+        resume,
+        read_only=True,
+        meta=_UP_FRONT,
+    ),
+    "memory_history": Tool(
+        'List or search this project\'s checkpoints, newest first, as for "did we try this before?". '
+        "Open one by passing its checkpoint_id to memory_resume.",
+        HistoryArguments,
+        HistoryResult,
+        history,
+        read_only=True,
+    ),
+}

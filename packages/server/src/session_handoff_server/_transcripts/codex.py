@@ -1,0 +1,174 @@
+"""Codex's rollouts, `sessions/YYYY/MM/DD/rollout-<time>-<thread id>.jsonl`, in both history formats."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from . import disk
+from .record import SAVE_TOOL, TAIL_BYTES, Reader, Source, outcome
+
+_HEAD_BYTES = 2048
+_MAX_PEEKS = 20_000
+_ID_LENGTH = 36
+_PARENT = re.compile(rb'"parent_thread_id": ?"([^"]+)"')
+_HELPER = re.compile(rb'"source": ?\{ ?"(subagent|internal)"')
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+# In code mode, some calls are recorded only inside the JavaScript that made them.
+_SCRIPTED_COMMAND = re.compile(rf'exec_command\(\s*\{{\s*"?cmd"?\s*:\s*({_STRING})')
+_SCRIPTED_STEP = re.compile(rf'"?step"?\s*:\s*({_STRING})\s*,\s*"?status"?\s*:\s*"(\w+)"')
+_EXIT_CODE = re.compile(
+    r'(?:"exit_code":\s*|^Process exited with code |^Exit code: )(-?\d{1,9})', re.MULTILINE
+)
+
+
+def home() -> Path:
+    return disk.client_home("CODEX_HOME", ".codex")
+
+
+class Codex(Reader):
+    NAME = "codex"
+
+    def __init__(self, path: str, tail_bytes: int = TAIL_BYTES) -> None:
+        self._is_legacy = False
+        self._commands: dict[str, list[str]] = {}
+        super().__init__(path, tail_bytes)
+
+    @classmethod
+    def find(cls, root: Path, belongs: Callable[[str], bool], since: float, limit: int) -> list[Source]:
+        sources: list[Source] = []
+        children: dict[str, list[Source]] = {}
+        for modified, path in disk.newest_first(disk.walk(home() / "sessions"), since)[:_MAX_PEEKS]:
+            head = disk.peek(path, _HEAD_BYTES)
+            cwd = disk.cwd_at(head, head.find(b'"cwd"'))
+            if cwd is not None and not belongs(cwd):
+                continue
+            thread = _thread_id(path)
+            source = Source(cls, path, thread, modified, children.setdefault(thread, []))
+            if not _HELPER.search(head):
+                sources += [source][: limit - len(sources)]
+            elif parent := _PARENT.search(head):
+                children.setdefault(parent[1].decode(errors="replace"), []).append(source)
+        return sources
+
+    @classmethod
+    def subagents_of(cls, path: str, since: float) -> list[Source]:
+        return [
+            Source(cls, file, "", modified)
+            for modified, file in disk.newest_first(disk.walk(home() / "sessions"), since)[:_MAX_PEEKS]
+            if (parent := _PARENT.search(disk.peek(file, _HEAD_BYTES)))
+            and parent[1].decode(errors="replace") == _thread_id(path)
+        ]
+
+    @classmethod
+    def wrote(cls, path: str) -> bool:
+        return b'"session_meta"' in disk.peek(path, 200)
+
+    @staticmethod
+    def continue_turn(message: str) -> dict[str, Any]:
+        return {"decision": "block", "reason": message}
+
+    def take(self, record: dict[str, Any]) -> None:
+        payload = record["payload"]
+        match record["type"]:
+            case "session_meta":
+                self.cwd = os.fspath(payload["cwd"])
+                self._is_legacy = payload.get("history_mode") != "paginated"
+                self.branch = os.fspath(payload["git"]["branch"])
+            case "turn_context":
+                self.cwd = os.fspath(payload["cwd"])
+            case "compacted":
+                self.context_tokens = 0
+            case "response_item":
+                self._raw_item(payload)
+            case "event_msg" if payload["type"] == "item_completed":
+                self._step(payload["item"])
+            case "event_msg":
+                self._turn(payload)
+                self._step(payload)
+
+    def _turn(self, event: dict[str, Any]) -> None:
+        match event["type"]:
+            case "task_started":
+                self.ending = "open"
+                self.in_plan_mode = event.get("collaboration_mode_kind") == "plan"
+            case "turn_aborted":
+                self.ending = "interrupted"
+            case "task_complete" if event.get("error"):
+                self.ending = "error"
+                if re.search("usage_limit|rate_limit|429", str(event["error"].get("codex_error_info"))):
+                    self.ending = "limit"
+            case "task_complete":
+                self.ending = "finished"
+            case "token_count":
+                limits = [(event.get("rate_limits") or {}).get(name) for name in ("primary", "secondary")]
+                self.usage_percent = max((float(x["used_percent"]) for x in limits if x), default=0)
+                self.context_tokens = int(event["info"]["last_token_usage"]["total_tokens"])
+                self.context_window = int(event["info"]["model_context_window"])
+
+    def _step(self, step: dict[str, Any]) -> None:
+        """An item of the paginated format, or its legacy event."""
+        match step["type"]:
+            case "UserMessage":
+                self._request(_text(step["content"]))
+            case "user_message":
+                self._request(step["message"])
+            case "AgentMessage":
+                self.add("answer", _text(step["content"]))
+            case "agent_message":
+                self.add("answer", step["message"])
+            case "FileChange" | "patch_apply_end" if step.get("success", step.get("status") == "completed"):
+                for path, change in step["changes"].items():
+                    self.add("edit", path)
+                    self.add("edit", change.get("move_path"))
+            case "CommandExecution":
+                self.add("command", step["command"][-1], outcome(step.get("exit_code")))
+            case "McpToolCall" if step["tool"] == SAVE_TOOL and step["status"] == "completed":
+                self._saved(step["result"])
+            case "mcp_tool_call_end" if step["invocation"]["tool"] == SAVE_TOOL:
+                self._saved(step["result"]["Ok"])
+
+    def _request(self, text: str) -> None:
+        # The editor extension puts its own context before the user's words.
+        self.add("request", text.rpartition("## My request for Codex:")[2])
+
+    def _saved(self, result: dict[str, Any]) -> None:
+        if not result.get("isError"):
+            self.add("save", _text(result["content"]))
+
+    def _raw_item(self, item: dict[str, Any]) -> None:
+        """Plans in both formats, and commands in the legacy one, have no event of their own."""
+        match item["type"], item.get("name"):
+            case "function_call", "update_plan":
+                self.set_plan(
+                    (step["step"], step["status"]) for step in json.loads(item["arguments"])["plan"]
+                )
+            case "function_call", "exec_command" | "shell_command" | "shell" if self._is_legacy:
+                arguments = json.loads(item["arguments"])
+                command = arguments.get("cmd") or arguments["command"]
+                self._commands[item["call_id"]] = [command if isinstance(command, str) else command[-1]]
+            case "custom_tool_call", "exec":
+                script = item["input"]
+                if "update_plan(" in script and (steps := _SCRIPTED_STEP.findall(script)):
+                    self.set_plan((json.loads(step), status) for step, status in steps)
+                if self._is_legacy:
+                    self._commands[item["call_id"]] = list(map(json.loads, _SCRIPTED_COMMAND.findall(script)))
+            case "function_call_output" | "custom_tool_call_output", _:
+                commands = self._commands.pop(item["call_id"], [])
+                codes = _EXIT_CODE.findall(_text(item["output"])) if commands else []
+                for number, command in enumerate(commands):
+                    self.add(
+                        "command",
+                        command,
+                        outcome(int(codes[number]) if len(codes) == len(commands) else None),
+                    )
+
+
+def _text(content: Any) -> str:
+    return content if isinstance(content, str) else "\n".join(b["text"] for b in content if "text" in b)
+
+
+def _thread_id(path: str) -> str:
+    return path.removesuffix(".jsonl")[-_ID_LENGTH:]

@@ -1,0 +1,71 @@
+"""Cheap looks at transcript files, of which there may be many thousands."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+_CWD = re.compile(rb'"cwd": ?("[^"\\]*(?:\\.[^"\\]*)*")')
+
+
+def client_home(variable: str, default: str) -> Path:
+    """A client's own folder."""
+    return Path(os.environ.get(variable) or Path.home() / default).absolute()
+
+
+def listing(folder: str | Path) -> list[os.DirEntry[str]]:
+    """The folder's entries, or none if it cannot be listed."""
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
+
+
+def walk(folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    """Every entry below the folder, other than folders."""
+    for entry in listing(folder):
+        if entry.is_dir(follow_symlinks=False):
+            yield from walk(entry.path)
+        else:
+            yield entry
+
+
+def newest_first(entries: Iterable[os.DirEntry[str]], since: float) -> list[tuple[float, str]]:
+    """The time and path of each transcript that was written after `since`."""
+    found = []
+    for entry in entries:
+        try:
+            # A file's time can trail the clock by a tick, or by two seconds on some file systems.
+            if entry.name.endswith(".jsonl") and entry.is_file() and entry.stat().st_mtime > since - 2:
+                found.append((entry.stat().st_mtime, entry.path))
+        except OSError:
+            continue
+    return sorted(found, reverse=True)
+
+
+def peek(path: str, size: int) -> bytes:
+    """The file's first bytes, or with a negative size its last."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0))
+        try:
+            if size < 0:
+                os.lseek(descriptor, max(os.lseek(descriptor, 0, os.SEEK_END) + size, 0), os.SEEK_SET)
+            return os.read(descriptor, abs(size))
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return b""
+
+
+def cwd_at(block: bytes, position: int) -> str | None:
+    """The value of the `cwd` key that starts there, found without parsing its record."""
+    found = _CWD.match(block, position) if position >= 0 else None
+    if found is None:
+        return None
+    text = found[1].decode(errors="replace")
+    try:
+        return str(json.loads(text)) if "\\" in text else text[1:-1]
+    except ValueError:
+        return None

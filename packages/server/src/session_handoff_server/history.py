@@ -1,0 +1,82 @@
+"""Looking back: one checkpoint, a project's history, and the list of projects."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from session_handoff_schema import Checkpoint, HistoryArguments, HistoryEntry, HistoryResult, ResumeArguments
+from session_handoff_store.checkpoints import Store
+from session_handoff_store.config import Config
+from session_handoff_store.errors import HandoffError
+from session_handoff_store.search import Match, search
+
+from ._briefing.compose import whole
+from ._context import Context, presentable
+from .caller import Caller
+from .text import one_line
+
+__all__ = ["history", "projects", "show", "whole"]
+
+_MAX_MATCHES = 10
+_MATCH_BYTES = 400
+_OBJECTIVE_BYTES = 200
+
+
+def history(
+    config: Config, arguments: HistoryArguments, caller: Caller, *, everywhere: bool = False
+) -> HistoryResult:
+    """List or search the project's checkpoints, or every project's. Raises HandoffError."""
+    context = Context(config, caller, arguments.project_key, arguments.project_path)
+    project_id = None if everywhere else context.project_id
+    found: Iterator[tuple[Checkpoint, list[Match]]]
+    if arguments.query:
+        found = search(context.store, project_id, arguments.query)
+    else:
+        found = ((checkpoint, []) for checkpoint in context.store.checkpoints(project_id))
+    entries = [_entry(*each) for each in islice(found, arguments.limit + 1)]
+    return HistoryResult(
+        project_id=project_id,
+        checkpoints=entries[: arguments.limit],
+        more=len(entries) > arguments.limit,
+        warnings=context.all_warnings(),
+    )
+
+
+def projects(config: Config) -> tuple[list[HistoryEntry], list[str]]:
+    """Each project's newest checkpoint, the latest first, and warnings."""
+    store = Store(config.data_repo_path)
+    newest = [each for name in store.project_ids() for each in islice(store.checkpoints(name), 1)]
+    newest.sort(key=lambda checkpoint: checkpoint.id, reverse=True)
+    return [_entry(checkpoint, []) for checkpoint in newest], presentable(store.warnings)
+
+
+def show(config: Config, arguments: ResumeArguments, caller: Caller) -> tuple[Checkpoint, list[str]]:
+    """One checkpoint, the project's newest by default, and warnings. Raises HandoffError."""
+    context = Context(config, caller, arguments.project_key, arguments.project_path)
+    if arguments.checkpoint_id:
+        return context.find(arguments.checkpoint_id), context.all_warnings()
+    if checkpoint := next(context.store.checkpoints(context.project_id), None):
+        return checkpoint, context.all_warnings()
+    advice = "`session-handoff projects` lists those that do."
+    raise HandoffError(
+        " ".join([f"Project `{context.project_id}` has no checkpoint; {advice}", *context.all_warnings()])
+    )
+
+
+def _entry(checkpoint: Checkpoint, matches: list[Match]) -> HistoryEntry:
+    shown = [f"{match.field}: {_excerpt(match)}" for match in matches[:_MAX_MATCHES]]
+    if len(matches) > _MAX_MATCHES:
+        shown.append(f"… and {len(matches) - _MAX_MATCHES} more in this checkpoint")
+    return HistoryEntry(
+        project_id=checkpoint.project_id,
+        checkpoint_id=checkpoint.id,
+        created_at=checkpoint.created_at,
+        source_client=one_line(checkpoint.source_client, 60),
+        branch=one_line(checkpoint.workspace.branch or "", 200) or None,
+        objective=one_line(checkpoint.objective, _OBJECTIVE_BYTES),
+        matches=shown,
+    )
+
+
+def _excerpt(match: Match) -> str:
+    start = max(match.position - 60, 0) if len(match.text.encode()) > _MATCH_BYTES else 0
+    return ("…" if start else "") + one_line(match.text[start:], _MATCH_BYTES)

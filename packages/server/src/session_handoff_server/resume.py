@@ -1,0 +1,38 @@
+"""Resuming: the briefing for the next session."""
+
+from session_handoff_schema import ResumeArguments, ResumeResult
+from session_handoff_store.config import Config
+
+from ._briefing.compose import brief
+from ._context import Context
+from ._handoff import gather
+from .caller import Caller
+
+__all__ = ["resume"]
+
+
+def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> ResumeResult:
+    """Pull if asked, choose the checkpoint, and brief on it and on what happened since.
+
+    Raises:
+        HandoffError: No project is meant, or the `checkpoint_id` is unknown.
+    """
+    context = Context(config, caller, arguments.project_key, arguments.project_path)
+    handoff = gather(context, sync=arguments.sync, checkpoint_id=arguments.checkpoint_id)
+    briefing = brief(handoff, arguments.max_tokens or config.max_tokens)
+    checkpoint = handoff.checkpoint
+    return ResumeResult(
+        project_id=handoff.project_id,
+        found=checkpoint is not None,
+        checkpoint_id=checkpoint.id if checkpoint else None,
+        created_at=checkpoint.created_at if checkpoint else None,
+        source_client=checkpoint.source_client if checkpoint else None,
+        briefing=briefing.text,
+        truncated=bool(briefing.cut_fields),
+        truncated_fields=briefing.cut_fields,
+        estimated_tokens=briefing.tokens,
+        has_unsaved_work=bool(handoff.unsaved),
+        sync_status=handoff.sync_status,
+        data_may_be_stale=handoff.may_be_stale,
+        warnings=context.all_warnings(),
+    )

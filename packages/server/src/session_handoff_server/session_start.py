@@ -1,0 +1,102 @@
+"""What a session is told when it starts, or goes on after a compaction."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+from itertools import islice
+from typing import NamedTuple
+
+from session_handoff_gitsync.checkout import GitError
+from session_handoff_schema import Checkpoint, is_checkpoint_id
+from session_handoff_store.config import Config
+from session_handoff_store.errors import NoProjectError
+
+from ._briefing.compose import brief, brief_after_compaction, origin
+from ._context import Context
+from ._drift import Drift
+from ._handoff import Handoff, gather
+from ._transcripts.clients import reader_for
+from .caller import Caller
+from .text import one_line
+
+__all__ = ["Injection", "after_compaction", "on_start"]
+
+_MAX_TOKENS = 2450  # Both clients cut a hook's context at 10,000 bytes.
+_MAX_GIT_SECONDS = 5  # The user is waiting, and a client drops the output of a hook that times out.
+_STALE = timedelta(days=14)
+_SEARCHED_BYTES = 40_000_000
+_SEARCHED_CHECKPOINTS = 100
+
+
+class Injection(NamedTuple):
+    """Text for the model, and a line for the user. Either may be empty."""
+
+    context: str = ""
+    message: str = ""
+
+
+def on_start(config: Config, caller: Caller) -> Injection:
+    """The briefing, or a pointer to it when the checkpoint may not be what this session is for."""
+    if config.auto_resume == "none":
+        return Injection()
+    config = config._replace(git_timeout_seconds=min(config.git_timeout_seconds, _MAX_GIT_SECONDS))
+    context = Context(config, caller, None, None)
+    try:
+        handoff = gather(context)
+    except NoProjectError:
+        return Injection()
+    checkpoint, budget = handoff.checkpoint, min(config.max_tokens, _MAX_TOKENS)
+    found = [f"a checkpoint saved {origin(checkpoint, handoff.now)}"] if checkpoint else []
+    found += ["unsaved work from an earlier session"] if handoff.unsaved else []
+    if not found:
+        injection = Injection()
+    elif config.auto_resume == "pointer":
+        injection = Injection(_pointer(handoff, found), f"found {' and '.join(found)}.")
+    elif checkpoint and _may_be_unwanted(context, handoff, checkpoint):
+        text = _pointer(handoff, found[:1])
+        if handoff.unsaved:
+            rest = replace(handoff, checkpoint=None, threads=[], drift=Drift())
+            text = brief(rest, budget, opening=text).text
+        injection = Injection(text, f"found {' and '.join(found)}. Ask to resume to load the checkpoint.")
+    else:
+        injection = Injection(brief(handoff, budget).text, f"loaded {' and '.join(found)}.")
+    return injection._replace(message=one_line(" ".join([injection.message, *context.all_warnings()]), 800))
+
+
+def after_compaction(config: Config, caller: Caller, transcript: str) -> Injection:
+    """The constraints and dead ends of this session's last save. An old next step would derail it."""
+    if config.auto_resume == "none":
+        return Injection()
+    checkpoint = _own_last_save(Context(config, caller, None, None), transcript)
+    if checkpoint is None or not (checkpoint.constraints or checkpoint.dead_ends):
+        return Injection()
+    briefing = brief_after_compaction(checkpoint, min(config.max_tokens, _MAX_TOKENS))
+    return Injection(briefing.text, "restored this session's constraints and dead ends.")
+
+
+def _pointer(handoff: Handoff, found: list[str]) -> str:
+    return (
+        f"Session Handoff: project `{one_line(handoff.project_id, 64)}` has {' and '.join(found)}. "
+        "Call memory_resume if the user wants to continue that work."
+    )
+
+
+def _may_be_unwanted(context: Context, handoff: Handoff, checkpoint: Checkpoint) -> bool:
+    if handoff.now - checkpoint.created_at > _STALE:
+        return True
+    branch = checkpoint.workspace.branch
+    try:
+        return bool(branch and context.checkout and context.checkout.is_checked_out_elsewhere(branch))
+    except GitError:
+        return False
+
+
+def _own_last_save(context: Context, transcript: str) -> Checkpoint | None:
+    # Claude Code gives the server no reliable session id, but its transcript holds the save's result.
+    client = reader_for(transcript)
+    for event in reversed(client(transcript, _SEARCHED_BYTES).events if client else []):
+        if event.kind == "save" and (found := re.search(r'"checkpoint_id": ?"([^"]+)"', event.text)):
+            return next(context.store.checkpoints(tag=found[1]), None) if is_checkpoint_id(found[1]) else None
+    session_id = context.caller.session_id
+    recent = islice(context.store.checkpoints(tag=context.tags.worktree), _SEARCHED_CHECKPOINTS)
+    return next((each for each in recent if session_id and each.session_id == session_id), None)
