@@ -1,0 +1,1 @@
+"""Adds Session Handoff to the clients' settings, and takes it out again."""

@@ -1,0 +1,183 @@
+"""The things that install puts into a settings document, each with its own way out.
+
+`remove` also gets the document as it was before the first install, so that what the user already had stays.
+"""
+
+import re
+from collections.abc import MutableMapping
+from importlib.resources import files
+from typing import Any, NamedTuple, Protocol
+
+from .script import NAME, hook_command, hook_script, is_script
+
+Document = MutableMapping[str, Any]
+
+_HOOKS = {"SessionStart": ({"matcher": "startup|clear|compact"}, 30), "Stop": ({}, 10)}
+_TOOLS = ("memory_checkpoint", "memory_resume", "memory_history")
+_SKILL_MARK = "Written by `session-handoff install`"
+_BLOCK = re.compile(r"<!-- session-handoff:begin -->.*?<!-- session-handoff:end -->\n?", re.DOTALL)
+
+
+class NotOurs(Exception):
+    """Something else has our name. The message says what, and how to make room."""
+
+
+class Part(Protocol):
+    def add(self, document: Document) -> None: ...
+    def remove(self, document: Document, before: Document) -> None: ...
+
+
+class Server(NamedTuple):
+    """The MCP server's entry in a table of servers."""
+
+    table: str
+    script: str
+    defaults: dict[str, Any]
+
+    def command(self, document: Document) -> str | None:
+        """The registered script, if the entry is there and is ours."""
+        entry = document.get(self.table, {}).get(NAME, {})
+        return (
+            str(entry["command"])
+            if is_script(entry.get("command")) and entry.get("args") == ["mcp"]
+            else None
+        )
+
+    def add(self, document: Document) -> None:
+        if NAME in document.get(self.table, {}) and not self.command(document):
+            raise NotOurs(f"its `{NAME}` server runs another command. Remove that entry to install ours")
+        wanted = {"command": self.script, "args": ["mcp"]} | self.defaults
+        if self.table not in document:
+            document[self.table] = {NAME: wanted}
+        entry = document[self.table].setdefault(NAME, wanted)
+        if entry["command"] != self.script:
+            entry["command"] = self.script
+        for key, value in self.defaults.items():
+            entry.setdefault(key, value)
+            if isinstance(value, list):
+                entry[key].extend([item for item in value if item not in entry[key]])
+
+    def remove(self, document: Document, before: Document) -> None:
+        if not self.command(document):
+            return
+        if not self.command(before):
+            del document[self.table][NAME]
+            _prune(document, before, self.table)
+            return
+        entry, earlier = document[self.table][NAME], before[self.table][NAME]
+        entry["command"] = str(earlier["command"])
+        for key, value in self.defaults.items():
+            if isinstance(value, list):
+                _remove_added(entry, earlier, key, value)
+            elif key not in earlier and entry.get(key) == value:
+                del entry[key]
+
+
+class Hooks(NamedTuple):
+    """The SessionStart and Stop hooks, which both clients spell alike."""
+
+    script: str
+
+    def commands(self, document: Document) -> list[str]:
+        """The script of each hook of ours."""
+        return [
+            hook_script(hook["command"]) or "" for event in _HOOKS for hook in _our_hooks(document, event)
+        ]
+
+    def add(self, document: Document) -> None:
+        for event, (matcher, timeout) in _HOOKS.items():
+            hook = {"type": "command", "command": hook_command(self.script), "timeout": timeout}
+            for existing in _our_hooks(document, event):
+                existing["command"] = hook["command"]
+            if not _our_hooks(document, event):
+                # At the end, because Codex ties its trust in a hook to the hook's position.
+                document.setdefault("hooks", {}).setdefault(event, []).append(matcher | {"hooks": [hook]})
+
+    def remove(self, document: Document, before: Document) -> None:
+        for event in _HOOKS:
+            ours, earlier = _our_hooks(document, event), _our_hooks(before, event)
+            for hook, was in zip(ours, earlier, strict=False):
+                hook["command"] = was["command"]
+            if ours and not earlier:
+                groups = document["hooks"][event]
+                for group in [
+                    group for group in groups if any(hook in ours for hook in group.get("hooks", []))
+                ]:
+                    group["hooks"] = [hook for hook in group["hooks"] if hook not in ours]
+                    if not group["hooks"]:
+                        groups.remove(group)
+                _prune(document["hooks"], before.get("hooks", {}), event)
+                _prune(document, before, "hooks")
+
+
+class Permission:
+    """Claude Code's rules that let our three tools run unasked."""
+
+    rules = tuple(f"mcp__{NAME}__{tool}" for tool in _TOOLS)
+
+    def add(self, document: Document) -> None:
+        allowed = document.setdefault("permissions", {}).setdefault("allow", [])
+        allowed.extend([rule for rule in self.rules if rule not in allowed])
+
+    def remove(self, document: Document, before: Document) -> None:
+        if _remove_added(document.get("permissions", {}), before.get("permissions", {}), "allow", self.rules):
+            _prune(document, before, "permissions")
+
+
+class Skill:
+    """The whole of a SKILL.md."""
+
+    def add(self, document: Document) -> None:
+        if document["text"] and _SKILL_MARK not in document["text"]:
+            raise NotOurs("it is another `handoff` skill. Rename that one to install ours")
+        document["text"] = _packaged("SKILL.md")
+
+    def remove(self, document: Document, before: Document) -> None:
+        if _SKILL_MARK in document["text"]:
+            document["text"] = before["text"]
+
+
+class AgentsBlock:
+    """A marked block at the end of Codex's global instructions."""
+
+    def add(self, document: Document) -> None:
+        text, block = document["text"], _packaged("AGENTS.md")
+        if found := _BLOCK.search(text):
+            document["text"] = text[: found.start()] + block + text[found.end() :]
+        elif "<!-- session-handoff:" in text:
+            raise ValueError("one of the two session-handoff marks is missing")
+        else:
+            document["text"] = text + _separator(text) + block
+
+    def remove(self, document: Document, before: Document) -> None:
+        text = document["text"]
+        if (found := _BLOCK.search(text)) and not _BLOCK.search(before["text"]):
+            above, below = text[: found.start()], text[found.end() :]
+            document["text"] = above.removesuffix("\n" if below else _separator(before["text"])) + below
+
+
+def _separator(text: str) -> str:
+    return "" if not text else "\n" if text.endswith("\n") else "\n\n"
+
+
+def _packaged(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _our_hooks(document: Document, event: str) -> list[Document]:
+    groups = document.get("hooks", {}).get(event, [])
+    return [hook for group in groups for hook in group.get("hooks", []) if hook_script(hook.get("command"))]
+
+
+def _remove_added(table: Document, before: Document, key: str, ours: Any) -> bool:
+    added = [item for item in table.get(key, []) if item in ours and item not in before.get(key, [])]
+    for item in added:
+        table[key].remove(item)
+    if added:
+        _prune(table, before, key)
+    return bool(added)
+
+
+def _prune(table: Document, before: Document, key: str) -> None:
+    if not table[key] and key not in before:
+        del table[key]

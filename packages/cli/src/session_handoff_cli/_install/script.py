@@ -1,0 +1,50 @@
+"""The command that clients are told to run."""
+
+import re
+import shlex
+import sys
+from pathlib import Path, PurePath
+
+from session_handoff_store.errors import HandoffError
+
+NAME = "session-handoff"
+
+
+def running_script() -> Path:
+    """This command's absolute path. A symlink is kept, since it is what survives an upgrade."""
+    script = Path(sys.argv[0]).absolute()
+    return script.with_suffix(".exe") if sys.platform == "win32" else script
+
+
+def installed_script() -> str:
+    """The path to register. Raises HandoffError if it will not last."""
+    if any(re.fullmatch(r"(archive|environments|builds)-v\d+", part) for part in Path(sys.prefix).parts):
+        raise HandoffError(
+            "This is a throwaway uvx environment, which uv may delete at any time. Install with "
+            "`uv tool install --compile-bytecode <clone or git+URL>`, then run `session-handoff install`."
+        )
+    script = running_script()
+    if not (is_script(str(script)) and script.is_file()):
+        raise HandoffError(f"Run this through the installed `{NAME}` command, not {script}.")
+    return str(script)
+
+
+def is_script(command: object) -> bool:
+    """Whether the command is some installation of ours."""
+    return isinstance(command, str) and PurePath(command).name.lower() in (NAME, f"{NAME}.exe")
+
+
+def hook_command(script: str) -> str:
+    """The shell command that runs the hook."""
+    if sys.platform == "win32":
+        return f'"{PurePath(script).as_posix()}" hook'
+    return shlex.join([script, "hook"])
+
+
+def hook_script(command: object) -> str | None:
+    """The script in a hook's shell command, if that hook is ours."""
+    try:
+        words = shlex.split(command) if isinstance(command, str) else []
+    except ValueError:
+        return None
+    return words[0] if words[1:] == ["hook"] and is_script(words[0]) else None

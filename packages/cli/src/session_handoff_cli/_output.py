@@ -1,0 +1,68 @@
+"""Results to stdout, warnings to stderr: rich at a terminal, plain in a pipe, JSON for scripts."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from markdown_it import MarkdownIt
+from rich.console import Console
+from rich.markdown import Markdown
+from rich.table import Table
+from rich.text import Text
+
+from session_handoff_schema import InvalidArguments
+from session_handoff_server.text import printable
+from session_handoff_store.errors import HandoffError
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+@contextmanager
+def expected_failures() -> Iterator[None]:
+    """Turn a failure that the user can fix into one message and exit status 1."""
+    try:
+        yield
+    except (HandoffError, InvalidArguments) as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        raise typer.Exit(1) from None
+
+
+def say(text: str) -> None:
+    print(printable(text))
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {printable(warning)}", file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    # ASCII only, so that no control code reaches a terminal and no code page can garble it.
+    print(json.dumps(value, indent=2, default=str))
+
+
+def print_markdown(text: str) -> None:
+    if not sys.stdout.isatty():
+        print(text)
+        return
+    # Rich drops what looks like HTML, as in `Vec<String>`, and joins single lines.
+    markdown = Markdown(text, hyperlinks=False)
+    markdown.parsed = MarkdownIt("commonmark", {"html": False}).parse(text.replace("\n", "  \n"))
+    Console().print(markdown)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A table at a terminal. In a pipe, one line of tab-separated cells for each row."""
+    if not sys.stdout.isatty():
+        for row in rows:
+            say("\t".join(cell.replace("\n", "\t") for cell in row))
+        return
+    table = Table(box=None, pad_edge=False)
+    for header in headers:
+        table.add_column(header, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console().print(table)

@@ -1,0 +1,199 @@
+"""The commands that save, read and sync checkpoints. Each calls the use case that the tools call."""
+
+import os
+import sys
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from session_handoff_schema import (
+    MAX_FILE_BYTES,
+    CheckpointArguments,
+    HistoryArguments,
+    HistoryEntry,
+    ResumeArguments,
+)
+from session_handoff_server import history as past
+from session_handoff_server.caller import Caller
+from session_handoff_server.resume import resume as resume_project
+from session_handoff_server.save import save
+from session_handoff_server.sync import sync as sync_data
+from session_handoff_server.text import age
+from session_handoff_store.config import load_config
+from session_handoff_store.errors import HandoffError
+
+from ._output import AsJson, expected_failures, print_json, print_markdown, print_table, say, warn
+
+ProjectKey = Annotated[str | None, typer.Option(help="The project's name, or its id.")]
+ProjectPath = Annotated[str | None, typer.Option(help="The project's folder, if not the current one.")]
+
+
+class Sync(StrEnum):
+    NONE = "none"
+    PULL = "pull"
+
+
+@expected_failures()
+def checkpoint(
+    file: Annotated[Path, typer.Argument(help="A JSON or YAML snapshot, or - for stdin.")] = Path("-"),
+    project_key: ProjectKey = None,
+    project_path: ProjectPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Save a snapshot, which has the fields of memory_checkpoint."""
+    config = load_config()
+    arguments = CheckpointArguments.parse_text(
+        _read_snapshot(file), project_key=project_key or None, project_path=project_path or None
+    )
+    result = save(config, arguments, _caller())
+    warn(result.warnings)
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        git = "" if result.git_status == "disabled" else f" (Git: {result.git_status})"
+        say(f"Saved {result.path}{git}")
+
+
+@expected_failures()
+def resume(
+    sync: Annotated[
+        Sync | None, typer.Option(case_sensitive=False, help="Whether to pull first. Default: by sync_mode.")
+    ] = None,
+    max_tokens: Annotated[int | None, typer.Option(min=200, max=8000, help="The briefing's budget.")] = None,
+    project_key: ProjectKey = None,
+    project_path: ProjectPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the briefing that the next session would get."""
+    arguments = ResumeArguments.parse(
+        {"sync": sync, "max_tokens": max_tokens, "project_key": project_key, "project_path": project_path}
+    )
+    result = resume_project(load_config(), arguments, _caller())
+    warn(result.warnings)
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        print_markdown(result.briefing)
+
+
+@expected_failures()
+def show(
+    checkpoint_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="A unique start or end of an id.")
+    ] = None,
+    project_key: ProjectKey = None,
+    project_path: ProjectPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print one whole checkpoint, the project's newest by default."""
+    arguments = ResumeArguments.parse(
+        {"checkpoint_id": checkpoint_id, "project_key": project_key, "project_path": project_path}
+    )
+    found, warnings = past.show(load_config(), arguments, _caller())
+    warn(warnings)
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    else:
+        print_markdown(past.whole(found))
+
+
+@expected_failures()
+def history(
+    query: Annotated[
+        list[str] | None, typer.Argument(help="Words that must all occur, whatever their case or accents.")
+    ] = None,
+    everywhere: Annotated[bool, typer.Option("--all", help="Look in every project.")] = False,
+    limit: Annotated[int, typer.Option(min=1, max=1000, help="How many checkpoints to show.")] = 10,
+    project_key: ProjectKey = None,
+    project_path: ProjectPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """List or search checkpoints, newest first."""
+    if everywhere and (project_key or project_path):
+        raise typer.BadParameter("--all cannot go with --project-key or --project-path.")
+    arguments = HistoryArguments.parse(
+        {
+            "query": " ".join(query or ()),
+            "limit": limit,
+            "project_key": project_key,
+            "project_path": project_path,
+        }
+    )
+    result = past.history(load_config(), arguments, _caller(), everywhere=everywhere)
+    warn(result.warnings)
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+    elif result.checkpoints:
+        _print_entries(result.checkpoints, with_project=everywhere)
+        if result.more:
+            print("There are more; raise --limit to see them.", file=sys.stderr)
+    else:
+        where = "any project" if everywhere else f"project `{result.project_id}`"
+        print(f"No checkpoint {'matches' if query else 'is saved'} in {where}.", file=sys.stderr)
+
+
+@expected_failures()
+def projects(as_json: AsJson = False) -> None:
+    """List every project with its last activity, branch and objective."""
+    entries, warnings = past.projects(load_config())
+    warn(warnings)
+    if as_json:
+        listed = [entry.model_dump(mode="json", exclude={"matches"}) for entry in entries]
+        print_json({"projects": listed, "warnings": warnings})
+    elif entries:
+        _print_entries(entries, with_project=True)
+    else:
+        print("No checkpoint is saved yet.", file=sys.stderr)
+
+
+@expected_failures()
+def sync(as_json: AsJson = False) -> None:
+    """Commit any checkpoints left uncommitted, pull, and push."""
+    result = sync_data(load_config())
+    warn(result.warnings)
+    if as_json:
+        print_json(result._asdict())
+    elif result.git_status == "pushed":
+        say("Pulled and pushed.")
+    if result.git_status != "pushed":
+        raise typer.Exit(1)
+
+
+def _caller() -> Caller:
+    # In an agent's shell, these name the session whose own transcript is no news to it.
+    session_id = os.environ.get("CODEX_THREAD_ID") or os.environ.get("CLAUDE_CODE_SESSION_ID")
+    return Caller("cli", session_id=session_id or None)
+
+
+def _read_snapshot(file: Path) -> bytes:
+    if file == Path("-"):
+        if sys.stdin.isatty():
+            print("Type a JSON or YAML snapshot, then end the input.", file=sys.stderr)
+        return sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    try:
+        with file.open("rb") as opened:
+            return opened.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise HandoffError(f"Cannot read {file}: {error.strerror}. Name a JSON or YAML file.") from None
+
+
+def _print_entries(entries: list[HistoryEntry], *, with_project: bool) -> None:
+    # A person needs only the end of an id, and an age. A script needs all of it, and a date.
+    for_person, now = sys.stdout.isatty(), datetime.now(UTC)
+    rows = [
+        (
+            entry.project_id,
+            entry.checkpoint_id[-6:] if for_person else entry.checkpoint_id,
+            age(now - entry.created_at) if for_person else f"{entry.created_at:%Y-%m-%dT%H:%M:%SZ}",
+            entry.source_client,
+            entry.branch or "-",
+            "\n".join([entry.objective, *entry.matches]),
+        )
+        for entry in entries
+    ]
+    first = 0 if with_project else 1
+    headers = ("Project", "Id", "Saved", "Client", "Branch", "Objective")
+    print_table(headers[first:], (row[first:] for row in rows))
