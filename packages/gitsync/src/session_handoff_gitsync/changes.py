@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,7 +42,7 @@ class Changes:
 
 def fingerprint_uncommitted(checkout: Checkout, *, ignoring: Path) -> tuple[dict[str, str], int]:
     """Fingerprints of the first uncommitted files, and how many more there are. Raises GitError."""
-    paths = _uncommitted(checkout, ignoring)
+    paths = _by_stored_name(_uncommitted(checkout), checkout, ignoring)
     listed = sorted(paths)[:MAX_FILES]
     return {name: _fingerprint(checkout.root, paths[name]) for name in listed}, len(paths) - len(listed)
 
@@ -52,37 +53,39 @@ def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignori
     if saved.uncommitted is None:
         return changes
     try:
-        committed = {} if changes.commit_missing else _committed_since(checkout, saved.commit, ignoring)
-        uncommitted = _uncommitted(checkout, ignoring)
+        committed = {} if changes.commit_missing else _committed_since(checkout, saved.commit)
+        uncommitted = _uncommitted(checkout)
     except GitError:
         return changes
+    paths = _by_stored_name([*committed, *uncommitted], checkout, ignoring)
     for name, then in list(saved.uncommitted.items())[:MAX_FILES]:
-        now = _fingerprint(checkout.root, uncommitted.get(name, name))
+        path = paths.get(name, name)
+        now = _fingerprint(checkout.root, path)
         if now == then:
             if now.startswith(_UNREAD):
                 changes.unchecked.append(name)
-        elif not same_worktree and (name not in committed or changes.behind):
+        elif not same_worktree and (path not in committed or changes.behind):
             changes.left_behind.append(name)
         else:
             (changes.deleted if now == _DELETED else changes.changed).append(name)
-    if not changes.commit_missing:
-        changes.files_compared = True
-        _add_files_that_were_clean(changes, checkout.root, saved, committed, uncommitted)
+    if changes.commit_missing:
+        return changes
+    changes.files_compared = True
+    for name in _clean_at_the_save(paths, saved):
+        path = paths[name]
+        # A change can be committed and then put back by hand.
+        if not (
+            path in committed and path in uncommitted and _fingerprint(checkout.root, path) == committed[path]
+        ):
+            (changes.changed if os.path.lexists(checkout.root / path) else changes.deleted).append(name)
     return changes
 
 
-def _add_files_that_were_clean(
-    changes: Changes, root: Path, saved: Workspace, committed: dict[str, str], uncommitted: dict[str, str]
-) -> None:
+def _clean_at_the_save(names: Iterable[str], saved: Workspace) -> list[str]:
     recorded = saved.uncommitted or {}
-    last_recorded = max(recorded, default="")
-    for name in sorted({*committed, *uncommitted} - set(recorded)):
-        if saved.uncommitted_omitted and name > last_recorded:
-            break  # From here on, the save did not record whether a file was clean.
-        path = uncommitted.get(name, name)
-        if name in committed and name in uncommitted and _fingerprint(root, path) == committed[name]:
-            continue  # Committed, then put back by hand.
-        (changes.changed if os.path.lexists(os.path.join(root, path)) else changes.deleted).append(name)
+    last = max(recorded, default="")
+    # Past the last name of a record that was cut short, the save does not say what was clean.
+    return sorted(n for n in names if n not in recorded and (not saved.uncommitted_omitted or n < last))
 
 
 def _compare_commits(checkout: Checkout, commit: str | None) -> Changes:
@@ -108,7 +111,7 @@ def _compare_commits(checkout: Checkout, commit: str | None) -> Changes:
     return Changes(ahead=ahead, behind=behind, subjects=storable(log.checked()).split("\0")[:-1])
 
 
-def _committed_since(checkout: Checkout, commit: str | None, ignoring: Path) -> dict[str, str]:
+def _committed_since(checkout: Checkout, commit: str | None) -> dict[str, str]:
     """Each path that differs between the commit and HEAD, with its fingerprint in the commit."""
     if commit == checkout.commit:
         return {}
@@ -116,18 +119,15 @@ def _committed_since(checkout: Checkout, commit: str | None, ignoring: Path) -> 
     # Plumbing, because `git diff` refreshes the index.
     fields = checkout.git("diff-tree", "-r", "-z", "--no-renames", before, "HEAD", "--").checked().split("\0")
     blobs = {path: record.split()[2] for record, path in zip(fields[::2], fields[1::2], strict=False)}
-    return {
-        name: blobs[path][:16] if blobs[path].strip("0") else _DELETED
-        for name, path in _by_stored_name(list(blobs), checkout, ignoring).items()
-    }
+    return {path: blob[:16] if blob.strip("0") else _DELETED for path, blob in blobs.items()}
 
 
-def _uncommitted(checkout: Checkout, ignoring: Path) -> dict[str, str]:
+def _uncommitted(checkout: Checkout) -> set[str]:
     status = checkout.git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames").checked()
-    return _by_stored_name([record[3:] for record in status.split("\0") if record], checkout, ignoring)
+    return {record[3:] for record in status.split("\0") if record}
 
 
-def _by_stored_name(paths: list[str], checkout: Checkout, ignoring: Path) -> dict[str, str]:
+def _by_stored_name(paths: Iterable[str], checkout: Checkout, ignoring: Path) -> dict[str, str]:
     # A data folder inside the code repository changes with every save, and is not the user's work.
     real = Path(os.path.realpath(ignoring))
     skip = (f"{real.relative_to(checkout.root).as_posix()}/",) if real.is_relative_to(checkout.root) else ()

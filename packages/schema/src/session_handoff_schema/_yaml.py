@@ -11,7 +11,7 @@ _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 # YAML would fold or drop these outside double quotes.
 _NEEDS_ESCAPES = re.compile("[\r\x85\u2028\u2029]")
 # YAML 1.2 readers take these for numbers, though PyYAML does not.
-_NUMBER_ELSEWHERE = re.compile(r"[-+.]?[0-9][0-9a-fA-F.xo+-]*")
+_NUMBER_ELSEWHERE = re.compile(r"[-+]?[0-9.]+(e[-+]?[0-9]+)?|0o[0-7]+", re.IGNORECASE)
 _ISSUE_NUMBER = re.compile(r"[ \t]+(#[0-9]\S*)")
 
 

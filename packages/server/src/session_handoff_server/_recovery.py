@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -11,14 +11,14 @@ from session_handoff_store.redaction import redact
 
 from ._context import worktree_of
 from ._transcripts.clients import CLIENTS
-from ._transcripts.record import Ending, Event, Reader, Source
+from ._transcripts.record import MAX_SUBAGENTS, Ending, Event, Reader
 from .caller import Caller
 from .text import one_line, printable
 
 _MAX_AGE = timedelta(days=14)
 _PER_CLIENT = 200
 _MAX_SESSIONS = 3
-_MAX_SUBAGENTS = 20
+_FLUSH_WAITS, _FLUSH_SECONDS = 5, 0.1
 _MAX_TOTAL_BYTES = 48_000_000
 
 
@@ -48,27 +48,37 @@ def recover(root: Path, saved_at: datetime | None, caller: Caller) -> list[Unsav
     """The worktree's latest sessions with work after `saved_at`, newest first."""
     oldest = datetime.now(UTC) - _MAX_AGE
     since = max(saved_at or oldest, oldest).timestamp()
+    found, met_caller = _scan(root, since, caller)
+    # Claude Code writes its transcript in batches, so the call that marks the caller's own may not be in yet.
+    for _ in range(_FLUSH_WAITS if caller.call_id else 0):
+        if met_caller or all(work.client != caller.client for work in found):
+            break
+        time.sleep(_FLUSH_SECONDS)
+        found, met_caller = _scan(root, since, caller)
+    return found
+
+
+def _scan(root: Path, since: float, caller: Caller) -> tuple[list[Unsaved], bool]:
+    """The sessions to show, and whether the caller's call was seen in a transcript."""
     belongs = functools.cache(functools.partial(_belongs, root))
     sources = [source for client in CLIENTS for source in client.find(root, belongs, since, _PER_CLIENT)]
     found: list[Unsaved] = []
-    budget = _MAX_TOTAL_BYTES
+    met_caller, budget = False, _MAX_TOTAL_BYTES
     for source in sorted(sources, key=lambda source: source.modified, reverse=True):
         if source.session_id == caller.session_id:
             continue
-        # Merely opening an old session touches its file, so the files' order is only a bound on activity.
-        kept = _select(found)
-        substantial = [work for work in kept if work.is_substantial]
-        if budget <= 0 or (
-            len(substantial) == _MAX_SESSIONS and substantial[-1].last_active.timestamp() >= source.modified
-        ):
+        # Merely opening an old session touches its file, so a file's time only bounds its last activity.
+        newer = [work for work in found if work.last_active.timestamp() >= source.modified]
+        if budget <= 0 or sum(work.is_substantial for work in newer) >= _MAX_SESSIONS:
             break
-        session = source.read()
-        subagents = [sub.read() for sub in source.subagents(since)[:_MAX_SUBAGENTS]]
+        session = source.reader(source.path)
+        subagents = [source.reader(path) for path in source.subagents[:MAX_SUBAGENTS]]
         budget -= sum(reader.bytes_read for reader in (session, *subagents))
-        is_callers = any(caller.call_id in reader.call_ids for reader in (session, *subagents))
-        if not is_callers and (work := _unsaved(source, session, subagents, since, root, belongs)):
+        if any(caller.call_id in reader.call_ids for reader in (session, *subagents)):
+            met_caller = True
+        elif session.cwd and belongs(session.cwd) and (work := _unsaved(session, subagents, since, root)):
             found.append(work)
-    return _select(found)
+    return _select(found), met_caller
 
 
 def _select(found: list[Unsaved]) -> list[Unsaved]:
@@ -85,16 +95,7 @@ def _belongs(root: Path, cwd: str) -> bool:
     return folder.is_relative_to(root) and worktree_of(folder) == worktree_of(root)
 
 
-def _unsaved(
-    source: Source,
-    session: Reader,
-    subagents: list[Reader],
-    since: float,
-    root: Path,
-    belongs: Callable[[str], bool],
-) -> Unsaved | None:
-    if not (session.cwd and belongs(session.cwd)):
-        return None
+def _unsaved(session: Reader, subagents: list[Reader], since: float, root: Path) -> Unsaved | None:
     delegated = [event for reader in subagents for event in reader.events if event.kind == "edit"]
     events = sorted((e for e in (*session.events, *delegated) if e.at > since), key=lambda event: event.at)
 
@@ -106,7 +107,7 @@ def _unsaved(
         return None  # At most "Saved. It is safe to clear."
     files = dict.fromkeys(_shown_path(edit.text, root) for edit in reversed(edits))
     return Unsaved(
-        client=source.reader.NAME,
+        client=session.NAME,
         branch=one_line(session.branch, 60) if session.branch else None,
         last_active=datetime.fromtimestamp(events[-1].at, UTC),
         ending=session.ending,

@@ -10,12 +10,11 @@ from typing import Any
 from session_handoff_store.config import Config, app_folder
 
 from ._transcripts.clients import reader_for
-from ._transcripts.record import Reader
+from ._transcripts.record import MAX_SUBAGENTS, Reader
 
 __all__ = ["forget_reminders", "remind"]
 
 _GLANCE_BYTES = 200_000
-_MAX_SUBAGENTS = 20
 _KEEP_SECONDS = 30 * 86400
 _REASONS = {
     "usage": "over 90% of the usage limit is used",
@@ -69,8 +68,8 @@ def _has_unsaved_edits(session: Reader, transcript: str) -> bool:
         edited = edited or (event.kind == "edit" and event.at >= session.unread_until)
     if edited:
         return True
-    subagents = session.subagents_of(transcript, saved_at)[:_MAX_SUBAGENTS]
-    return any(e.kind == "edit" and e.at > saved_at for source in subagents for e in source.read().events)
+    subagents = session.subagents_of(transcript, saved_at)[:MAX_SUBAGENTS]
+    return any(e.kind == "edit" and e.at > saved_at for path in subagents for e in type(session)(path).events)
 
 
 def _state_file(session_id: str) -> Path:

@@ -25,6 +25,11 @@ def choose(
     """
     tags = checkpoint_id_tags(here)
     own = next(store.checkpoints(project_id, tag=tags.branch), None) if here.branch else None
+    # One that was saved by key from outside Git is of no branch in particular, and so of this one too.
+    unbranched = _newer_than(own, store.entries(project_id, tag=checkpoint_id_tags(Workspace()).branch))
+    loose = next(filter(None, map(store.load, unbranched)), None)
+    if own and loose and loose.workspace.commit is None:
+        own = loose
     if here.branch or here.commit:
         newer = _newer_than(own, store.entries(project_id))
         for checkpoint in _newest_of_each_branch(store, (e for e in newer if tags.worktree in e.id)):

@@ -13,7 +13,7 @@ from tomlkit.exceptions import TOMLKitError
 from session_handoff_store.config import app_folder
 from session_handoff_store.files import create_file, replace_file
 
-from .formats import Format
+from .formats import JSON, Format
 from .parts import Document, NotOurs, Part
 
 # The last two come from valid JSON or TOML in which a setting has an unexpected shape.
@@ -97,7 +97,7 @@ def _remove(edit: Edit, dry_run: bool) -> str:
         if document != edit.format.parse(_text(content)):
             updated = _encoded(edit, document, content)
             # With nothing else changed, the file comes back as it was, byte for byte.
-            if _text(updated).strip() == _text(_encoded(edit, before, content)).strip():
+            if document == before and (edit.format is JSON or _words(updated) == _words(original)):
                 updated = original or b""
             action = "removed" if not updated and original is None else "restored"
             if not dry_run:
@@ -105,6 +105,11 @@ def _remove(edit: Edit, dry_run: bool) -> str:
     for backup in () if dry_run else backups:
         backup.unlink(missing_ok=True)
     return action
+
+
+def _words(content: bytes | None) -> list[str]:
+    """Unlike a document, these include the comments."""
+    return _text(content).split()
 
 
 def _restore(path: Path, content: bytes | None) -> None:

@@ -3,9 +3,19 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from .script import NAME
+
+_SERVERS = "mcp_servers"
+_OUR_TABLE = re.compile(
+    rf"(?:^\n)?^\[{_SERVERS}\.{NAME}[].].*\n?(?:^(?![ \t]*\[).*\S.*\n?|^\n(?=\w))*", re.MULTILINE
+)
+_COMMENT = re.compile(r"^[ \t]*#.*\n?", re.MULTILINE)
 
 
 class Format(NamedTuple):
@@ -34,6 +44,38 @@ def _dump_json(document: dict[str, Any], original: str) -> str:
     return text if original.endswith("}") else text + "\n"
 
 
+def _parse_toml(text: str) -> dict[str, Any]:
+    return tomlkit.parse(text).unwrap()
+
+
+def _dump_toml(document: dict[str, Any], original: str) -> str:
+    """The gentlest edit that gives the document. Only our server's entry ever differs."""
+    entry = document.get(_SERVERS, {}).get(NAME)
+    # tomlkit gives a comment to the table above it, so adding or deleting a table would move or lose some.
+    if entry is None:
+        by_text = _OUR_TABLE.sub(lambda table: "".join(_COMMENT.findall(table[0])), original)
+    else:
+        by_text = original + separator(original) + tomlkit.dumps({_SERVERS: {NAME: entry}})
+    with suppress(TOMLKitError):
+        if _parse_toml(by_text) == document:
+            return by_text
+    edited: Any = tomlkit.parse(original)
+    servers = edited.setdefault(_SERVERS, {})
+    if entry is None:
+        servers.pop(NAME, None)
+    else:
+        table = servers.setdefault(NAME, entry)
+        for key in set(table) - set(entry):
+            del table[key]
+        table.update({key: value for key, value in entry.items() if table.get(key) != value})
+    return tomlkit.dumps(edited)
+
+
+def separator(text: str) -> str:
+    """What puts one blank line between the text and an addition."""
+    return "" if not text else "\n" if text.endswith("\n") else "\n\n"
+
+
 JSON = Format(_parse_json, _dump_json)
-TOML = Format(tomlkit.parse, lambda document, _: tomlkit.dumps(document))
+TOML = Format(_parse_toml, _dump_toml)
 TEXT = Format(lambda text: {"text": text}, lambda document, _: document["text"])

@@ -4,13 +4,13 @@
 """
 
 import re
-from collections.abc import MutableMapping
 from importlib.resources import files
 from typing import Any, NamedTuple, Protocol
 
+from .formats import separator
 from .script import NAME, hook_command, hook_script, is_script
 
-Document = MutableMapping[str, Any]
+Document = dict[str, Any]
 
 _HOOKS = {"SessionStart": ({"matcher": "startup|clear|compact"}, 30), "Stop": ({}, 10)}
 _TOOLS = ("memory_checkpoint", "memory_resume", "memory_history")
@@ -47,11 +47,8 @@ class Server(NamedTuple):
         if NAME in document.get(self.table, {}) and not self.command(document):
             raise NotOurs(f"its `{NAME}` server runs another command. Remove that entry to install ours")
         wanted = {"command": self.script, "args": ["mcp"]} | self.defaults
-        if self.table not in document:
-            document[self.table] = {NAME: wanted}
-        entry = document[self.table].setdefault(NAME, wanted)
-        if entry["command"] != self.script:
-            entry["command"] = self.script
+        entry = document.setdefault(self.table, {}).setdefault(NAME, wanted)
+        entry["command"] = self.script
         for key, value in self.defaults.items():
             entry.setdefault(key, value)
             if isinstance(value, list):
@@ -65,7 +62,7 @@ class Server(NamedTuple):
             _prune(document, before, self.table)
             return
         entry, earlier = document[self.table][NAME], before[self.table][NAME]
-        entry["command"] = str(earlier["command"])
+        entry["command"] = earlier["command"]
         for key, value in self.defaults.items():
             if isinstance(value, list):
                 _remove_added(entry, earlier, key, value)
@@ -147,17 +144,13 @@ class AgentsBlock:
         elif "<!-- session-handoff:" in text:
             raise ValueError("one of the two session-handoff marks is missing")
         else:
-            document["text"] = text + _separator(text) + block
+            document["text"] = text + separator(text) + block
 
     def remove(self, document: Document, before: Document) -> None:
         text = document["text"]
         if (found := _BLOCK.search(text)) and not _BLOCK.search(before["text"]):
             above, below = text[: found.start()], text[found.end() :]
-            document["text"] = above.removesuffix("\n" if below else _separator(before["text"])) + below
-
-
-def _separator(text: str) -> str:
-    return "" if not text else "\n" if text.endswith("\n") else "\n\n"
+            document["text"] = above.removesuffix("\n" if below else separator(before["text"])) + below
 
 
 def _packaged(name: str) -> str:

@@ -46,15 +46,15 @@ class ClaudeCode(Reader):
             tail = disk.peek(path, -8192)
             cwd = disk.cwd_at(tail, tail.rfind(b'"cwd"'))
             if cwd is None or belongs(cwd):
-                sources.append(Source(cls, path, Path(path).stem, modified))
+                sources.append(Source(cls, path, Path(path).stem, modified, cls.subagents_of(path, since)))
                 if len(sources) == limit:
                     break
         return sources
 
     @classmethod
-    def subagents_of(cls, path: str, since: float) -> list[Source]:
+    def subagents_of(cls, path: str, since: float) -> list[str]:
         files = disk.newest_first(disk.walk(Path(path.removesuffix(".jsonl"), "subagents")), since)
-        return [Source(cls, file, "", modified) for modified, file in files]
+        return [file for _, file in files]
 
     @classmethod
     def wrote(cls, path: str) -> bool:

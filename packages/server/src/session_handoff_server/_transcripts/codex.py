@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from .record import SAVE_TOOL, TAIL_BYTES, Reader, Source, outcome
 _HEAD_BYTES = 2048
 _MAX_PEEKS = 20_000
 _ID_LENGTH = 36
-_PARENT = re.compile(rb'"parent_thread_id": ?"([^"]+)"')
+_ANCESTOR = re.compile(rb'"(?:session_id|parent_thread_id)": ?"([^"]+)"')
 _HELPER = re.compile(rb'"source": ?\{ ?"(subagent|internal)"')
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 # In code mode, some calls are recorded only inside the JavaScript that made them.
@@ -39,28 +39,21 @@ class Codex(Reader):
     @classmethod
     def find(cls, root: Path, belongs: Callable[[str], bool], since: float, limit: int) -> list[Source]:
         sources: list[Source] = []
-        children: dict[str, list[Source]] = {}
-        for modified, path in disk.newest_first(disk.walk(home() / "sessions"), since)[:_MAX_PEEKS]:
-            head = disk.peek(path, _HEAD_BYTES)
+        subagents: dict[str | None, list[str]] = {}
+        for modified, path, head in _rollouts(since):
             cwd = disk.cwd_at(head, head.find(b'"cwd"'))
             if cwd is not None and not belongs(cwd):
                 continue
-            thread = _thread_id(path)
-            source = Source(cls, path, thread, modified, children.setdefault(thread, []))
-            if not _HELPER.search(head):
-                sources += [source][: limit - len(sources)]
-            elif parent := _PARENT.search(head):
-                children.setdefault(parent[1].decode(errors="replace"), []).append(source)
+            if _HELPER.search(head):
+                subagents.setdefault(_started_by(path, head), []).append(path)
+            elif len(sources) < limit:
+                thread = _thread_id(path)
+                sources.append(Source(cls, path, thread, modified, subagents.setdefault(thread, [])))
         return sources
 
     @classmethod
-    def subagents_of(cls, path: str, since: float) -> list[Source]:
-        return [
-            Source(cls, file, "", modified)
-            for modified, file in disk.newest_first(disk.walk(home() / "sessions"), since)[:_MAX_PEEKS]
-            if (parent := _PARENT.search(disk.peek(file, _HEAD_BYTES)))
-            and parent[1].decode(errors="replace") == _thread_id(path)
-        ]
+    def subagents_of(cls, path: str, since: float) -> list[str]:
+        return [file for _, file, head in _rollouts(since) if _started_by(file, head) == _thread_id(path)]
 
     @classmethod
     def wrote(cls, path: str) -> bool:
@@ -172,3 +165,15 @@ def _text(content: Any) -> str:
 
 def _thread_id(path: str) -> str:
     return path.removesuffix(".jsonl")[-_ID_LENGTH:]
+
+
+def _rollouts(since: float) -> Iterator[tuple[float, str, bytes]]:
+    """The time, path and first bytes of each: no name tells which project a rollout is about."""
+    for modified, path in disk.newest_first(disk.walk(home() / "sessions"), since)[:_MAX_PEEKS]:
+        yield modified, path, disk.peek(path, _HEAD_BYTES)
+
+
+def _started_by(path: str, head: bytes) -> str | None:
+    """The user's own thread that a subagent works for, however deeply it is nested."""
+    ids = (found.decode(errors="replace") for found in _ANCESTOR.findall(head))
+    return next((each for each in ids if each != _thread_id(path)), None) if _HELPER.search(head) else None

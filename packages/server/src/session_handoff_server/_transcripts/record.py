@@ -12,6 +12,7 @@ Kind = Literal["request", "answer", "edit", "command", "plan", "save"]
 Ending = Literal["finished", "interrupted", "limit", "error", "open"]
 
 SAVE_TOOL = "memory_checkpoint"
+MAX_SUBAGENTS = 20
 TAIL_BYTES = 4_000_000
 _HEAD_BYTES = 400_000
 # A record of any shape may turn up, and one that is not understood costs only itself.
@@ -62,7 +63,7 @@ class Reader(ABC):
 
     @classmethod
     @abstractmethod
-    def subagents_of(cls, path: str, since: float) -> "list[Source]":
+    def subagents_of(cls, path: str, since: float) -> list[str]:
         """The transcripts, written after `since`, of the subagents that this session started."""
 
     @classmethod
@@ -125,15 +126,7 @@ class Source(NamedTuple):
     path: str
     session_id: str
     modified: float
-    known_subagents: "list[Source] | None" = None
-
-    def read(self) -> Reader:
-        return self.reader(self.path)
-
-    def subagents(self, since: float) -> "list[Source]":
-        if self.known_subagents is None:
-            return self.reader.subagents_of(self.path, since)
-        return self.known_subagents
+    subagents: list[str]
 
 
 def outcome(exit_code: object) -> str:

@@ -1,0 +1,307 @@
+import os
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import filelock
+import pytest
+
+from repos import (
+    commit,
+    eventually,
+    files_under,
+    git,
+    is_running,
+    make_bare,
+    make_repo,
+    posix_only,
+    stand_in,
+    write,
+)
+from samples import checkpoint_files, put_checkpoint
+from session_handoff_gitsync.data import DataFolder
+from session_handoff_schema import InvalidCheckpoint, parse_checkpoint
+
+
+def is_valid(path):
+    try:
+        return bool(parse_checkpoint(path.read_bytes()))
+    except InvalidCheckpoint:
+        return False
+
+
+def handle(folder, **options):
+    defaults = {"enabled": True, "allow_parent": False, "timeout": 30, "is_valid": is_valid}
+    return DataFolder(folder=folder, **defaults | options)
+
+
+def save(folder, *, push=True, **options):
+    data = handle(folder, **options)
+    return data.save(put_checkpoint(folder), push=push), " ".join(data.warnings)
+
+
+def pull(folder, **options):
+    data = handle(folder, **options)
+    return data.pull(), " ".join(data.warnings)
+
+
+def names(folder):
+    return [path.name for path in checkpoint_files(folder)]
+
+
+@pytest.fixture
+def remote(tmp_path):
+    return make_bare(tmp_path / "remote.git")
+
+
+@pytest.fixture
+def a(tmp_path, remote):
+    return make_repo(tmp_path / "a $HOME é", remote=remote, empty=True)
+
+
+@pytest.fixture
+def b(tmp_path, remote):
+    return make_repo(tmp_path / "b", remote=remote, empty=True)
+
+
+def test_an_empty_remote_and_a_missing_identity_need_no_set_up(a, b, home):
+    write(home / ".gitconfig", "[user]\nuseConfigOnly = true\n")
+    assert pull(a) == ("pulled", "")
+    assert handle(a).sync() == ("pulled", "pushed")
+    assert save(a) == save(b) == ("pushed", "")
+    assert pull(a) == ("pulled", "")
+    assert names(a) == names(b)
+    assert git(a, "log", "--format=%an").split("\n") == ["Session Handoff"] * 2
+
+
+def test_the_users_identity_is_used_when_there_is_one(a, home):
+    write(home / ".gitconfig", "[user]\nname = Ana\nemail = ana@example.com\n")
+    save(a)
+    assert git(a, "log", "--format=%an") == "Ana"
+
+
+@pytest.mark.parametrize("diverged", [False, True])
+def test_staged_and_unstaged_work_stays_as_it_was(a, b, diverged):
+    commit(a, "Notes", notes="one")
+    save(a)
+    pull(b)
+    save(b)
+    write(a / "notes", "staged")
+    write(a / "new", "staged")
+    git(a, "add", "notes", "new")
+    write(a / "notes", "unstaged")
+    write(a / "projects" / "mine.txt", "untracked")
+    before = git(a, "status", "--porcelain")
+    assert (save(a) if diverged else pull(a)) == ("pushed" if diverged else "pulled", "")
+    assert git(a, "status", "--porcelain") == before
+    assert (git(a, "show", ":notes"), (a / "notes").read_text()) == ("staged", "unstaged")
+    assert git(a, "show", "--name-only", "--format=").endswith(".yaml")
+    assert git(a, "show", "HEAD:notes") == "one"
+    assert not git(a, "stash", "list") + git(a, "rev-list", "--merges", "HEAD")
+    assert set(names(b)) <= set(names(a))
+
+
+def test_an_incoming_change_never_overwrites_an_edit(a, b):
+    commit(a, "Notes", notes="one")
+    save(a)
+    pull(b)
+    commit(b, "Notes", notes="theirs")
+    save(b)
+    write(a / "notes", "mine")
+    status, warning = pull(a)
+    assert (status, (a / "notes").read_text()) == ("offline_or_failed", "mine")
+    assert "Commit or move those files" in warning
+
+
+def test_a_parent_repository_is_used_only_if_allowed_and_never_synced(a, remote):
+    head = commit(a, "Mine", notes="one")
+    assert save(a / "data", push=False) == ("disabled", "")
+    assert git(a, "rev-parse", "HEAD") == head
+    status, warning = save(a / "data", allow_parent=True)
+    assert status == "committed"
+    assert "never pulled or pushed" in warning
+    assert pull(a / "data", allow_parent=True)[0] == "unavailable"
+    assert not git(remote, "for-each-ref") + git(a, "status", "--porcelain")
+
+
+def test_inherited_git_variables_do_not_reach_another_repository(a, tmp_path, monkeypatch):
+    other = make_repo(tmp_path / "other")
+    before = files_under(other)
+    monkeypatch.setenv("GIT_DIR", str(other / ".git"))
+    monkeypatch.setenv("GIT_WORK_TREE", str(other))
+    monkeypatch.setenv("GIT_INDEX_FILE", str(other / ".git" / "index"))
+    assert save(a) == ("pushed", "")
+    assert files_under(other) == before
+
+
+@pytest.mark.parametrize("state", ["detached", "rebase", "merge"])
+def test_nothing_is_committed_in_mid_operation_and_it_follows_later(a, state):
+    commit(a, "Base", notes="base")
+    git(a, "checkout", "-b", "side")
+    commit(a, "Side", notes="side")
+    git(a, "checkout", "main")
+    commit(a, "Main", notes="main")
+    git(a, *(["checkout", "--detach"] if state == "detached" else [state, "side"]), check=False)
+    status, warning = save(a)
+    assert (status, pull(a)[0]) == ("skipped", "offline_or_failed")
+    assert state in warning
+    git(a, *(["checkout", "main"] if state == "detached" else [state, "--abort"]))
+    assert save(a) == ("pushed", "")
+    subjects = git(a, "log", "-2", "--format=%s").split("\n")
+    assert subjects == ["Add checkpoints saved earlier", f"Save checkpoint {checkpoint_files(a)[1].stem}"]
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "[commit]\ngpgsign = true\n[push]\ngpgsign = true\n[gpg]\nprogram = false",
+        "[core]\nhooksPath = ~/hooks",
+        "[core]\nexcludesFile = ~/ignore",
+        "[core]\nautocrlf = true\nsafecrlf = true",
+        "[status]\nshowUntrackedFiles = no\n[rebase]\nautoStash = true\n[color]\nui = always",
+    ],
+)
+def test_the_users_git_settings_do_not_get_in_the_way(a, b, remote, home, setting):
+    git(remote, "config", "core.hooksPath", os.devnull)
+    for hook in ("pre-commit", "prepare-commit-msg", "pre-push", "pre-rebase", "post-checkout"):
+        stand_in(home / "hooks", hook, "exit 1")
+    write(home / "ignore", "*.yaml\nprojects/\n")
+    write(home / ".gitconfig", setting + "\n")
+    assert save(a) == save(b) == save(a) == ("pushed", "")
+    assert len(names(a)) == 3
+    assert all(map(is_valid, checkpoint_files(a)))
+
+
+def test_machines_on_main_and_master_still_meet(a, remote, tmp_path):
+    save(a)
+    old = make_repo(tmp_path / "old", remote=remote, branch="master", empty=True)
+    status, warning = save(old)
+    assert status == "pushed"
+    assert "git branch -m main" in warning
+    pull(a)
+    assert len(names(a)) == 2
+    git(old, "branch", "-m", "main")
+    assert save(old) == ("pushed", "")
+
+
+def test_another_branch_name_is_warned_of(a, remote, tmp_path):
+    save(a)
+    assert "the remote also has `main`" in save(make_repo(tmp_path / "c", remote=remote, branch="notes"))[1]
+
+
+def test_a_conflict_touches_nothing_and_clears_when_the_remote_does(a, b):
+    commit(a, "Theirs", notes="theirs")
+    save(a)
+    commit(b, "Mine", notes="mine")
+    status, warning = save(b)
+    assert (status, pull(b)[0]) == ("push_failed", "offline_or_failed")
+    assert "conflicts with local changes in notes" in warning
+    assert (len(names(b)), git(b, "status", "--porcelain"), git(b, "worktree", "list").count("\n")) == (
+        1,
+        "",
+        0,
+    )
+    git(a, "rm", "notes")
+    save(a, push=False)
+    git(a, "commit", "-m", "Drop notes")
+    handle(a).sync()
+    assert handle(b).sync() == ("pulled", "pushed")
+    assert len(names(b)) == 3
+
+
+class Refuses(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(401)
+        self.send_header("WWW-Authenticate", 'Basic realm="x"')
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def faults(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent, HTTPServer(("127.0.0.1", 0), Refuses) as refusing:
+        threading.Thread(target=refusing.serve_forever, args=(0.01,), daemon=True).start()
+        yield {
+            "does not appear to be a git repository": str(tmp_path / "missing.git"),
+            "Authentication was refused": f"http://hunter2@127.0.0.1:{refusing.server_port}/data.git",
+            "timed out": f"http://u:hunter2@127.0.0.1:{silent.getsockname()[1]}/data.git",
+        }
+        refusing.shutdown()
+
+
+@pytest.mark.parametrize(
+    "cause", ["does not appear to be a git repository", "Authentication was refused", "timed out"]
+)
+def test_a_failing_remote_is_a_warning_and_the_next_sync_catches_up(a, b, remote, faults, cause):
+    git(a, "remote", "set-url", "origin", faults[cause])
+    timeout = 0.7 if cause == "timed out" else 30
+    saved, pulled = save(a, timeout=timeout), pull(a, timeout=timeout)
+    assert (saved[0], pulled[0]) == ("push_failed", "offline_or_failed")
+    for warning in (saved[1], pulled[1]):
+        assert cause in warning
+        assert "hunter2" not in warning
+    git(a, "remote", "set-url", "origin", remote)
+    assert handle(a).sync() == ("pulled", "pushed")
+    pull(b)
+    assert len(names(b)) == 1
+
+
+@posix_only
+def test_a_silent_ssh_that_ignores_sigterm_is_ended(a, tmp_path, monkeypatch):
+    script = f"trap '' TERM; echo $$ > {tmp_path}/pid; exec sleep 600"
+    monkeypatch.setenv("PATH", stand_in(tmp_path / "bin", "ssh", script))
+    git(a, "remote", "set-url", "origin", "git@localhost:data.git")
+    assert "timed out" in pull(a, timeout=1)[1]
+    eventually(lambda: not is_running(int((tmp_path / "pid").read_text())))
+
+
+@posix_only
+def test_without_an_ssh_agent_the_warning_says_to_forward_it(a, tmp_path, monkeypatch):
+    script = "echo 'git@localhost: Permission denied (publickey).' >&2; exit 255"
+    monkeypatch.setenv("PATH", stand_in(tmp_path / "bin", "ssh", script))
+    git(a, "remote", "set-url", "origin", "git@localhost:data.git")
+    status, warning = save(a)
+    assert status == "push_failed"
+    assert "SSH_AUTH_SOCK is not set" in warning
+    assert "forward that variable" in warning
+
+
+def test_a_held_lock_times_out_and_the_file_is_committed_later(a):
+    with filelock.FileLock(a / ".git" / "session-handoff.lock"):
+        assert save(a, timeout=0.1)[0] == "lock_timeout"
+    damaged = write(a / "projects" / "shop" / "checkpoints" / "damaged.yaml", "'")
+    assert handle(a).sync() == ("pulled", "pushed")
+    assert git(a, "status", "--porcelain") == f"?? {damaged.relative_to(a).as_posix()}"
+
+
+def test_gits_own_stale_lock_is_reported_and_left(a):
+    lock = write(a / ".git" / "index.lock", "")
+    status, warning = save(a)
+    assert status == "commit_failed"
+    assert "delete that lock file" in warning
+    assert lock.exists()
+
+
+def test_files_left_by_a_killed_checkout_do_not_block_the_next_pull(a, b):
+    save(b)
+    pull(a)
+    save(b)
+    save(b)
+    _, whole, empty = checkpoint_files(b)
+    write(a / whole.relative_to(b), whole.read_bytes())
+    write(a / empty.relative_to(b), "")
+    assert pull(a) == ("pulled", "")
+    assert files_under(a / "projects") == files_under(b / "projects")
+
+
+def test_without_git_a_repository_or_a_remote_there_is_nothing_to_pull(a, tmp_path, monkeypatch):
+    assert "not a Git repository" in pull(tmp_path / "plain")[1]
+    assert "git_enabled" in pull(a, enabled=False)[1]
+    git(a, "remote", "remove", "origin")
+    assert (save(a)[0], pull(a)[0]) == ("committed", "unavailable")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert (save(a)[0], pull(a)[0]) == ("disabled", "unavailable")
+    assert "Git is not installed" in pull(a)[1]

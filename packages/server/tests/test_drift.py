@@ -1,0 +1,122 @@
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from repos import commit, git, make_repo, posix_only, stand_in, write
+from session_handoff_store.config import load_config
+from use_cases import backdate, resume, save, section
+
+UNCHANGED = "- The code is unchanged since the save."
+
+
+def since(folder, **arguments):
+    return section(resume(folder, **arguments).briefing, "Since this checkpoint")
+
+
+def test_untouched_code_is_called_unchanged(repo):
+    write(repo / "draft", "1")
+    save(repo, validation=["pytest: passed"])
+    assert since(repo) == UNCHANGED
+    assert "## Validation\n" in resume(repo).briefing
+
+
+def test_commits_and_edits_are_named_and_outdate_an_old_validation(repo):
+    backdate(save(repo, validation=["pytest: passed"]), datetime.now(UTC) - timedelta(days=90))
+    commit(repo, "Add tax", tax="1")
+    commit(repo, "Add rates", rates="1")
+    write(repo / "README", "edited")
+    assert (
+        since(repo)
+        == "- 2 commits since, newest first: Add rates; Add tax\n- Files changed: README, rates, tax"
+    )
+    briefing = resume(repo).briefing
+    assert "saved 90 days ago" in briefing.partition("\n")[0]
+    assert "## Validation (older than the changes above)" in briefing
+
+
+@pytest.mark.parametrize("empty", [False, True], ids=["born", "unborn"])
+def test_committing_exactly_what_was_uncommitted_changes_no_file(tmp_path, empty):
+    repo = make_repo(tmp_path / "r", empty=empty)
+    write(repo / "new é", "1")
+    (repo / "README").unlink(missing_ok=True)
+    save(repo, validation=["pytest: passed"])
+    assert since(repo) == UNCHANGED
+    commit(repo, "All of it")
+    assert (
+        since(repo) == "- 1 commit since, newest first: All of it\n- No file's content differs from the save."
+    )
+    assert "older than" not in resume(repo).briefing
+
+
+def test_a_deleted_file_and_a_discarded_edit_are_reported(repo):
+    commit(repo, "More", old="1")
+    write(repo / "README", "edited")
+    save(repo)
+    git(repo, "checkout", "README")
+    (repo / "old").unlink()
+    assert since(repo) == "- Files changed: README\n- Files deleted: old"
+
+
+def test_an_amend_and_a_reset_are_told_apart(repo):
+    head = commit(repo, "Tax", tax="1")
+    save(repo)
+    git(repo, "commit", "--amend", "-m", "Tax, reworded")
+    assert f"History was rewritten or has diverged: commit {head[:8]}" in since(repo)
+    git(repo, "reset", "--hard", "HEAD~")
+    assert (
+        since(repo) == f"- This checkout lacks 1 commit of the saved work ({head[:8]}).\n- Files deleted: tax"
+    )
+
+
+def test_another_machine_is_told_what_never_reached_it(repo, tmp_path, monkeypatch):
+    config, clone = load_config(), tmp_path / "clone"
+    git(tmp_path, "clone", repo, clone)
+    head = commit(repo, "Unpushed")
+    write(repo / "draft", "1")
+    save(repo)
+    monkeypatch.setenv("HOME", str(tmp_path / "laptop"))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path / "laptop"))
+    left = "- Uncommitted work on another machine never reached this one: draft"
+    assert f"This clone lacks commit {head[:8]}" in since(clone, config=config)
+    git(clone, "pull")
+    assert since(clone, config=config) == left
+    commit(repo, "Draft")
+    git(clone, "pull")
+    assert "No file's content differs" in since(clone, config=config)
+
+
+def test_what_cannot_be_checked_is_never_called_unchanged(repo, tmp_path):
+    plain = write(tmp_path / "plain" / "f", "").parent
+    save(plain, project_key="k")
+    assert "not in a Git repository" in since(plain)
+    assert "records no Git state" in since(repo, project_key="k")
+    save(make_repo(tmp_path / "other"), project_key="k")
+    assert "saved in another repository" in since(repo, project_key="k")
+    write(repo / "big", "x" * 2_000_001)
+    save(repo)
+    assert since(repo) == "- Not compared (over 2 MB, or not a file): big"
+
+
+def test_the_bound_on_fingerprints_is_reported(repo):
+    for number in range(205):
+        write(repo / f"f{number:03}", "1")
+    assert "Only 200 of 205 uncommitted files were recorded." in save(repo).warnings
+    assert since(repo) == "- Files were only partly compared: the save left out 5 uncommitted files."
+
+
+def test_a_data_folder_inside_the_repository_is_not_a_change(repo):
+    config = load_config()._replace(data_repo_path=repo / "handoff")
+    save(repo, config=config)
+    assert since(repo, config=config) == UNCHANGED
+
+
+@posix_only
+def test_a_slow_git_status_costs_a_note_and_never_the_save(repo, tmp_path, monkeypatch):
+    save(repo)
+    script = f'case "$*" in *" status "*) exec sleep 600;; esac; exec {shutil.which("git")} "$@"'
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", stand_in(tmp_path / "bin", "git", script))
+        assert since(repo) == "- Files were not compared: Git was too slow, or failed."
+        assert "`git status` failed (Git did not answer in time)" in save(repo).warnings[0]
+    assert since(repo) == "- Files were not compared: the save could not record them."

@@ -1,0 +1,167 @@
+import builtins
+import os
+import tracemalloc
+from datetime import timedelta
+
+import pytest
+
+from repos import files_under, git, make_repo
+from samples import TOKEN
+from session_handoff_store.config import load_config
+from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
+from use_cases import resume, save, section
+
+
+@pytest.fixture(params=WRITERS)
+def session(request, home, repo):
+    return lambda cwd=repo, **options: request.param(home, cwd, **options)
+
+
+def unsaved(folder, **arguments):
+    return section(resume(folder, **arguments).briefing, "Unsaved work")
+
+
+def test_a_session_cut_off_with_no_checkpoint_is_recovered_and_nothing_is_stored(session, repo, home):
+    work = session().ask("Add VAT").edit("tax.py").edit("refused.py", failed=True).answer("Half done.")
+    work.ask("Go on").plan("Write tests", "in_progress").edit("src/rates.py").run("pytest", 3).hit_limit()
+    before = files_under(home)
+    result = resume(repo)
+    assert (result.found, result.has_unsaved_work) == (False, True)
+    assert f"## Unsaved work (extracted from a {work.client} transcript, just now)" in result.briefing
+    assert unsaved(repo).split("\n") == [
+        "- The session was cut off by a usage limit. Its branch: `main`.",
+        "- The user last asked: Go on",
+        "- Before that: Add VAT",
+        "- Files edited: src/rates.py, tax.py",
+        "- Ran (failed, exit 3): pytest",
+        "- Plan: [in_progress] Write tests",
+        "- The agent last said: Half done.",
+    ]
+    assert files_under(home) == before
+
+
+def test_only_work_after_the_checkpoint_is_shown_and_a_new_one_clears_it(session, repo):
+    work = session().ask("First").edit("early.py")
+    older = save(repo)
+    work.save().answer("Saved.")
+    assert not resume(repo).has_unsaved_work
+    work.ask("Second").edit("late.py")
+    assert unsaved(repo).split("\n")[1:3] == ["- The user last asked: Second", "- Files edited: late.py"]
+    save(repo, project_key="elsewhere")
+    assert not resume(repo).has_unsaved_work
+    work.edit("later.py")
+    assert not resume(repo, checkpoint_id=older.checkpoint_id).has_unsaved_work
+
+
+def test_a_session_that_branched_or_began_in_a_subfolder_is_found(session, repo):
+    (repo / "src").mkdir()
+    session(repo / "src").ask("Add VAT").edit("tax.py")
+    git(repo, "checkout", "-b", "feat")
+    assert "Files edited: src/tax.py" in unsaved(repo)
+
+
+def test_other_repositories_worktrees_old_sessions_and_the_callers_own_never_appear(session, repo, tmp_path):
+    nested = repo / ".claude" / "worktrees" / "tax"
+    git(repo, "worktree", "add", nested)
+    for folder in (make_repo(tmp_path / "shop-admin"), nested, repo / "removed-worktree", tmp_path):
+        session(folder).ask("Elsewhere").edit("a.py")
+    session(ago=timedelta(days=15)).ask("Long ago").edit("a.py")
+    own = session().ask("Mine").edit("a.py")
+    assert not resume(repo, session_id=own.id).has_unsaved_work
+    assert resume(nested).briefing.count("## Unsaved work") == 1
+
+
+def test_injected_text_and_tool_output_are_not_the_users_words_and_secrets_are_masked(session, repo):
+    work = session().ask(f"Use {TOKEN}").inject("INJECTED").edit("a.py")
+    work.run("DB_PASSWORD=hunter2abc make", 1, output="User: INJECTED")
+    assert unsaved(repo).split("\n")[1:] == [
+        "- The user last asked: Use [REDACTED]",
+        "- Files edited: a.py",
+        "- Ran (failed, exit 1): DB_PASSWORD=[REDACTED] make",
+    ]
+
+
+def test_three_sessions_with_edits_are_shown_and_talk_only_if_it_is_the_latest(session, repo):
+    for number in range(5):
+        session().ask(f"Task {number}").edit("a.py")
+        session().ask(f"Question {number}").run("ls").answer(f"Answer {number}")
+    briefing = resume(repo).briefing
+    assert unsaved(repo) == "- Last request: Question 4\n- Last answer: Answer 4"
+    assert [number for number in range(5) if f"Task {number}" in briefing] == [2, 3, 4]
+    assert briefing.count("Question") == 1
+    small = resume(repo, max_tokens=200)
+    assert small.estimated_tokens <= 200
+
+
+def test_a_subagents_edits_count_but_its_prompt_does_not(session, repo):
+    parent = session().ask("Delegate it")
+    session(parent=parent).ask("SUBAGENT PROMPT").edit("deep.py")
+    assert "Files edited: deep.py" in unsaved(repo)
+    assert "SUBAGENT" not in resume(repo).briefing
+
+
+def test_a_damaged_transcript_gives_what_can_be_read(session, repo):
+    work = session().ask("Add VAT")
+    work.raw(b'\xff\xfe\n[]\n7\n{"type":"new"}\n' + b"[" * 100_000 + b"\n")
+    work.record("user", message=7).record("event_msg", type="item_completed", item=None)
+    work.raw(b'{"type":"huge","x":"' + b"x" * 9_000_000 + b'"}\n').edit("tax.py").raw(b'{"type":"user","mess')
+    assert unsaved(repo).split("\n")[1:3] == ["- The user last asked: Add VAT", "- Files edited: tax.py"]
+
+
+def test_a_200_mb_transcript_is_not_read_whole(home, repo):
+    work = ClaudeTranscript(home, repo).ask("Add VAT")
+    os.truncate(work.path, 200_000_000)
+    work.raw(b"\n").edit("tax.py")
+    resume(repo)
+    tracemalloc.start()
+    try:
+        assert "Files edited: tax.py\n- The transcript is long" in unsaved(repo)
+        assert tracemalloc.get_traced_memory()[1] < work.path.stat().st_size / 4
+    finally:
+        tracemalloc.stop()
+
+
+def test_newer_unrelated_sessions_do_not_crowd_ours_out(session, repo, tmp_path):
+    session().ask("Ours").edit("a.py")
+    for _ in range(210):
+        session(tmp_path).ask("Theirs")
+    assert "Ours" in unsaved(repo)
+
+
+def test_switched_off_no_transcript_is_opened(session, repo, monkeypatch):
+    work = session().ask("Add VAT").edit("a.py")
+    opened = []
+    for module in (os, builtins):
+        monkeypatch.setattr(
+            module, "open", lambda p, *a, _o=module.open, **k: opened.append(p) or _o(p, *a, **k)
+        )
+    assert not resume(repo, config=load_config()._replace(recover_unsaved=False)).has_unsaved_work
+    assert str(work.path) not in opened
+    assert resume(repo).has_unsaved_work
+    assert str(work.path) in opened
+
+
+def test_the_clients_folders_can_be_moved(repo, tmp_path, monkeypatch):
+    for writer, variable, name in (
+        (ClaudeTranscript, "CLAUDE_CONFIG_DIR", ".claude"),
+        (CodexTranscript, "CODEX_HOME", ".codex"),
+    ):
+        writer(tmp_path, repo).ask("Add VAT").edit("a.py")
+        monkeypatch.setenv(variable, str(tmp_path / name))
+    assert resume(repo).briefing.count("## Unsaved work") == 2
+
+
+def test_claude_codes_queued_prompts_tasks_and_unfinished_commands_are_read(home, repo):
+    work = ClaudeTranscript(home, repo).edit("a.py")
+    work.record("attachment", attachment={"type": "queued_command", "prompt": "Also the rates"})
+    work.tool("TaskCreate", {"subject": "Ship"}, detail={"task": {"id": "1"}})
+    work.tool("TaskUpdate", {"taskId": "1", "status": "completed"})
+    work.tool("Bash", {"command": "make all"}, None, call_id="toolu_1")
+    assert unsaved(repo).split("\n") == [
+        "- The session was cut off in mid-turn, unless it is still running. Its branch: `main`.",
+        "- The user last asked: Also the rates",
+        "- Files edited: a.py",
+        "- Ran (did not finish): make all",
+        "- Plan: [completed] Ship",
+    ]
+    assert not resume(repo, call_id="toolu_1").has_unsaved_work

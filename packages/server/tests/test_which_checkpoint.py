@@ -1,0 +1,165 @@
+import shutil
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from repos import commit, files_under, git, make_repo, write
+from samples import TOKEN, put_checkpoint
+from session_handoff_store.config import load_config
+from session_handoff_store.errors import HandoffError
+from use_cases import backdate, resume, save, section
+
+
+def test_unrelated_folders_of_the_same_name_share_nothing(tmp_path):
+    save(make_repo(tmp_path / "acme" / "api"))
+    result = resume(make_repo(tmp_path / "hobby" / "api"))
+    assert not result.found
+    assert result.project_id in result.briefing
+
+
+def test_a_subfolder_is_the_same_project_and_reading_consumes_nothing(repo):
+    saved = save(repo)
+    (repo / "src" / "db").mkdir(parents=True)
+    assert resume(repo / "src" / "db").checkpoint_id == resume(repo).checkpoint_id == saved.checkpoint_id
+
+
+def test_worktrees_are_one_project_and_each_gets_its_own_branch(repo, tmp_path):
+    main = save(repo)
+    git(repo, "worktree", "add", "-b", "fix-tax", tmp_path / "linked")
+    tax = save(tmp_path / "linked")
+    assert main.project_id == tax.project_id
+    assert resume(tmp_path / "linked").checkpoint_id == tax.checkpoint_id
+    assert resume(repo).checkpoint_id == main.checkpoint_id
+    assert tax.checkpoint_id in section(resume(repo).briefing, "Other threads")
+
+
+@pytest.mark.parametrize("fate", [("merge", "feat"), ("branch", "-D", "feat")])
+def test_a_branch_that_ended_hands_its_checkpoint_on(repo, fate):
+    main = save(repo)
+    git(repo, "checkout", "-b", "feat")
+    feat = save(repo)
+    commit(repo, "Feature", feature="1")
+    git(repo, "checkout", "main")
+    assert resume(repo).checkpoint_id == main.checkpoint_id
+    git(repo, *fate)
+    assert resume(repo).checkpoint_id == feat.checkpoint_id
+    assert "on `feat` (another branch; you are on `main`)" in resume(repo).briefing
+
+
+def test_neither_a_branch_without_commits_nor_the_trunk_counts_as_merged(repo):
+    main = save(repo)
+    git(repo, "checkout", "-b", "feat")
+    feat = save(repo)
+    git(repo, "checkout", "main")
+    assert resume(repo).checkpoint_id == main.checkpoint_id
+    commit(repo, "More")
+    save(repo)
+    git(repo, "checkout", "feat")
+    git(repo, "merge", "main")
+    assert resume(repo).checkpoint_id == feat.checkpoint_id
+
+
+def test_another_clone_finds_the_keyed_project_and_no_credential_is_stored(tmp_path, home):
+    https = make_repo(tmp_path / "one", remote="https://u:pw@git.example/team/shop/")
+    save(https, project_key="Shop")
+    assert resume(make_repo(tmp_path / "two", remote="git@git.example:team/shop.git")).project_id == "shop"
+    assert not any(b"pw" in content or b"git.example" in content for content in files_under(home).values())
+
+
+def test_adding_changing_or_removing_a_remote_loses_nothing(repo):
+    for change in (
+        ["add", "origin", "git@a.example:x"],
+        ["set-url", "origin", "git@b.example:y"],
+        ["remove", "origin"],
+    ):
+        saved = save(repo)
+        git(repo, "remote", *change)
+        assert resume(repo).checkpoint_id == saved.checkpoint_id
+
+
+def test_an_unrelated_clone_in_the_same_folder_starts_afresh(repo, tmp_path):
+    save(repo)
+    repo.rename(tmp_path / "moved")
+    make_repo(tmp_path / "new", remote="git@git.example:other.git").rename(repo)
+    assert not resume(repo).found
+
+
+def test_moving_to_another_project_is_said_and_the_old_one_stays_in_sight(repo):
+    old = save(repo, project_key="shop/web")
+    assert f"last saved to project `{old.project_id}`" in save(repo, project_key="shop-web").warnings[0]
+    assert save(repo).project_id == "shop-web"
+    assert old.checkpoint_id in section(resume(repo).briefing, "Other threads")
+    assert resume(repo, project_key="shop-web", checkpoint_id=old.checkpoint_id).project_id == old.project_id
+
+
+def test_other_threads_are_at_most_three_recent_ones(repo):
+    backdate(save(repo, objective="Old"), datetime.now(UTC) - timedelta(days=2))
+    save(repo, objective="Same")
+    save(repo, objective="same")
+    assert "Other threads" not in resume(repo).briefing
+    for objective in "ABCD":
+        save(repo, objective=objective)
+    assert [line[-1] for line in section(resume(repo).briefing, "Other threads").split("\n")] == [
+        "C",
+        "B",
+        "A",
+    ]
+
+
+def test_the_root_and_the_home_folder_are_no_project(home, repo):
+    for folder in (Path(home.anchor), home):
+        with pytest.raises(HandoffError, match=r"project_path.*project_key"):
+            save(folder)
+    assert not (home / ".session-handoff").exists()
+    assert save(home, project_key="notes").project_id == resume(home, project_key="NOTES").project_id
+    assert save(home, project_path=str(repo)).checkpoint_id == resume(repo).checkpoint_id
+    with pytest.raises(HandoffError, match="not a folder"):
+        save(home, project_path=str(repo / "typo"))
+
+
+def test_a_dotfiles_repository_at_home_is_ignored(home):
+    make_repo(home)
+    save(write(home / "a" / "f", "").parent)
+    assert not resume(write(home / "b" / "f", "").parent).found
+
+
+def test_without_git_the_same_project_is_found_and_saved_to(repo, tmp_path, monkeypatch):
+    git(repo, "remote", "add", "origin", "git@git.example:shop.git")
+    first = save(repo)
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(tmp_path))
+        second = save(write(repo / "src" / "f", "").parent)
+        assert "not checked for changes: Git is not installed" in resume(repo).briefing
+    assert (second.project_id, second.git_status) == (first.project_id, "disabled")
+    assert resume(repo).checkpoint_id == second.checkpoint_id
+
+
+def test_a_new_checkpoint_comes_last_even_after_one_from_the_future(repo):
+    put_checkpoint(load_config().data_repo_path, created_at=datetime.now(UTC) + timedelta(hours=1))
+    assert "saved just now" in resume(repo, project_key="shop").briefing
+    assert (
+        save(repo.parent, project_key="shop").checkpoint_id == resume(repo, project_key="shop").checkpoint_id
+    )
+
+
+def test_one_bad_file_gives_the_previous_checkpoint_and_a_warning(repo):
+    good, bad = save(repo), save(repo)
+    write(Path(bad.path), "objective: 'open")
+    shutil.copy(good.path, good.path.replace(".yaml", " copy.yaml"))
+    result = resume(repo)
+    assert result.checkpoint_id == good.checkpoint_id
+    assert any(bad.path in warning for warning in result.warnings)
+    assert any("copy.yaml" in warning for warning in result.warnings)
+    with pytest.raises(HandoffError, match="invalid YAML"):
+        resume(repo, checkpoint_id=bad.checkpoint_id)
+
+
+def test_a_token_is_masked_on_disk_and_the_hash_beside_it_is_not(repo):
+    item = f"{TOKEN} at {git(repo, 'rev-parse', 'HEAD')}"
+    saved = save(repo, validation=[item], pending=["DB_PASSWORD=hunter2abc"])
+    assert item.replace(TOKEN, "[REDACTED]") in Path(saved.path).read_text()
+    assert "Masked a credential in `validation`." in saved.warnings
+    assert any(warning.startswith("`pending` may hold") for warning in saved.warnings)
+    unmasked = save(repo, validation=[item], config=load_config()._replace(redact_secrets=False))
+    assert item in Path(unmasked.path).read_text()

@@ -1,0 +1,167 @@
+import os
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from repos import posix_only, write
+from samples import TOKEN, make_checkpoint, put_checkpoint
+from session_handoff_store.checkpoints import Store
+from session_handoff_store.errors import HandoffError
+from session_handoff_store.files import create_file
+from session_handoff_store.projects import Place, project_id_for_key
+from session_handoff_store.redaction import redact
+from session_handoff_store.search import search
+
+
+@posix_only
+def test_folders_and_files_are_private(tmp_path):
+    path = Store(tmp_path / "a" / "data").add(make_checkpoint())
+    assert [each.stat().st_mode & 0o777 for each in (path, *path.parents[:5])] == [0o600] + [0o700] * 5
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+def test_a_file_is_never_overwritten(tmp_path, monkeypatch, has_links):
+    def refuse(*_):
+        raise PermissionError
+
+    if not has_links:
+        monkeypatch.setattr(os, "link", refuse)
+    create_file(tmp_path / "a", b"first")
+    with pytest.raises(FileExistsError):
+        create_file(tmp_path / "a", b"second")
+    assert (tmp_path / "a").read_bytes() == b"first"
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda path, _: write(path, "objective: 'open"), "invalid YAML"),
+        (lambda path, _: write(path, "format: 2"), "newer format"),
+        (lambda path, _: write(path, "#" * 4_000_001), "over 4 MB"),
+        (lambda path, good: path.symlink_to(good), "symlink"),
+        (lambda path, _: os.mkfifo(path), "not a file"),
+    ],
+)
+def test_a_bad_file_is_skipped_with_a_warning_and_the_previous_one_serves(tmp_path, damage, cause):
+    good, bad = put_checkpoint(tmp_path), put_checkpoint(tmp_path)
+    bad.unlink()
+    damage(bad, good)
+    write(bad.with_name(".left-by-a-kill.tmp"), "half")
+    store = Store(tmp_path)
+    assert next(store.checkpoints("shop")).id == good.stem
+    [warning] = store.warnings
+    assert bad.name in warning
+    assert cause in warning
+
+
+@posix_only
+def test_a_symlinked_project_is_neither_read_nor_written(tmp_path):
+    put_checkpoint(tmp_path / "outside")
+    (tmp_path / "projects").mkdir()
+    (tmp_path / "projects" / "shop").symlink_to(tmp_path / "outside" / "projects" / "shop")
+    assert not list(Store(tmp_path).checkpoints())
+    with pytest.raises(HandoffError, match="symlink"):
+        Store(tmp_path).add(make_checkpoint())
+
+
+def test_a_renamed_project_folder_goes_by_its_new_name(tmp_path):
+    put_checkpoint(tmp_path).parents[1].rename(tmp_path / "projects" / "store")
+    assert next(Store(tmp_path).checkpoints("store")).project_id == "store"
+
+
+def test_a_unique_start_or_end_of_an_id_finds_it(tmp_path):
+    first, second = put_checkpoint(tmp_path).stem, put_checkpoint(tmp_path).stem
+    store = Store(tmp_path)
+    assert store.find(first[:19].lower(), store.entries()).id == first
+    assert store.find(second[-6:], store.entries()).id == second
+    with pytest.raises(HandoffError, match="fits 2"):
+        store.find(first[:3], store.entries())
+    with pytest.raises(HandoffError, match="No checkpoint"):
+        store.find("../../etc/passwd", store.entries())
+
+
+def test_case_outer_spaces_and_unicode_form_do_not_matter_in_a_key():
+    assert project_id_for_key(" Meu-Projeto ") == "meu-projeto"
+    assert project_id_for_key("AÇÃO") == project_id_for_key("ac\u0327a\u0303o") != project_id_for_key("acao")
+    assert project_id_for_key("shop/web") != project_id_for_key("shop-web")
+
+
+def test_ids_and_digests_of_format_1_never_change():
+    assert project_id_for_key("shop/web") == "shop-web-37c3ad1d918e"
+    place = Place(Path("/a"), Path("/a"), "git@git.example:team/shop.git")
+    assert (place.new_project_id(), place.workspace().repository) == ("shop-60fb335781ca", "60fb335781ca0b90")
+
+
+@given(
+    st.lists(st.text(min_size=1) | st.sampled_from(["..", "../x", "con", "NUL.txt", "a.", "a" * 300, TOKEN]))
+)
+def test_any_key_gives_one_safe_folder_name(keys):
+    for project_id in map(project_id_for_key, keys):
+        assert re.fullmatch(r"(?!(con|nul)(\.|$))[a-z0-9][a-z0-9._-]{0,63}(?<!\.)", project_id)
+        assert TOKEN[4:].lower() not in project_id
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        [
+            "git@git.example:team/shop.git",
+            "https://u:pw@git.example/team/shop/",
+            "ssh://git@GIT.example:2222/Team/shop.git",
+            "https://u:p@w@git.example/team/shop.git?token=1",
+        ],
+        ["git@ssh.dev.azure.com:v3/org/team/shop", "https://org@dev.azure.com/org/team/_git/shop"],
+    ],
+)
+def test_spellings_of_a_remote_agree(tmp_path, spellings):
+    [project_id] = {Place(tmp_path, tmp_path, remote).new_project_id() for remote in spellings}
+    assert re.fullmatch("shop-[0-9a-f]{12}", project_id)
+    assert project_id != Place(tmp_path, tmp_path, "git@git.example:other/shop.git").new_project_id()
+
+
+@pytest.mark.parametrize(
+    ("text", "sure", "cautious"),
+    [
+        (f"{TOKEN} at {'89d53ce4' * 5}", f"[REDACTED] at {'89d53ce4' * 5}", None),
+        ("é https://u:RED@h/x", "é https://u:[REDACTED]@h/x", None),
+        ("DB_PASSWORD=hunter2abc make", None, "DB_PASSWORD=[REDACTED] make"),
+        ("psql --password abc -v API_KEY='a b'", None, "psql --password [REDACTED] -v API_KEY=[REDACTED]"),
+        ("if token==expected", None, None),
+    ],
+)
+def test_redaction_masks_the_sure_and_on_request_the_doubtful(text, sure, cautious):
+    assert redact(text).text == (sure or text)
+    assert redact(text, doubtful_too=True).text == (cautious or sure or text)
+
+
+def found(data, query):
+    return [[match.text for match in matches] for _, matches in search(Store(data), "shop", query)]
+
+
+def test_search_shows_each_item_once_with_its_newest_checkpoint(tmp_path):
+    put_checkpoint(tmp_path, dead_ends=["Redis cache: stale", "Redis queue: lossy"])
+    put_checkpoint(tmp_path, dead_ends=["Redis cache: stale"])
+    put_checkpoint(tmp_path, dead_ends=["Redis cache: stale"])
+    assert found(tmp_path, "REDIS") == [["Redis cache: stale"], ["Redis queue: lossy"]]
+    assert found(tmp_path, "lossy redis") == [["Redis queue: lossy"]]
+    assert found(tmp_path, "lossy export") == [["Ship the export.", "Redis queue: lossy"]]
+    assert found(tmp_path, "redis kafka") == found(tmp_path, "workspace") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("Exportação", "EXPORTACAO"),
+        ("acao", "ação"),
+        ("'it's': a", "it's"),
+        ("a\r𝐁old C:\\dir", "bold c:\\dir"),
+    ],
+)
+def test_search_sees_through_accents_and_yaml_escapes(tmp_path, text, query):
+    put_checkpoint(tmp_path, pending=[text])
+    assert found(tmp_path, query) == [[text]]

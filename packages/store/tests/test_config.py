@@ -1,0 +1,115 @@
+import re
+
+import pytest
+
+from repos import files_under, write
+from samples import checkpoint_files, put_checkpoint
+from session_handoff_store.config import Config, config_path, load_config
+from session_handoff_store.errors import ConfigError, HandoffError
+from session_handoff_store.setup import set_up
+
+
+def test_without_a_file_the_defaults_serve_and_nothing_is_written(home, monkeypatch):
+    monkeypatch.setenv("SESSION_HANDOFF_CONFIG", "")
+    monkeypatch.setenv("SESSION_HANDOFF_DATA_REPO", "")
+    monkeypatch.setenv("XDG_DATA_HOME", "/elsewhere")
+    assert load_config() == Config(home / ".session-handoff" / "data")
+    assert not list(home.iterdir())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_file_as_people_save_it_reads_like_a_clean_one(home, encoding, newline):
+    (home / "Área de trabalho" / "projects").mkdir(parents=True)
+    text = "# Mine\n\ndata_repo_path: ~/Área de trabalho  \nSync_Mode: Pull # ok\nauto_push: YES\nmax_tokens: '0500'\n"
+    write(config_path(), (text + "auto_resume:\n").replace("\n", newline).encode(encoding))
+    assert load_config() == Config(
+        home / "Área de trabalho", sync_mode="pull", auto_push=True, max_tokens=500
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("\nsync_mod: pull", "line 2: unknown key 'sync_mod'. Did you mean `sync_mode`?"),
+        ("sync_mode: push", "must be one of none, pull, pull-push, not 'push'"),
+        ("max_tokens: 50", "from 200 to 8000"),
+        ("git_timeout_seconds: nan", "must be a number"),
+        ("auto_push: [1]", "true or false"),
+        ("data_repo_path: notes", "absolute path"),
+        ("data_repo_path: ~", "absolute path"),
+        ("data_repo_path: ~/nowhere", "has no `projects` folder"),
+        ("auto_push: true\nauto_push: false", "set twice"),
+        ("auto_push: 'true", "not valid YAML"),
+        ("auto_push=true", "not a mapping"),
+        ("auto_push: true".encode("utf-16"), "Save it as UTF-8"),
+        pytest.param("#" * 200_000, "over 100 kB", id="huge"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(content, message):
+    write(config_path(), content)
+    with pytest.raises(ConfigError, match=re.escape(message)) as refused:
+        load_config()
+    assert str(config_path()) in str(refused.value)
+
+
+def test_variables_choose_the_file_and_the_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("SESSION_HANDOFF_CONFIG", str(tmp_path / "other.yaml"))
+    with pytest.raises(ConfigError, match="does not exist"):
+        load_config()
+    write(tmp_path / "other.yaml", "max_tokens: 300\ndata_repo_path: ~/nowhere")
+    monkeypatch.setenv("SESSION_HANDOFF_DATA_REPO", str(tmp_path))
+    with pytest.raises(ConfigError, match="SESSION_HANDOFF_DATA_REPO"):
+        load_config()
+    (tmp_path / "projects").mkdir()
+    assert load_config() == Config(tmp_path, max_tokens=300)
+
+
+def test_set_up_writes_the_true_defaults_and_then_changes_nothing(home):
+    assert set_up(home / "my #1: data").changed
+    before = files_under(home)
+    assert not set_up().changed
+    assert not set_up(home / "my #1: data").changed
+    assert files_under(home) == before
+    text = re.sub(r"(?m)^# (\w+: )", r"\1", config_path().read_text("utf-8"))
+    assert set(re.findall(r"(?m)^(\w+):", text)) == set(Config._fields)
+    write(config_path(), text)
+    assert load_config() == Config(home / "my #1: data")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "max_tokens: 300 # é\r\ndata_repo_path: ~/.session-handoff/data # é\r\n",
+        "max_tokens: 300 # é",
+        "{max_tokens: 300} # é",
+    ],
+)
+def test_moving_takes_force_keeps_other_keys_and_copies_checkpoints(home, text):
+    old = put_checkpoint(home / ".session-handoff" / "data")
+    write(config_path(), text)
+    with pytest.raises(HandoffError, match="--force"):
+        set_up(home / "new")
+    assert set_up(home / "new", force=True).copied == 1
+    assert load_config() == Config(home / "new", max_tokens=300)
+    assert config_path().read_text("utf-8").count("# é") == text.count("# é")
+    assert [path.read_bytes() for path in checkpoint_files(home / "new")] == [old.read_bytes()]
+
+
+def test_copying_never_overwrites(home):
+    old = put_checkpoint(home / ".session-handoff" / "data")
+    theirs = write(home / "new" / "projects" / "shop" / "checkpoints" / old.name, "theirs")
+    assert "differs" in set_up(home / "new").warnings[0]
+    assert theirs.read_text() == "theirs"
+
+
+def test_force_repairs_a_bad_folder_setting(home):
+    write(config_path(), "data_repo_path: relative\n")
+    set_up(home / "new", force=True)
+    assert load_config().data_repo_path == home / "new"
+
+
+def test_a_folder_that_cannot_be_made_leaves_no_config(home):
+    with pytest.raises(HandoffError, match="Cannot write"):
+        set_up(write(home / "file", "") / "data")
+    assert not config_path().exists()

@@ -1,0 +1,169 @@
+"""Writes small transcripts in the clients' shapes. Both writers take the same steps."""
+
+import json
+import re
+import uuid
+from datetime import UTC, datetime, timedelta
+
+
+class _Transcript:
+    def __init__(self, path, cwd, ago):
+        self.path, self.cwd, self.ago = path, cwd, ago or timedelta()
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+    def raw(self, content):
+        with self.path.open("ab") as file:
+            file.write(content)
+        return self
+
+    def _append(self, record):
+        stamp = (datetime.now(UTC) - self.ago).isoformat().replace("+00:00", "Z")
+        return self.raw(json.dumps({"timestamp": stamp} | record, separators=(",", ":")).encode() + b"\n")
+
+
+class ClaudeTranscript(_Transcript):
+    client = "claude-code"
+
+    def __init__(self, home, cwd, *, ago=None, parent=None):
+        self.id, self.branch, self._is_subagent = str(uuid.uuid4()), "main", parent is not None
+        folder = home / ".claude" / "projects" / re.sub("[^A-Za-z0-9]", "-", str(cwd))
+        if parent:
+            folder = parent.path.with_suffix("") / "subagents"
+        super().__init__(folder / f"{self.id}.jsonl", cwd, ago)
+
+    def record(self, kind, **fields):
+        common = {"isSidechain": self._is_subagent, "cwd": str(self.cwd), "gitBranch": self.branch}
+        return self._append({"type": kind} | fields | common)
+
+    def ask(self, text):
+        return self.record("user", message={"content": text}, origin={"kind": "human"})
+
+    def answer(self, text, tokens=1000):
+        usage = {"input_tokens": 10, "cache_read_input_tokens": tokens - 10}
+        return self.record("assistant", message={"content": [{"type": "text", "text": text}], "usage": usage})
+
+    def tool(self, name, arguments, result="ok", *, failed=False, detail=None, call_id=None):
+        call_id = call_id or f"toolu_{uuid.uuid4().hex}"
+        call = {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
+        self.record("assistant", message={"content": [call], "usage": {}})
+        if result is None:
+            return self
+        block = {"type": "tool_result", "tool_use_id": call_id, "content": result, "is_error": failed}
+        return self.record("user", message={"content": [block]}, toolUseResult=detail)
+
+    def edit(self, name, *, failed=False):
+        return self.tool("Edit", {"file_path": str(self.cwd / name)}, failed=failed)
+
+    def run(self, command, code=0, output=""):
+        return self.tool("Bash", {"command": command}, f"Exit code {code}\n{output}", failed=code != 0)
+
+    def plan(self, step, status):
+        return self.tool("TodoWrite", {"todos": [{"content": step, "status": status}]})
+
+    def save(self, checkpoint_id="unknown", *, failed=False):
+        result = json.dumps({"checkpoint_id": checkpoint_id})
+        return self.tool("mcp__session-handoff__memory_checkpoint", {}, result, failed=failed)
+
+    def inject(self, text):
+        self.record("user", message={"content": text}, isMeta=True)
+        self.record("user", message={"content": text}, isCompactSummary=True)
+        self.record("user", message={"content": text}, origin={"kind": "task-notification"})
+        self.record("user", message={"content": f"<local-command-stdout>{text}</local-command-stdout>"})
+        self.record("user", message={"content": f"<system-reminder>{text}</system-reminder>"})
+        return self.record("attachment", attachment={"type": "hook_additional_context", "content": [text]})
+
+    def hit_limit(self):
+        message = {"model": "<synthetic>", "content": [{"type": "text", "text": "API Error"}]}
+        return self.record("assistant", message=message, isApiErrorMessage=True, error="rate_limit")
+
+
+class CodexTranscript(_Transcript):
+    client = "codex"
+    mode = "paginated"
+
+    def __init__(self, home, cwd, *, ago=None, parent=None):
+        self.id = str(uuid.uuid4())
+        name = f"rollout-2026-01-02T03-04-05-{self.id}.jsonl"
+        super().__init__(home / ".codex" / "sessions" / "2026" / "01" / "02" / name, cwd, ago)
+        source = {"subagent": {"thread_spawn": {"parent_thread_id": parent.id}}} if parent else "cli"
+        meta = {"id": self.id, "cwd": str(cwd), "source": source, "history_mode": self.mode}
+        self.record("session_meta", **meta, git={"branch": "main"})
+
+    def record(self, kind, **payload):
+        return self._append({"type": kind, "payload": payload})
+
+    def event(self, kind, **fields):
+        return self.record("event_msg", type=kind, **fields)
+
+    def _item(self, kind, **fields):
+        return self.event("item_completed", item={"type": kind} | fields)
+
+    def ask(self, text, mode="default"):
+        self.event("task_started", collaboration_mode_kind=mode)
+        return self._said("UserMessage", text)
+
+    def answer(self, text, tokens=1000, used_percent=5):
+        self._said("AgentMessage", text)
+        info = {"last_token_usage": {"total_tokens": tokens}, "model_context_window": 1_000_000}
+        self.event("token_count", info=info, rate_limits={"primary": {"used_percent": used_percent}})
+        return self.event("task_complete")
+
+    def _said(self, kind, text):
+        return self._item(kind, content=[{"type": "text", "text": text}])
+
+    def edit(self, name, *, failed=False):
+        changes = {str(self.cwd / name): {"type": "update", "move_path": None}}
+        return self._item("FileChange", changes=changes, status="failed" if failed else "completed")
+
+    def run(self, command, code=0, output=""):
+        argv = ["/bin/bash", "-lc", command]
+        return self._item("CommandExecution", command=argv, exit_code=code, aggregated_output=output)
+
+    def plan(self, step, status):
+        arguments = json.dumps({"plan": [{"step": step, "status": status}]})
+        return self.record("response_item", type="function_call", name="update_plan", arguments=arguments)
+
+    def save(self, checkpoint_id="unknown", *, failed=False):
+        result = {"content": [{"text": json.dumps({"checkpoint_id": checkpoint_id})}], "isError": failed}
+        return self._saved(result)
+
+    def _saved(self, result):
+        return self._item("McpToolCall", tool="memory_checkpoint", status="completed", result=result)
+
+    def inject(self, text):
+        for role in ("user", "developer"):
+            self.record("response_item", type="message", role=role, content=[{"text": text}])
+        return self._item("HookPrompt", fragments=[{"text": text}])
+
+    def hit_limit(self):
+        return self.event("task_complete", error={"codex_error_info": "usage_limit_exceeded"})
+
+
+class LegacyCodexTranscript(CodexTranscript):
+    mode = "legacy"
+
+    def _said(self, kind, text):
+        return self.event("user_message" if kind == "UserMessage" else "agent_message", message=text)
+
+    def edit(self, name, *, failed=False):
+        return self.event("patch_apply_end", changes={str(self.cwd / name): {}}, success=not failed)
+
+    def _script(self, code, output):
+        self.record("response_item", type="custom_tool_call", name="exec", call_id="c", input=code)
+        blocks = [{"text": "Script completed\n"}, {"text": json.dumps(output)}]
+        return self.record("response_item", type="custom_tool_call_output", call_id="c", output=blocks)
+
+    def run(self, command, code=0, output=""):
+        script = f"text(await tools.exec_command({{cmd: {json.dumps(command)}}}))"
+        return self._script(script, {"exit_code": code, "output": output})
+
+    def plan(self, step, status):
+        return self._script(f'tools.update_plan({{plan: [{{step: "{step}", status: "{status}"}}]}})', {})
+
+    def _saved(self, result):
+        return self.event(
+            "mcp_tool_call_end", invocation={"tool": "memory_checkpoint"}, result={"Ok": result}
+        )
+
+
+WRITERS = [ClaudeTranscript, CodexTranscript, LegacyCodexTranscript]

@@ -1,0 +1,32 @@
+"""The use cases, called in this process."""
+
+from pathlib import Path
+
+from samples import SNAPSHOT
+from session_handoff_schema import CheckpointArguments, ResumeArguments
+from session_handoff_server import resume as resuming
+from session_handoff_server import save as saving
+from session_handoff_server.caller import Caller
+from session_handoff_store.config import load_config
+
+
+def save(folder, *, config=None, session_id=None, **fields):
+    arguments = CheckpointArguments.parse(SNAPSHOT | fields)
+    return saving.save(config or load_config(), arguments, Caller("codex", folder, session_id))
+
+
+def resume(folder, *, config=None, session_id=None, call_id=None, **arguments):
+    caller = Caller("claude-code", folder, session_id, call_id)
+    return resuming.resume(config or load_config(), ResumeArguments.parse(arguments), caller)
+
+
+def section(briefing, title):
+    """The text under the first heading that starts with the title."""
+    return briefing.partition(f"\n## {title}")[2].partition("\n")[2].partition("\n\n## ")[0]
+
+
+def backdate(saved, created_at):
+    path = Path(saved.path)
+    lines = path.read_text("utf-8").split("\n")
+    lines = [f"created_at: {created_at.isoformat()}" if x.startswith("created_at:") else x for x in lines]
+    path.write_text("\n".join(lines), "utf-8")
