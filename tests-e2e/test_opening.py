@@ -1,0 +1,88 @@
+"""The static opening is the SDK's own, and the quick paths stay light."""
+
+import json
+import sys
+
+import pytest
+from mcp.types.version import KNOWN_PROTOCOL_VERSIONS
+
+from product import MODERN, Wire, cli
+from repos import write
+from samples import SNAPSHOT
+from transcripts import ClaudeTranscript
+
+SDK_ALONE = """
+import sys
+from session_handoff_server._mcp.adapter import serve
+from session_handoff_store.config import load_config
+serve(load_config(), sys.stdin.buffer, sys.stdout.buffer)
+"""
+WITHOUT_SDK = """
+import sys
+from session_handoff_server import stdio
+stdio._HEAD_START_SECONDS = 600
+sys.modules.update(dict.fromkeys(["mcp", "pydantic", "typer", "git"]))
+from session_handoff_cli.entry import serve
+serve()
+"""
+
+
+def python(code):
+    return [sys.executable, "-c", code]
+
+
+def opening(server):
+    try:
+        return server.open(), server.request("tools/list")
+    finally:
+        server.close()
+
+
+@pytest.mark.parametrize("version", KNOWN_PROTOCOL_VERSIONS)
+def test_the_static_answers_equal_the_sdks_and_need_no_heavy_import(version):
+    static = opening(Wire(version=version, command=python(WITHOUT_SDK)))
+    assert static == opening(Wire(version=version, command=python(SDK_ALONE)))
+    assert len(static[1]["result"]["tools"]) == 3
+
+
+def test_an_unknown_version_is_left_to_the_sdk():
+    assert opening(Wire(version="2030-01-01"))[0]["result"]["protocolVersion"] == "2025-11-25"
+
+
+def test_the_sdk_takes_over_in_the_era_that_the_opening_chose():
+    with Wire(version=MODERN) as server:
+        server.version = "2025-11-25"
+        hello = {
+            "protocolVersion": server.version,
+            "capabilities": {},
+            "clientInfo": {"name": "a", "version": "1"},
+        }
+        assert server.request("initialize", hello)["error"]["code"] == -32022
+
+
+def test_the_tools_are_small_loaded_up_front_and_need_no_approval():
+    hello, listed = opening(Wire())
+    tools = {tool["name"]: tool for tool in listed["result"]["tools"]}
+    seen = [{key: tool[key] for key in ("name", "description", "inputSchema")} for tool in tools.values()]
+    assert len(json.dumps(seen).encode()) < 4500
+    assert tools["memory_checkpoint"]["inputSchema"]["required"] == list(SNAPSHOT)
+    assert [name for name, tool in tools.items() if "_meta" in tool] == ["memory_checkpoint", "memory_resume"]
+    assert not any(
+        t["annotations"]["destructiveHint"] or t["annotations"]["openWorldHint"] for t in tools.values()
+    )
+    first_line = hello["result"]["instructions"].split("\n")[0][:250]
+    assert all(name in first_line for name in tools)
+
+
+@pytest.mark.parametrize(
+    ("event", "unwanted"), [("SessionStart", {"mcp", "typer"}), ("Stop", {"mcp", "typer", "pydantic", "git"})]
+)
+def test_the_hook_imports_only_what_it_needs(home, repo, event, unwanted):
+    write(home / ".session-handoff" / "config.yaml", "max_tokens: 500")
+    work = ClaudeTranscript(home, repo).edit("a.py").answer("Done.")
+    payload = {"hook_event_name": event, "source": "clear", "cwd": str(repo), "session_id": "s"}
+    stdin = json.dumps(payload | {"transcript_path": str(work.path)})
+    log = cli("hook", stdin=stdin, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "session_handoff_server._transcripts.record" in imported
+    assert not imported & unwanted
