@@ -1,0 +1,109 @@
+"""Every check. `uv run nox` runs the default ones, and `uv run nox -l` lists them all."""
+
+import os
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv"
+nox.options.reuse_venv = "yes"
+
+PACKAGES = ["schema", "store", "gitsync", "server", "cli"]
+CLIENTS = ["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3"]
+PEER = "@modelcontextprotocol/server-memory@2026.8.31"
+
+
+def _install(session: nox.Session, *options: str) -> None:
+    location = session.virtualenv.location
+    command = ["uv", "sync", "--quiet", "--compile-bytecode", "--no-default-groups", f"--python={location}"]
+    session.run_install(*command, *options, env={"UV_PROJECT_ENVIRONMENT": location})
+
+
+def _npm_install(session: nox.Session, *packages: str) -> Path:
+    """Install into the session's own folder, and return where the programs are."""
+    prefix = Path(session.virtualenv.location, "npm")
+    # Install scripts run the programs, which must not see the user's own settings.
+    settings = {"HOME": str(prefix), "npm_config_userconfig": str(Path.home() / ".npmrc")}
+    command = ["npm", "install", "--no-audit", "--no-fund", "--save-exact", f"--prefix={prefix}", *packages]
+    session.run_install(*command, env=settings, external=True, silent=True)
+    return prefix / "node_modules" / ".bin"
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Style, the layers, and that generated files are current."""
+    _install(session, "--group=lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("lint-imports", "--no-cache", silent=True)
+    session.run("python", "scripts/generate.py", "--check")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Strict mypy, for this platform and for Windows."""
+    _install(session, "--group=types", "--group=dev")
+    session.run("mypy")
+    session.run("mypy", "--platform=win32")
+
+
+@nox.session
+@nox.parametrize("package", PACKAGES, ids=PACKAGES)
+def unit(session: nox.Session, package: str) -> None:
+    """One package's tests, with only that package's dependencies."""
+    _install(session, f"--package=session-handoff-{package}", "--group=test")
+    session.run("pytest", "-q", f"packages/{package}", *session.posargs)
+
+
+@nox.session
+def e2e(session: nox.Session) -> None:
+    """The product as real processes, and the commands in the docs."""
+    _install(session, "--group=test")
+    session.run("pytest", "-q", "tests-e2e", "-m", "not packaging", *session.posargs)
+
+
+@nox.session
+def packaging(session: nox.Session) -> None:
+    """Every way to install, outside the checkout. Needs the package index."""
+    _install(session, "--group=test")
+    session.run("pytest", "-q", "tests-e2e", "-m", "packaging", *session.posargs)
+
+
+@nox.session
+def demo(session: nox.Session) -> None:
+    """A handoff from Claude Code to Codex and back, then a usage limit."""
+    _install(session)
+    session.run("python", "scripts/demo.py")
+
+
+@nox.session(default=False)
+def clients(session: nox.Session) -> None:
+    """The real Claude Code and Codex against a scripted model. Needs Linux, Node and iproute2."""
+    _install(session, "--group=test")
+    programs = _npm_install(session, *CLIENTS)
+    loopback_only = [
+        "unshare",
+        "--map-root-user",
+        "--net",
+        "sh",
+        "-c",
+        'ip link set lo up && exec "$@"',
+        "sh",
+    ]
+    pytest = [os.path.join(session.bin, "pytest"), "-q", "tests-clients", *session.posargs]
+    session.run(*loopback_only, *pytest, env={"CLIENTS_BIN": str(programs)}, external=True)
+
+
+@nox.session(default=False)
+def bench(session: nox.Session) -> None:
+    """The installed product beside the reference memory server. Needs Linux and Node."""
+    _install(session, "--no-editable")
+    peer = _npm_install(session, PEER) / "mcp-server-memory"
+    session.run("python", "scripts/bench.py", str(peer), *session.posargs)
+
+
+@nox.session(default=False)
+def generate(session: nox.Session) -> None:
+    """Renew the JSON Schema, the static opening, the command reference and integrations/."""
+    _install(session)
+    session.run("python", "scripts/generate.py")
