@@ -96,7 +96,7 @@ def test_init_says_what_it_found_of_git_and_never_runs_git_init(repo):
         '{"hook_event_name": "Later"}',
         '{"hook_event_name": "SessionStart", "source": "clear", "cwd": 7}',
         '{"hook_event_name": "SessionStart", "source": "compact", "cwd": "\\u0000"}',
-        '{"hook_event_name": "Stop", "session_id": "../x", "transcript_path": "no.jsonl", "context_window": 1}',
+        '{"hook_event_name": "Stop", "session_id": "..", "transcript_path": "a.jsonl", "context_window": 1}',
     ],
 )
 def test_the_hook_is_silent_and_exits_0_on_any_input(stdin):

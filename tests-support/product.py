@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -113,3 +114,7 @@ class Wire:
         assert result["isError"]
         assert result["content"][0]["text"].startswith("Error")
         return result["content"][0]["text"]
+
+
+def shell_blocks(page):
+    return re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL)

@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import sys
 import tomllib
 
@@ -86,6 +87,14 @@ def test_uninstall_leaves_an_empty_home_empty_even_after_the_script_moved(home, 
     assert files_under(home) == {}
 
 
+def test_uninstall_works_after_the_backups_were_deleted(home):
+    run("install", "claude-code")
+    run("install", "codex")
+    shutil.rmtree(home / ".session-handoff")
+    run("uninstall")
+    assert files_under(home) == {}
+
+
 def test_uninstall_keeps_what_the_user_added_meanwhile(home, lived_in):
     run("install")
     path = home / ".claude" / "settings.json"
@@ -103,7 +112,7 @@ def test_uninstall_keeps_what_the_user_added_meanwhile(home, lived_in):
 @pytest.mark.parametrize(
     "text",
     [
-        '[mcp_servers.session-handoff]\ncommand = "session-handoff" # mine\nargs = ["mcp"]\nenv_vars = ["MINE"]\n',
+        '[mcp_servers.session-handoff]\ncommand = "session-handoff" # a\nargs = ["mcp"]\nenv_vars = ["A"]\n',
         'mcp_servers = { other = { command = "other" } }\n',
         'mcp_servers.other.command = "other"\nmodel = "x"\n',
         '[mcp_servers.a]\ncommand = "a"\n[tui]\nx = 1\n[mcp_servers.b]\ncommand = "b"',
@@ -120,7 +129,7 @@ def test_other_layouts_of_codexs_config_survive_the_round_trip(home, script, tex
 
 def test_what_is_not_ours_or_cannot_be_parsed_is_reported_and_left_alone(home):
     files = {
-        ".claude.json": '{"mcpServers": {"session-handoff": {"command": "uvx", "args": ["session-handoff"]}}}',
+        ".claude.json": '{"mcpServers": {"session-handoff": {"command": "uvx", "args": ["other"]}}}',
         ".claude/skills/handoff/SKILL.md": "My own session-handoff skill",
         ".codex/skills/handoff/SKILL.md": "Mine too",
         ".codex/config.toml": "broken = ",

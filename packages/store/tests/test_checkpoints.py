@@ -159,7 +159,7 @@ def test_search_shows_each_item_once_with_its_newest_checkpoint(tmp_path):
         ("Exportação", "EXPORTACAO"),
         ("acao", "ação"),
         ("'it's': a", "it's"),
-        ("a\r𝐁old C:\\dir", "bold c:\\dir"),
+        ("a\r\U0001d401old C:\\dir", "bold c:\\dir"),
     ],
 )
 def test_search_sees_through_accents_and_yaml_escapes(tmp_path, text, query):

@@ -21,8 +21,9 @@ def test_without_a_file_the_defaults_serve_and_nothing_is_written(home, monkeypa
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_file_as_people_save_it_reads_like_a_clean_one(home, encoding, newline):
     (home / "Área de trabalho" / "projects").mkdir(parents=True)
-    text = "# Mine\n\ndata_repo_path: ~/Área de trabalho  \nSync_Mode: Pull # ok\nauto_push: YES\nmax_tokens: '0500'\n"
-    write(config_path(), (text + "auto_resume:\n").replace("\n", newline).encode(encoding))
+    text = "# Mine\n\ndata_repo_path: ~/Área de trabalho  \nSync_Mode: Pull # ok\n"
+    text += "auto_push: YES\nmax_tokens: '0500'\nauto_resume:\n"
+    write(config_path(), text.replace("\n", newline).encode(encoding))
     assert load_config() == Config(
         home / "Área de trabalho", sync_mode="pull", auto_push=True, max_tokens=500
     )

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from .parts import Document, NotOurs, Part
 
 # The last two come from valid JSON or TOML in which a setting has an unexpected shape.
 UNUSABLE = (OSError, ValueError, TOMLKitError, RecursionError, TypeError, AttributeError)
+_MARKS = re.compile(rb"[/\\]session-handoff(\.exe)?['\"\\ ]|session-handoff install|session-handoff:begin")
 
 
 class Edit(NamedTuple):
@@ -90,7 +92,8 @@ def _remove(edit: Edit, dry_run: bool) -> str:
     content, backups = _content(edit.path), _backups(edit.path)
     original = _content(backups[0])
     action = "unchanged"
-    if content is not None and b"session-handoff" in content:
+    # Without a backup, only install's own marks tell its work from a set-up made by hand.
+    if content is not None and (any(map(Path.exists, backups)) or _MARKS.search(content)):
         document, before = edit.format.parse(_text(content)), edit.format.parse(_text(original))
         for part in edit.parts:
             part.remove(document, before)

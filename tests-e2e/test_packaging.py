@@ -1,0 +1,102 @@
+"""Every way to install, from a fresh clone of the working tree, outside the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from product import ROOT, Wire, shell_blocks
+from repos import commit, git, make_repo, posix_only
+from samples import SNAPSHOT
+
+# Read before the tests empty the environment: what uv needs to reach the index, and its cache.
+UV = os.environ.get("UV") or shutil.which("uv")
+FOR_UV = {k: v for k, v in os.environ.items() if re.search(r"(?i)^SSL_|^UV_.*(INDEX|TLS|CERT)|_PROXY$", k)}
+if UV:
+    FOR_UV["UV_CACHE_DIR"] = subprocess.check_output([UV, "cache", "dir"], text=True).strip()
+
+needs_the_index = pytest.mark.packaging
+
+
+@pytest.fixture
+def clone(tmp_path, home, monkeypatch):
+    """A repository of the working tree, and a PATH with uv but without this environment's product."""
+    folder = make_repo(tmp_path / "clone", empty=True)
+    listing = ("-c", "safe.directory=*", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    names = [name for name in git(ROOT, *listing).split("\0") if (ROOT / name).is_file()]
+    commit(folder, "Release", **{name: (ROOT / name).read_bytes() for name in names})
+    tools = tmp_path / "tools"
+    tools.mkdir()
+    for name in ("uv", "uvx"):
+        (tools / name).symlink_to(Path(UV).with_name(name))
+    path = [home / ".local" / "bin", tools, Path(shutil.which("git")).parent, os.defpath]
+    settings = {"PATH": os.pathsep.join(map(str, path)), "UV_PYTHON": os.path.realpath(sys.executable)}
+    for name, value in (FOR_UV | settings).items():
+        monkeypatch.setenv(name, value)
+    return folder
+
+
+def run(*command, cwd=None, status=0):
+    done = subprocess.run(
+        command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
+    )
+    assert done.returncode == status, done.stdout
+    return done.stdout
+
+
+def hand_off(command, repo):
+    with Wire(repo, name="claude-code", command=command) as first:
+        saved = first.ok("memory_checkpoint", SNAPSHOT)
+    with Wire(repo, name="codex-mcp-client", command=command) as second:
+        assert second.ok("memory_resume")["checkpoint_id"] == saved["checkpoint_id"]
+
+
+def test_all_six_versions_and_every_pin_agree():
+    files = [ROOT / "pyproject.toml", *ROOT.glob("packages/*/pyproject.toml")]
+    projects = [tomllib.loads(file.read_text("utf-8"))["project"] for file in files]
+    [version] = {project["version"] for project in projects}
+    pins = {
+        pin for project in projects for pin in project["dependencies"] if pin.startswith("session-handoff")
+    }
+    assert pins == {f"{project['name']}=={version}" for project in projects[1:]}
+
+
+@needs_the_index
+@posix_only
+def test_the_readmes_commands_work(clone, home):
+    (home / ".claude").mkdir()
+    blocks = [block for block in shell_blocks(ROOT / "README.md") if "nox" not in block]
+    output = run("sh", "-ec", "".join(blocks), cwd=clone)
+    assert "Make test_refund_total pass" in output
+    assert "server and hooks registered" in output
+    assert str(home / ".local" / "bin" / "session-handoff") in (home / ".claude.json").read_text()
+
+
+@needs_the_index
+def test_the_handoff_runs_from_uv_tool_install(clone, repo):
+    run("uv", "tool", "install", f"git+{clone.as_uri()}")
+    hand_off(["session-handoff", "mcp"], repo)
+
+
+@needs_the_index
+def test_the_handoff_runs_from_uvx_which_install_refuses(clone, repo):
+    uvx = ["uvx", "--from", f"git+{clone.as_uri()}", "session-handoff"]
+    hand_off([*uvx, "mcp"], repo)
+    assert "throwaway uvx environment" in run(*uvx, "install", "codex", status=1)
+
+
+@needs_the_index
+@posix_only
+def test_the_handoff_runs_from_wheels_and_the_schema_stands_alone(clone, repo, tmp_path):
+    run("uv", "build", "--all-packages", cwd=clone)
+    run("uv", "venv", "env")
+    run("uv", "pip", "install", "--python", "env", *clone.glob("dist/*schema*.whl"))
+    assert not re.search("(?im)^(mcp|typer|gitpython)", run("uv", "pip", "list", "--python", "env"))
+    run("env/bin/python", "-c", "from session_handoff_schema import *; checkpoint_json_schema()")
+    run("uv", "pip", "install", "--python", "env", *clone.glob("dist/*.whl"))
+    hand_off([tmp_path / "env" / "bin" / "session-handoff", "mcp"], repo)
