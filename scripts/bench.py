@@ -236,6 +236,10 @@ def measure(size: int, peer: str | None) -> dict[str, float]:
     return {name: statistics.median(values) for name, values in samples.items()}
 
 
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |")
+
+
 def report(by_size: dict[int, dict[str, float]], huge: dict[str, float]) -> None:
     m = by_size[SIZES[-1]]
     growth = huge["list"] / m["list"]
@@ -250,38 +254,31 @@ def report(by_size: dict[int, dict[str, float]], huge: dict[str, float]) -> None
         ("Warm save at 100,000", huge["ours save"], "at 10,000", m["ours save"], growth),
         ("Warm resume at 100,000", huge["ours resume"], "at 10,000", m["ours resume"], growth),
     ]
-    print(
-        "| At 10,000 checkpoints | Measured | Compared with | Ratio | Target | |\n|---|---|---|---|---|---|"
-    )
+    row("Measure (at 10,000 unless it says)", "Ours", "Compared with", "Ratio", "Target", "Result")
+    row(*["---"] * 6)
     for name, ours, what, theirs, target in ratios:
         verdict = "met" if ours / theirs <= target else "MISSED"
-        print(
-            f"| {name} | {ours:.0f} ms | {what}, {theirs:.0f} ms | {ours / theirs:.2f} | {target:.3g} | {verdict} |"
+        row(
+            name,
+            f"{ours:.0f} ms",
+            f"{what}, {theirs:.0f} ms",
+            f"{ours / theirs:.2f}",
+            f"{target:.3g}",
+            verdict,
         )
     for name, ours, theirs, unit, limit in (
         ("Server's peak memory", m["memory"], m["peer memory"], "MB", 100),
-        (
-            "Tool names, descriptions and input schemas",
-            m["ours tool bytes"],
-            m["peer tool bytes"],
-            "bytes",
-            4500,
-        ),
+        ("Tool names, descriptions, inputs", m["ours tool bytes"], m["peer tool bytes"], "bytes", 4500),
     ):
         verdict = "met" if ours < limit else "MISSED"
-        print(
-            f"| {name} | {ours:.0f} {unit} | the peer's, {theirs:.0f} {unit} | | {limit} {unit} | {verdict} |"
-        )
-    print(f"| Save with a Git commit | {m['commit']:.0f} ms | | | | |")
+        row(name, f"{ours:.0f} {unit}", f"the peer's, {theirs:.0f} {unit}", "", f"{limit} {unit}", verdict)
+    row("Save with a Git commit", f"{m['commit']:.0f} ms", "", "", "", "")
     labels = {"spawn": "Spawn to `tools/list`", "first resume": "Spawn to the first resume's answer"}
-    for size, each in by_size.items():
-        for key in ("spawn", "first resume", "save", "resume"):
-            if size != SIZES[-1] or key == "first resume":
-                ours, theirs = each[f"ours {key}"], each[f"peer {key}"]
-                name, verdict = labels.get(key, f"Warm {key}"), "slower" if ours > theirs else ""
-                print(
-                    f"| {name}, at {size:,} | {ours:.0f} ms | the peer's, {theirs:.0f} ms | {ours / theirs:.2f} | | {verdict} |"
-                )
+    for key, size in itertools.product(("spawn", "first resume", "save", "resume"), SIZES):
+        if size != SIZES[-1] or key == "first resume":
+            ours, theirs = by_size[size][f"ours {key}"], by_size[size][f"peer {key}"]
+            cells = (f"{ours:.0f} ms", f"the peer's, {theirs:.0f} ms", f"{ours / theirs:.2f}", "")
+            row(f"{labels.get(key, f'Warm {key}')}, at {size:,}", *cells, "slower" if ours > theirs else "")
     print(f"\nListing the folder: {m['list']:.1f} ms at 10,000 and {huge['list']:.0f} ms at 100,000.")
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores.")
 
