@@ -114,7 +114,7 @@ def test_a_resume_does_not_report_the_callers_own_session(client):
     # Several calls to a warm server, since these outrun the client's writing of its transcript.
     resumes = [client.tool("memory_resume")] * 4
     requests = client.run("work", client.shell("sleep 2"), client.write("tax.py"), *resumes)
-    assert "No checkpoint has been saved" in requests[-1]
+    assert "No checkpoint was found" in requests[-1]
     assert "Unsaved work" not in requests[-1]
 
 

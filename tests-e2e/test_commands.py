@@ -45,11 +45,11 @@ def test_history_show_and_projects_serve_pipes_and_scripts(repo, home):
 def test_a_terminal_gets_questions_tables_and_rendered_markdown(tmp_path, home):
     assert "Folder for checkpoints" in at_a_terminal("init", typed=b"~/my data\n")
     assert (home / "my data" / "projects").is_dir()
-    save(tmp_path, objective="Return [bold]Vec<String>")
+    save(tmp_path, objective="Return [bold]Vec<String> in __init__.py")
     briefing, table = at_a_terminal("resume"), at_a_terminal("history")
     assert "## " not in briefing
     assert "Objective" in table
-    assert all("Return [bold]Vec<String>" in output for output in (briefing, table))
+    assert all("Return [bold]Vec<String> in __init__.py" in output for output in (briefing, table))
 
 
 @pytest.mark.parametrize(

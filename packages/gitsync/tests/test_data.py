@@ -185,9 +185,32 @@ def test_machines_on_main_and_master_still_meet(a, remote, tmp_path):
     assert save(old) == ("pushed", "")
 
 
-def test_another_branch_name_is_warned_of(a, remote, tmp_path):
+def test_another_branch_name_is_warned_of_for_as_long_as_it_lasts(a, remote, tmp_path):
     save(a)
-    assert "the remote also has `main`" in save(make_repo(tmp_path / "c", remote=remote, branch="notes"))[1]
+    apart = make_repo(tmp_path / "c", remote=remote, branch="notes")
+    assert "the remote also has `main`" in save(apart)[1]
+    assert "the remote also has `main`" in pull(apart)[1]
+    assert "the remote also has `notes`" in pull(a)[1]
+
+
+def test_pulling_the_deletion_of_the_last_checkpoint_leaves_a_usable_folder(a, b):
+    save(a)
+    pull(b)
+    git(a, "rm", "-r", "projects")
+    commit(a, "Forget it")
+    handle(a).sync()
+    pull(b)
+    assert list((b / "projects").iterdir()) == []
+
+
+@posix_only
+def test_a_refused_push_gives_the_remotes_reason(a, remote):
+    save(a)
+    lock = write(remote / "refs" / "heads" / "main.lock", "")
+    assert "cannot lock ref" in save(a)[1]
+    lock.unlink()
+    stand_in(remote / "hooks", "pre-receive", "exit 1")
+    assert "pre-receive hook declined" in save(a)[1]
 
 
 def test_a_conflict_touches_nothing_and_clears_when_the_remote_does(a, b):
@@ -196,7 +219,7 @@ def test_a_conflict_touches_nothing_and_clears_when_the_remote_does(a, b):
     commit(b, "Mine", notes="mine")
     status, warning = save(b)
     assert (status, pull(b)[0]) == ("push_failed", "offline_or_failed")
-    assert "conflicts with local changes in notes" in warning
+    assert "local changes in notes. Run `git pull --rebase origin main`" in warning
     assert (len(names(b)), git(b, "status", "--porcelain"), git(b, "worktree", "list").count("\n")) == (
         1,
         "",

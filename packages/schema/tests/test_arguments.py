@@ -3,7 +3,7 @@ import json
 import pytest
 
 from samples import SNAPSHOT
-from session_handoff_schema import CheckpointArguments, InvalidArguments, ResumeArguments
+from session_handoff_schema import CheckpointArguments, HistoryArguments, InvalidArguments, ResumeArguments
 
 YAML = "".join(f"{key}: {value}\n" for key, value in SNAPSHOT.items())
 
@@ -108,9 +108,15 @@ def test_a_snapshot_file_reads_the_same_however_it_was_saved(text, encoding, new
         (YAML + "pending:\n- 😀é fix #12", "line 5: `#12` would be lost"),
         (YAML + "pending:\n- !important thing", "quote text that starts with `!`"),
         ('{"objective": "a", "objective": "b"}', "given twice"),
+        (YAML + "pending:\n- use #fff", "`#fff` would be lost"),
+        (YAML.replace(": ", ":\xa0", 1), r"objective:\\xa0Ship"),
         ("[]", "not a JSON object"),
     ],
 )
 def test_a_snapshot_file_that_would_lose_text_is_refused(text, cause):
     with pytest.raises(InvalidArguments, match=cause):
         CheckpointArguments.parse_text(text)
+
+
+def test_null_is_a_word_that_can_be_searched_for():
+    assert HistoryArguments.parse({"query": "null"}).query == "null"

@@ -97,3 +97,9 @@ def test_control_codes_are_never_passed_on():
     text = briefing_of(objective="a\x1b[31mb\x1b]0;title\x07c\x00\x9b\u202ed", source_client="x\x1b\ny").text
     assert "\nabcd\n" in text
     assert "by x y." in text
+
+
+def test_constraints_stay_whole_while_long_lists_of_less_use_are_cut():
+    many = {"completed": ["Finished an item."] * 600, "files_touched": ["src/a.py"] * 300}
+    briefing = briefing_of(constraints=["x" * 90] * 30, state_summary="y" * 3000, **many)
+    assert briefing.cut_fields == ["completed", "files_touched"]

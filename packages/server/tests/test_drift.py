@@ -65,7 +65,8 @@ def test_an_amend_and_a_reset_are_told_apart(repo):
     assert f"History was rewritten or has diverged: commit {head[:8]}" in since(repo)
     git(repo, "reset", "--hard", "HEAD~")
     assert (
-        since(repo) == f"- This checkout lacks 1 commit of the saved work ({head[:8]}).\n- Files deleted: tax"
+        since(repo)
+        == f"- This checkout lacks 1 commit of the saved work ({head[:8]}).\n- Files missing here: tax"
     )
 
 
@@ -81,9 +82,16 @@ def test_another_machine_is_told_what_never_reached_it(repo, tmp_path, monkeypat
     assert f"This clone lacks commit {head[:8]}" in since(clone, config=config)
     git(clone, "pull")
     assert since(clone, config=config) == left
+    commit(clone, "Unrelated", draft="other")
+    assert since(clone, config=config).endswith(
+        "- Was uncommitted on another machine, and differs here: draft"
+    )
+    git(clone, "reset", "--hard", "HEAD~")
     commit(repo, "Draft")
     git(clone, "pull")
     assert "No file's content differs" in since(clone, config=config)
+    commit(clone, "Go on", draft="2")
+    assert since(clone, config=config).endswith("- Files changed: draft")
 
 
 def test_what_cannot_be_checked_is_never_called_unchanged(repo, tmp_path):

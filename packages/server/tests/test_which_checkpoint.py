@@ -163,3 +163,26 @@ def test_a_token_is_masked_on_disk_and_the_hash_beside_it_is_not(repo):
     assert any(warning.startswith("`pending` may hold") for warning in saved.warnings)
     unmasked = save(repo, validation=[item], config=load_config()._replace(redact_secrets=False))
     assert item in Path(unmasked.path).read_text()
+
+
+def test_a_fresh_branch_gets_the_current_work_and_not_a_branch_that_ended_long_ago(repo):
+    git(repo, "checkout", "-b", "old")
+    save(repo)
+    git(repo, "checkout", "main")
+    git(repo, "branch", "-d", "old")
+    current = save(repo)
+    git(repo, "checkout", "-b", "new")
+    assert resume(repo).checkpoint_id == current.checkpoint_id
+
+
+def test_a_save_by_key_from_outside_git_counts_for_the_branch(repo, home):
+    save(repo, project_key="shop")
+    assert save(home, project_key="shop").checkpoint_id == resume(repo).checkpoint_id
+
+
+def test_a_new_worktree_finds_the_project_after_the_remote_changed(repo, tmp_path):
+    git(repo, "remote", "add", "origin", "git@a.example:x")
+    saved = save(repo)
+    git(repo, "remote", "set-url", "origin", "git@b.example:y")
+    git(repo, "worktree", "add", tmp_path / "linked")
+    assert resume(tmp_path / "linked").checkpoint_id == saved.checkpoint_id

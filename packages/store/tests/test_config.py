@@ -114,3 +114,11 @@ def test_a_folder_that_cannot_be_made_leaves_no_config(home):
     with pytest.raises(HandoffError, match="Cannot write"):
         set_up(write(home / "file", "") / "data")
     assert not config_path().exists()
+
+
+def test_a_folder_chosen_by_the_variable_is_set_up_but_not_written_to_the_file(home, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("SESSION_HANDOFF_DATA_REPO", str(home / "scratch"))
+        set_up()
+        assert load_config().data_repo_path == home / "scratch"
+    assert load_config().data_repo_path == home / ".session-handoff" / "data"

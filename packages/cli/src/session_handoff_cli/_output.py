@@ -7,9 +7,7 @@ from contextlib import contextmanager
 from typing import Annotated
 
 import typer
-from markdown_it import MarkdownIt
 from rich.console import Console
-from rich.markdown import Markdown
 from rich.table import Table
 from rich.text import Text
 
@@ -45,13 +43,16 @@ def print_json(value: object) -> None:
 
 
 def print_markdown(text: str) -> None:
+    """Render our own headings and bullets. A full parser would turn `__init__.py` into `init.py`."""
     if not sys.stdout.isatty():
         print(text)
         return
-    # Rich drops what looks like HTML, as in `Vec<String>`, and joins single lines.
-    markdown = Markdown(text, hyperlinks=False)
-    markdown.parsed = MarkdownIt("commonmark", {"html": False}).parse(text.replace("\n", "  \n"))
-    Console().print(markdown)
+    console = Console(soft_wrap=True)
+    for line in text.split("\n"):
+        if line.startswith(("# ", "## ")):
+            console.print(Text(line.lstrip("# "), style="markdown.h2"))
+        else:
+            console.print(Text(f"•{line[1:]}" if line.startswith("- ") else line))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -76,7 +76,7 @@ def init(
     if not data_dir and may_ask:
         data_dir = typer.prompt("Folder for checkpoints", default=str(current_data_folder()))
     setup = set_up(Path(os.path.abspath(os.path.expanduser(data_dir))) if data_dir else None, force=force)
-    git = _describe_git()
+    git = _describe_git(setup.data_repo_path)
     warn(setup.warnings)
     if as_json:
         print_json(setup._asdict() | {"git": git})
@@ -101,10 +101,11 @@ def doctor(as_json: AsJson = False) -> None:
         raise typer.Exit(1)
 
 
-def _describe_git() -> str:
+def _describe_git(data: Path) -> str:
     if shutil.which("git") is None:
         return "not installed, so checkpoints stay on this machine."
-    folder = data_folder(load_config())
+    config = load_config()._replace(data_repo_path=data)
+    folder = data_folder(config)
     if folder.why_no_sync:
         return f"{'commits only' if folder.commits else 'not used'}: {folder.why_no_sync}"
     health = folder.inspect(network=False)
@@ -112,9 +113,7 @@ def _describe_git() -> str:
         return health.problem
     if health.remote is None:
         return "a repository with no remote. Each save is committed."
-    return (
-        f"a repository with the remote `{health.remote}`. Set `sync_mode: pull-push` to sync automatically."
-    )
+    return f"a repository with the remote `{health.remote}`. `sync_mode` is {config.sync_mode}."
 
 
 def _report(results: dict[Client, list[apply.Result]], notes: list[str], *, as_json: bool) -> None:

@@ -31,7 +31,7 @@ def explain(error: Exception, root: Path) -> str:
         case LockTimeout():
             return "another Session Handoff process held the lock. The next save or sync catches up."
         case Conflict():
-            return f"the remote conflicts with local changes in {cause}. Run `git pull --rebase` in {root}."
+            return f"the remote conflicts with local changes in {cause} in {root}."
         case GitTimeout():
             return (
                 "Git timed out. Check the network or raise `git_timeout_seconds`; the next sync catches up."

@@ -96,6 +96,10 @@ class Repository:
     def contains(self, descendant: str, ancestor: str) -> bool:
         return self.query("merge-base", "--is-ancestor", ancestor, descendant).ok
 
+    def lacks_checkpoints_of(self, commit: str) -> bool:
+        added = self.query("diff-tree", "-r", "--diff-filter=A", "HEAD", commit, "--", self._projects)
+        return not added.ok or (bool(added.stdout) and not self.contains("HEAD", commit))
+
     def uncommitted(self) -> list[str]:
         """Files in a checkpoints folder that HEAD lacks. A killed save may have staged its own."""
         listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored")
@@ -128,6 +132,8 @@ class Repository:
         if (self.branch(), self.resolve("HEAD")) != (branch, head):
             raise GitError("the repository changed during the pull")
         self.change("checkout", "--quiet", "--no-overwrite-ignore", "--no-track", "-B", branch, tip).checked()
+        # Git removes a folder with its last file, and a data folder without this one is refused.
+        (self.root / self._projects).mkdir(mode=0o700, exist_ok=True)
 
     def _rebased(self, head: str, upstream: str) -> str:
         # In the real folder, a rebase takes unpushed checkpoints off the disk until it is done.

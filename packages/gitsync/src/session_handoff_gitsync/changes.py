@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -35,6 +36,8 @@ class Changes:
     deleted: list[str] = field(default_factory=list)
     left_behind: list[str] = field(default_factory=list)
     """Files that were uncommitted in another worktree, and whose content never arrived."""
+    maybe_left_behind: list[str] = field(default_factory=list)
+    """The same, but the files were changed here too, perhaps from that work."""
     unchecked: list[str] = field(default_factory=list)
     """Files that were too large to fingerprint, or were not files."""
     files_compared: bool = False
@@ -55,6 +58,7 @@ def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignori
     try:
         committed = {} if changes.commit_missing else _committed_since(checkout, saved.commit)
         uncommitted = _uncommitted(checkout)
+        known = set() if same_worktree else _known_blobs(checkout, saved.uncommitted.values())
     except GitError:
         return changes
     paths = _by_stored_name([*committed, *uncommitted], checkout, ignoring)
@@ -64,10 +68,11 @@ def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignori
         if now == then:
             if now.startswith(_UNREAD):
                 changes.unchecked.append(name)
-        elif not same_worktree and (path not in committed or changes.behind):
-            changes.left_behind.append(name)
-        else:
+        elif same_worktree or (then in known and path in committed and not changes.behind):
             (changes.deleted if now == _DELETED else changes.changed).append(name)
+        else:
+            touched = path in committed or path in uncommitted
+            (changes.maybe_left_behind if touched else changes.left_behind).append(name)
     if changes.commit_missing:
         return changes
     changes.files_compared = True
@@ -81,6 +86,13 @@ def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignori
     return changes
 
 
+def _known_blobs(checkout: Checkout, fingerprints: Iterable[str]) -> set[str]:
+    """Those of the fingerprints whose content this clone's history holds."""
+    asked = [f"--disambiguate={each}" for each in fingerprints if re.fullmatch("[0-9a-f]{16}", each)]
+    found = checkout.git("rev-parse", *asked[:MAX_FILES]).checked() if asked else ""
+    return {blob[:16] for blob in found.split()}
+
+
 def _clean_at_the_save(names: Iterable[str], saved: Workspace) -> list[str]:
     recorded = saved.uncommitted or {}
     last = max(recorded, default="")
@@ -91,23 +103,17 @@ def _clean_at_the_save(names: Iterable[str], saved: Workspace) -> list[str]:
 def _compare_commits(checkout: Checkout, commit: str | None) -> Changes:
     if commit == checkout.commit:
         return Changes()
-    if commit and (checkout.commit is None or not checkout.has_commit(commit)):
+    if commit and not checkout.has_commit(commit):
         return Changes(commit_missing=True)
+    if checkout.commit is None:
+        raise GitError("the current branch has no commit yet")
     counted = checkout.git(
         "rev-list", "--left-right", "--count", f"{commit}...HEAD" if commit else "HEAD", "--"
     )
     behind, ahead = map(int, counted.checked().split())
     since = f"{commit}..HEAD" if commit else "HEAD"
-    log = checkout.git(
-        "log",
-        "--no-show-signature",
-        "--encoding=UTF-8",
-        "-z",
-        "--format=%s",
-        f"-{_MAX_SUBJECTS}",
-        since,
-        "--",
-    )
+    plain = ("--no-show-signature", "--encoding=UTF-8", "-z", "--format=%s")
+    log = checkout.git("log", *plain, f"-{_MAX_SUBJECTS}", since, "--")
     return Changes(ahead=ahead, behind=behind, subjects=storable(log.checked()).split("\0")[:-1])
 
 

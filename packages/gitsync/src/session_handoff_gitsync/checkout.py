@@ -88,10 +88,9 @@ class Checkout:
         )
 
     def _remote(self) -> str | None:
-        records = self.git("config", "--null", "--get-regexp", r"^remote\..*\.url$").stdout.split("\0")
-        urls = [record.partition("\n") for record in records if record]
-        urls.sort(key=lambda parts: parts[0] != "remote.origin.url")
-        return (urls[0][2].strip() or None) if urls else None
+        # Unlike the raw setting, this listing has `insteadOf` shorthands spelled out.
+        urls = dict(re.findall(r"(?m)^(.+)\t(.+) \(fetch\)", self.git("remote", "--verbose").stdout))
+        return urls.get("origin") or next(iter(urls.values()), None)
 
 
 def storable(name: str) -> str:

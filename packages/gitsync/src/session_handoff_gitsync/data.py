@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,6 +43,7 @@ class DataFolder:
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self._status: GitStatus = "disabled"
         self._real = Path(os.path.realpath(self.folder))
         self.root = find_root(self._real)
         """The repository that holds the folder, whether or not we may use it."""
@@ -71,18 +72,12 @@ class DataFolder:
             self.warnings.append(f"Saved, but not pushed: {self.why_no_sync}")
         if not self.commits:
             return "disabled"
-        status: GitStatus = "disabled"
         try:
-            repository = self._open()
-            status = "commit_failed"
-            with _locked(repository):
-                repository.branch()
-                repository.commit_new(self.is_valid, first=self._real / file.relative_to(self.folder))
-                status = "committed"
-                return self._push(repository) if push and not self.why_no_sync else status
+            with self._committed(self._real / file.relative_to(self.folder)) as repository:
+                return self._push(repository) if push and not self.why_no_sync else "committed"
         except _FAILURES as error:
             self._warn("Saved, but not committed", error)
-            return _commit_status(error, status)
+            return self._status
 
     def pull(self) -> SyncStatus:
         """Bring in the other machines' checkpoints."""
@@ -100,7 +95,7 @@ class DataFolder:
             repository.branch()
             health.uncommitted = sum(self.is_valid(repository.root / p) for p in repository.uncommitted())
             if not self.why_no_sync:
-                remote = Remote(repository)
+                remote = Remote(repository, self.warnings)
                 health.remote, health.unpushed = remote.name, remote.unpushed()
                 if network:
                     remote.probe()
@@ -115,38 +110,45 @@ class DataFolder:
             self.warnings.append(f"Nothing was pulled: {self.why_no_sync}")
             if not (push and self.commits):
                 return "unavailable", "disabled"
-        status: GitStatus = "disabled"
         try:
-            repository = self._open()
-            status = "commit_failed"
-            with _locked(repository):
-                repository.branch()
-                repository.commit_new(self.is_valid)
-                status = "committed"
+            with self._committed() as repository:
                 if self.why_no_sync:
-                    return "unavailable", status
-                remote = Remote(repository)
+                    return "unavailable", self._status
+                remote = Remote(repository, self.warnings)
                 remote.pull()
-                self.warnings += remote.warnings
                 if push:
-                    status = self._push(repository, remote)
-                    repository.pack()
-                return "pulled", status
+                    self._status = self._push(repository, remote)
+                    with suppress(GitError):  # Packing is housekeeping; the next sync tries again.
+                        repository.pack()
+                return "pulled", self._status
         except (GitMissing, NoRemote) as error:
             self._warn("Nothing was pulled", error)
-            return "unavailable", status
+            return "unavailable", self._status
         except _FAILURES as error:
             self._warn("Could not pull, so the local copy may be stale", error)
-            return "offline_or_failed", _commit_status(error, status)
+            return "offline_or_failed", self._status
+
+    @contextmanager
+    def _committed(self, first: Path | None = None) -> Iterator[Repository]:
+        """The repository, locked, with every checkpoint committed. `_status` says how far it got."""
+        repository = self._open()
+        try:
+            self._status = "commit_failed"
+            with _locked(repository):
+                repository.branch()
+                repository.commit_new(self.is_valid, first=first)
+                self._status = "committed"
+                yield repository
+        except (LockTimeout, Busy) as error:
+            self._status = "skipped" if isinstance(error, Busy) else "lock_timeout"
+            raise
 
     def _push(self, repository: Repository, remote: Remote | None = None) -> GitStatus:
         try:
-            remote = remote or Remote(repository)
-            remote.push()
+            (remote or Remote(repository, self.warnings)).push()
         except _FAILURES as error:
             self._warn("Committed here, but not pushed", error)
             return "committed" if isinstance(error, NoRemote) else "push_failed"
-        self.warnings += [warning for warning in remote.warnings if warning not in self.warnings]
         return "pushed"
 
     def _open(self) -> Repository:
@@ -154,12 +156,6 @@ class DataFolder:
 
     def _warn(self, outcome: str, error: Exception) -> None:
         self.warnings.append(f"{outcome}: {explain(error, self.root or self.folder)}")
-
-
-def _commit_status(error: Exception, otherwise: GitStatus) -> GitStatus:
-    if isinstance(error, LockTimeout):
-        return "lock_timeout"
-    return "skipped" if isinstance(error, Busy) else otherwise
 
 
 @contextmanager

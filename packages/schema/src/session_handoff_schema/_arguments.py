@@ -36,7 +36,8 @@ class _Arguments(Model):
             InvalidArguments: With every problem named at once.
         """
         optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
-        given = {k: v for k, v in arguments.items() if not (k in optional and is_absent(v))}
+        absent = {k for k, v in arguments.items() if is_absent(v) and (k, v) != ("query", "null")}
+        given = {k: v for k, v in arguments.items() if k not in optional & absent}
         problems = cls._whole_call_problems(given)
         try:
             parsed = cls.model_validate(given)

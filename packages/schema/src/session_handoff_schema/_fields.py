@@ -45,7 +45,7 @@ def _scalar(value: object) -> str:
 
 def _item(value: object) -> str:
     if isinstance(value, dict):
-        return "; ".join(f"{_scalar(key)}: {_scalar(part)}" for key, part in value.items())
+        return "; ".join(_scalar(k) + (":" if v is None else f": {_scalar(v)}") for k, v in value.items())
     return _scalar(value)
 
 

@@ -12,7 +12,8 @@ _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _NEEDS_ESCAPES = re.compile("[\r\x85\u2028\u2029]")
 # YAML 1.2 readers take these for numbers, though PyYAML does not.
 _NUMBER_ELSEWHERE = re.compile(r"[-+]?[0-9.]+(e[-+]?[0-9]+)?|0o[0-7]+", re.IGNORECASE)
-_ISSUE_NUMBER = re.compile(r"[ \t]+(#[0-9]\S*)")
+# As in `fix #12` or `color #fff`. A comment that is meant as one has a space after its sign.
+_SWALLOWED = re.compile(r"[ \t]+(#[^\s#]+)")
 
 
 class _Dumper(yaml.SafeDumper):
@@ -56,7 +57,11 @@ def load(text: str, *, typed_by_hand: bool = False) -> dict[str, Any]:
         documents = [reader.value(next(events)) for e in events if isinstance(e, yaml.DocumentStartEvent)]
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
-        raise ValueError(f"invalid YAML at line {mark.line + 1 if mark else 1}: {error.problem}") from None
+        number = mark.line if mark else 0
+        # A no-break space is invisible until it is escaped. Stored files are not quoted: they reach models.
+        lines = text.split("\n")[max(number - 1, 0) : number + 1] if typed_by_hand else []
+        near = f" (near {' '.join(line.strip()[:40] for line in lines)!r})" if lines else ""
+        raise ValueError(f"invalid YAML at line {number + 1}: {error.problem}{near}") from None
     except yaml.YAMLError as error:
         raise ValueError(f"invalid YAML: {str(error).splitlines()[0]}") from None
     match [document for document in documents if document is not None]:
@@ -105,7 +110,7 @@ class _Reader:
         if self._typed_text:
             if event.tag or event.anchor:
                 raise _fault(event, "quote text that starts with `!` or `&`")
-            if lost := _ISSUE_NUMBER.match(self._typed_text, event.end_mark.index):
+            if lost := _SWALLOWED.match(self._typed_text, event.end_mark.index):
                 raise _fault(event, f"`{lost[1][:20]}` would be lost as a comment; quote the text")
         return None if event.value in _NULLS else str(event.value)
 

@@ -38,17 +38,21 @@ class Context:
             self.workspace = self.workspace.model_copy(update=position)
         self.tags = checkpoint_id_tags(self.workspace)
 
-    @cached_property
-    def project_id(self) -> str:
-        """Raises NoProjectError when there is neither a key nor a project folder."""
-        if self.key:
-            return project_id_for_key(self.key)
-        if self.place is None:
+    def require_project(self) -> None:
+        """Raise NoProjectError when there is neither a key nor a project folder."""
+        if not (self.key or self.place):
             raise NoProjectError(
                 "The home folder and / are not projects. Pass `project_path` (the project's folder) or "
                 "`project_key` (a name for it); on the command line, --project-path or --project-key."
             )
-        return self.last_save.project_id if self.last_save else self.place.new_project_id()
+
+    @cached_property
+    def project_id(self) -> str:
+        """The key's project, else the one last saved to, else a new one. Raises NoProjectError."""
+        self.require_project()
+        if self.place and not self.key:
+            return self.last_save.project_id if self.last_save else self.place.new_project_id()
+        return project_id_for_key(self.key or "")
 
     @cached_property
     def last_save(self) -> Entry | None:
@@ -125,7 +129,7 @@ def _folder(given: str | None, reported: Path | None) -> Path | None:
             reported = None
     if given is None:
         return Path(os.path.realpath(reported)) if reported else None
-    folder = Path(reported or Path.home(), os.path.expanduser(given))
+    folder = Path(reported or Path.home(), given if "\0" in given else os.path.expanduser(given))
     if not os.path.isdir(folder):
         raise HandoffError(f"`project_path` {given!r} is not a folder. Pass the project's absolute path.")
     return Path(os.path.realpath(folder))

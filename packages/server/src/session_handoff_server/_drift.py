@@ -17,7 +17,7 @@ class Drift(NamedTuple):
     """What the check against the repository found."""
 
     sentences: tuple[str, ...] = ()
-    outdates_validation: bool = False
+    validation_caveat: str = ""
 
 
 def check(context: Context, checkpoint: Checkpoint) -> Drift:
@@ -45,7 +45,9 @@ def check(context: Context, checkpoint: Checkpoint) -> Drift:
         return Drift(("The code is unchanged since the save.",))
     if changes.files_compared and not gaps and not _files(changes, saved, here):
         return Drift((*moved, "No file's content differs from the save."))
-    return Drift((*moved, *gaps), outdates_validation=bool(moved))
+    is_later = not (changes.behind or changes.commit_missing or changes.left_behind)
+    caveat = "older than the changes above" if is_later else "of other code than is here"
+    return Drift((*moved, *gaps), caveat if moved else "")
 
 
 def _not_checked(reason: str) -> Drift:
@@ -74,8 +76,10 @@ def _files(changes: Changes, saved: Workspace, here: Workspace) -> list[str]:
     elsewhere = "in another worktree" if saved.machine == here.machine else "on another machine"
     groups = {
         f"Uncommitted work {elsewhere} never reached this one": changes.left_behind,
+        f"Was uncommitted {elsewhere}, and differs here": changes.maybe_left_behind,
         "Files changed": changes.changed,
-        "Files deleted": changes.deleted,
+        # A checkout that lacks some of the saved commits may never have had the file.
+        "Files missing here" if changes.behind else "Files deleted": changes.deleted,
     }
     return [f"{label}: {names(paths)}" for label, paths in groups.items() if paths]
 

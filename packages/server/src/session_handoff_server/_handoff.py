@@ -33,8 +33,8 @@ class Handoff:
 def gather(context: Context, *, sync: str | None = None, checkpoint_id: str | None = None) -> Handoff:
     """Pull if asked, then read the store, the repository and the transcripts."""
     config = context.config
-    if context.place is None and checkpoint_id is None:
-        _ = context.project_id  # A call that names no project fails before it waits for the network.
+    if checkpoint_id is None:
+        context.require_project()  # Before any wait for the network.
     sync_status: SyncStatus = "not_requested"
     if (sync or config.sync_mode) != "none":
         folder = data_folder(config)

@@ -25,14 +25,15 @@ def choose(
     """
     tags = checkpoint_id_tags(here)
     own = next(store.checkpoints(project_id, tag=tags.branch), None) if here.branch else None
-    # One that was saved by key from outside Git is of no branch in particular, and so of this one too.
-    unbranched = _newer_than(own, store.entries(project_id, tag=checkpoint_id_tags(Workspace()).branch))
-    loose = next(filter(None, map(store.load, unbranched)), None)
-    if own and loose and loose.workspace.commit is None:
-        own = loose
+    if own:
+        # One that was saved by key from outside Git is of no branch in particular, and so of this one too.
+        unbranched = _newer_than(own, store.entries(project_id, tag=checkpoint_id_tags(Workspace()).branch))
+        loaded = filter(None, map(store.load, islice(unbranched, _MAX_RECENT)))
+        own = next((checkpoint for checkpoint in loaded if checkpoint.workspace.commit is None), own)
     if here.branch or here.commit:
-        newer = _newer_than(own, store.entries(project_id))
-        for checkpoint in _newest_of_each_branch(store, (e for e in newer if tags.worktree in e.id)):
+        newer = (entry for entry in _newer_than(own, store.entries(project_id)) if tags.worktree in entry.id)
+        # On a fresh branch, only the worktree's very last work counts: any older branch has ended too.
+        for checkpoint in islice(_newest_of_each_branch(store, newer), None if own else 1):
             if has_ended(checkpoint.workspace):
                 return checkpoint
     return own or next(store.checkpoints(project_id), None)

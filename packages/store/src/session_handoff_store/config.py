@@ -1,21 +1,16 @@
 """The configuration. It loads on every start and hook, so it imports little and writes nothing."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from ._settings import DATA_VARIABLE, data_override, parse_settings, read_text
 from .errors import ConfigError
 
-if TYPE_CHECKING:
-    import yaml
+__all__ = ["Config", "app_folder", "client_home", "config_path", "load_config"]
 
-__all__ = ["Config", "app_folder", "config_path", "load_config"]
-
-CONFIG_VARIABLE = "SESSION_HANDOFF_CONFIG"
-DATA_VARIABLE = "SESSION_HANDOFF_DATA_REPO"
-
-_MAX_BYTES = 100_000
+_CONFIG_VARIABLE = "SESSION_HANDOFF_CONFIG"
+_CLIENT_HOMES = {"claude-code": ("CLAUDE_CONFIG_DIR", ".claude"), "codex": ("CODEX_HOME", ".codex")}
 
 
 class Config(NamedTuple):
@@ -39,9 +34,15 @@ def app_folder() -> Path:
     return Path.home() / ".session-handoff"
 
 
+def client_home(client: str) -> Path:
+    """Where a client keeps its settings and transcripts."""
+    variable, default = _CLIENT_HOMES[client]
+    return Path(os.environ.get(variable) or Path.home() / default).absolute()
+
+
 def config_path() -> Path:
     """The file that is read, whether or not it exists."""
-    named = os.environ.get(CONFIG_VARIABLE)
+    named = os.environ.get(_CONFIG_VARIABLE)
     return Path(os.path.expanduser(named)).absolute() if named else app_folder() / "config.yaml"
 
 
@@ -53,9 +54,9 @@ def load_config() -> Config:
     """
     path = config_path()
     text = read_text(path)
-    if text is None and os.environ.get(CONFIG_VARIABLE):
+    if text is None and os.environ.get(_CONFIG_VARIABLE):
         raise ConfigError(
-            f"{path}, named by {CONFIG_VARIABLE}, does not exist. "
+            f"{path}, named by {_CONFIG_VARIABLE}, does not exist. "
             "Create it with `session-handoff init`, or unset the variable."
         )
     settings = parse_settings(text, path) if text else {}
@@ -68,121 +69,3 @@ def load_config() -> Config:
         )
     settings["data_repo_path"] = chosen or app_folder() / "data"
     return Config(**settings)
-
-
-def data_override() -> Path | None:
-    """The data folder that the environment chooses, if it does."""
-    named = os.environ.get(DATA_VARIABLE)
-    try:
-        return _folder(named) if named else None
-    except ValueError as error:
-        raise ConfigError(f"{DATA_VARIABLE} must be {error}, not {named!r}.") from None
-
-
-def read_text(path: Path) -> str | None:
-    """The config file's text with its own line ends, or None when there is no file."""
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            text = file.read(_MAX_BYTES + 1)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}. Make it a readable file.") from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    if len(text) > _MAX_BYTES:
-        raise ConfigError(f"{path} is over 100 kB. Is it the right file?")
-    return text
-
-
-def parse_settings(text: str, path: Path) -> dict[str, Any]:
-    """The keys that the text sets, with checked values."""
-    settings: dict[str, Any] = {}
-    seen = set()
-    for key, value in parse_nodes(text, path):
-        name = str(key.value).lower()
-        where = f"{path}, line {key.start_mark.line + 1}"
-        if name not in _PARSERS:
-            raise ConfigError(f"{where}: unknown key {name[:80]!r}. {_suggest(name)}")
-        if name in seen:
-            raise ConfigError(f"{where}: `{name}` is set twice. Remove one of the two.")
-        seen.add(name)
-        raw = value.value.strip() if isinstance(value.value, str) else "[...]"
-        try:
-            if raw not in ("", "null"):
-                settings[name] = _PARSERS[name](raw)
-        except ValueError as error:
-            raise ConfigError(f"{where}: `{name}` must be {error}, not {raw[:80]!r}.") from None
-    return settings
-
-
-def parse_nodes(text: str, path: Path) -> "list[tuple[yaml.Node, yaml.Node]]":
-    """The top-level keys and values, uncoerced and with their positions."""
-    import yaml  # Only when there is a file: the import is a third of a start.
-
-    try:
-        root = yaml.compose(text, Loader=yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
-        raise ConfigError(f"{path} is not valid YAML: {cause}. Write one `key: value` a line.") from None
-    if root is None or root.value == "":
-        return []
-    if not isinstance(root, yaml.MappingNode) or not all(isinstance(k.value, str) for k, _ in root.value):
-        raise ConfigError(f"{path} is not a mapping. Write one `key: value` a line.")
-    return list(root.value)
-
-
-def _suggest(name: str) -> str:
-    from difflib import get_close_matches  # Only on the way out.
-
-    near = get_close_matches(name, _PARSERS, n=1)
-    return f"Did you mean `{near[0]}`?" if near else f"The keys are {', '.join(_PARSERS)}."
-
-
-def _folder(raw: str) -> Path:
-    path = Path.home() / raw[2:] if raw.startswith(("~/", f"~{os.sep}")) else Path(raw)
-    if not path.is_absolute() or "\0" in raw:
-        raise ValueError("an absolute path, or one that starts with ~/")
-    return path
-
-
-def _switch(raw: str) -> bool:
-    if raw.lower() not in ("true", "yes", "on", "false", "no", "off"):
-        raise ValueError("true or false")
-    return raw.lower() in ("true", "yes", "on")
-
-
-def _one_of(*choices: str) -> Callable[[str], str]:
-    def parse(raw: str) -> str:
-        if raw.lower() not in choices:
-            raise ValueError(f"one of {', '.join(choices)}")
-        return raw.lower()
-
-    return parse
-
-
-def _number(kind: type[int] | type[float], low: float, high: int) -> Callable[[str], float]:
-    def parse(raw: str) -> float:
-        try:
-            if low <= (number := kind(raw)) <= high:
-                return number
-        except ValueError:
-            pass
-        raise ValueError(f"a {'whole ' if kind is int else ''}number from {low} to {high}")
-
-    return parse
-
-
-_PARSERS: dict[str, Callable[[str], object]] = {
-    "data_repo_path": _folder,
-    "git_enabled": _switch,
-    "allow_parent_repo": _switch,
-    "sync_mode": _one_of("none", "pull", "pull-push"),
-    "auto_push": _switch,
-    "git_timeout_seconds": _number(float, 0.1, 3600),
-    "max_tokens": _number(int, 200, 8000),
-    "redact_secrets": _switch,
-    "auto_resume": _one_of("full", "pointer", "none"),
-    "recover_unsaved": _switch,
-    "remind_at_tokens": _number(int, 0, 1_000_000_000),
-}

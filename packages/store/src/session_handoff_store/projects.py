@@ -82,7 +82,8 @@ def last_save(store: Store, place: Place, has_commit: Callable[[str], bool]) -> 
     # A remote that was since added, changed or removed leaves saves under another identity. Their commit
     # tells them from the saves of an unrelated repository that once stood in the same folder.
     without_remote = checkpoint_id_tags(place._replace(remote=None).workspace()).repository
-    for tag in {tags.worktree, without_remote} - {tags.repository}:
+    main_worktree = checkpoint_id_tags(place._replace(root=place.main_root).workspace()).worktree
+    for tag in {tags.worktree, main_worktree, without_remote} - {tags.repository}:
         entry = next(store.entries(tag=tag), None)
         if entry and (newest is None or entry > newest) and (saved := store.load(entry)):
             commit = saved.workspace.commit

@@ -5,17 +5,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from ._settings import DATA_VARIABLE, data_override, parse_nodes, parse_settings, read_text
 from .checkpoints import Store
-from .config import (
-    DATA_VARIABLE,
-    app_folder,
-    config_path,
-    data_override,
-    parse_nodes,
-    parse_settings,
-    read_text,
-)
-from .errors import HandoffError
+from .config import app_folder, config_path
+from .errors import ConfigError, HandoffError
 from .files import check_writable, create_file, make_folder, replace_file
 
 __all__ = ["Setup", "current_data_folder", "set_up"]
@@ -69,54 +62,55 @@ class Setup(NamedTuple):
 
 def current_data_folder() -> Path:
     """The data folder in force, whether or not it is set up."""
-    path = config_path()
-    configured = parse_settings(read_text(path) or "", path).get("data_repo_path")
-    return data_override() or configured or app_folder() / "data"
+    return data_override() or _configured(read_text(config_path()))
 
 
 def set_up(folder: Path | None = None, *, force: bool = False) -> Setup:
-    """Make the folder the data folder, and copy into it the checkpoints of the one used so far.
+    """Make the folder the data folder, and copy into it the checkpoints of those used so far.
 
     Raises:
         HandoffError: The config names another folder and `force` is off, or the disk refused.
     """
-    path = config_path()
+    path, override = config_path(), data_override()
     text = read_text(path)
     try:
-        previous = current_data_folder()
-    except HandoffError:
-        if not (force and folder and text):
+        configured = _configured(text)
+    except ConfigError:
+        if not (force and folder):
             raise
-        previous = folder  # The bad value may be the very one that is being replaced.
-        text = _with_folder(text, folder, path)
-    target = folder or previous
-    updated = text
-    if text is None:
+        configured = None  # The bad value may be the very one that is being replaced.
+    updated = _TEMPLATE if text is None else text
+    # The variable's folder is set up, but never written to the file: it may be meant for one run.
+    target = folder or override or _configured(text)
+    if text is None and (folder or not override):
         updated = _TEMPLATE.replace("~/.\n", f"~/.\n{_setting(target)}\n", 1)
-    elif folder:
-        configured = parse_settings(text, path).get("data_repo_path", app_folder() / "data")
-        if not _same(configured, folder):
-            if not force:
-                raise HandoffError(f"{path} already uses {configured}. Add --force to move to {folder}.")
-            updated = _with_folder(text, folder, path)
-    assert updated is not None
+    elif folder and not (configured and _same(configured, folder)):
+        if not force:
+            raise HandoffError(f"{path} already uses {configured}. Add --force to move to {folder}.")
+        updated = _with_folder(updated, folder, path)
     parse_settings(updated, path)
-    rewrite = updated != read_text(path)
     created = not os.path.isdir(target / "projects")
+    sources = [each for each in (configured, override) if folder and each and not _same(each, folder)]
+    warnings: list[str] = []
     try:
         make_folder(target / "projects")
         check_writable(target / "projects")
-        copied, warnings = (0, []) if _same(previous, target) else _copy(Store(previous), Store(target))
-        if rewrite:
+        copied = sum(_copy(Store(source), Store(target), warnings) for source in sources)
+        if updated != text:
             replace_file(path, updated.encode())
     except OSError as error:
         raise HandoffError(
             f"Cannot write {error.filename or target}: {error.strerror}. "
             "Make it writable, or choose another folder with --data-dir."
         ) from None
-    if (override := data_override()) and not _same(override, target):
-        warnings.append(f"{DATA_VARIABLE} is set, so {override} is used until you unset it.")
-    return Setup(path, target, rewrite or created or copied > 0, copied, warnings)
+    if override and not _same(override, _configured(updated)):
+        warnings.append(f"{DATA_VARIABLE} overrides the config file: {override} is used while it is set.")
+    return Setup(path, target, updated != text or created or copied > 0, copied, warnings)
+
+
+def _configured(text: str | None) -> Path:
+    folder: Path = parse_settings(text or "", config_path()).get("data_repo_path", app_folder() / "data")
+    return folder
 
 
 def _same(one: Path, other: Path) -> bool:
@@ -145,8 +139,8 @@ def _with_folder(text: str, folder: Path, path: Path) -> str:
     return text[: first.index] + _setting(folder) + separator + text[first.index :]
 
 
-def _copy(source: Store, target: Store) -> tuple[int, list[str]]:
-    copied, warnings = 0, []
+def _copy(source: Store, target: Store, warnings: list[str]) -> int:
+    copied = 0
     for entry in source.entries():
         # Bytes, not models: a file of a newer format must come along too.
         if (content := source.read(entry)) is None:
@@ -156,4 +150,5 @@ def _copy(source: Store, target: Store) -> tuple[int, list[str]]:
             copied += 1
         elif target.read(entry) != content:
             warnings.append(f"Kept {target.path(entry)}, which differs from {source.path(entry)}.")
-    return copied, warnings + source.warnings
+    warnings += source.warnings
+    return copied

@@ -7,6 +7,7 @@ from .section import Rendered, Section, size
 BYTES_PER_TOKEN = 4
 
 _ESSENTIAL = ("objective", "next_step")
+_ESSENTIAL_BYTES = 600
 _MOST_USEFUL_FIRST = (
     *_ESSENTIAL,
     "constraints",
@@ -65,12 +66,17 @@ def _share(sections: list[Section], room: int) -> dict[Section, Rendered]:
 
     essentials = sorted((s for s in ranked if s.field in _ESSENTIAL), key=lambda section: section.size)
     # Whole if they can be. If one is huge, it waits for what the others leave.
-    allowance = room if sum(section.size for section in essentials) <= room else max(room // 2, 140)
+    fit_whole = sum(section.size for section in essentials) <= room
+    allowance = room if fit_whole else max(room // 2, min(room, _ESSENTIAL_BYTES))
     for number, section in enumerate(essentials):
         grow(section, allowance // (len(essentials) - number))
         allowance -= size(rendered[section].text)
-    # Rounds of rising caps, so that one huge field cannot starve the less useful ones.
-    for cap in (room // (2 * len(ranked)), room // 4, room):
-        for section in ranked:
-            grow(section, cap)
+    for section in ranked:  # A little for each,
+        grow(section, room // (2 * len(ranked)))
+    for (
+        section
+    ) in ranked:  # then the most useful in full, unless one is so huge that it would starve the rest,
+        grow(section, section.size if section.size <= room // 2 else room // 4)
+    for section in ranked:  # and then whatever is left.
+        grow(section, room)
     return rendered

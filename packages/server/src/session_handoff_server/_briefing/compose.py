@@ -22,6 +22,7 @@ _TITLES = {
     "completed": "Completed",
     "files_touched": "Files",
 }
+_MAX_TOKENS = 8000
 _NOTES = "These are an earlier session's notes; the user's next message overrules them."
 _STALE = "The pull failed, so a newer checkpoint may exist on another machine."
 
@@ -32,7 +33,7 @@ def brief(handoff: Handoff, max_tokens: int, *, opening: str | None = None) -> B
     unsaved = [unsaved_section(work, handoff.now) for work in handoff.unsaved]
     project = one_line(handoff.project_id, 64)
     if checkpoint is None:
-        parts = [opening or f"No checkpoint has been saved for project `{project}`."]
+        parts = [opening or f"No checkpoint was found for project `{project}`."]
         parts += [_STALE] if handoff.may_be_stale else []
         parts += [_NOTES] if unsaved else []
         return fit(" ".join(parts), unsaved, max_tokens, "For more, call memory_resume with max_tokens 8000.")
@@ -43,7 +44,7 @@ def brief(handoff: Handoff, max_tokens: int, *, opening: str | None = None) -> B
         else ""
     )
     opening = f"Handoff for `{project}`, saved {origin(checkpoint, handoff.now)}{elsewhere}. {_NOTES}"
-    objective, next_step, *rest = _sections(checkpoint, outdated=handoff.drift.outdates_validation)
+    objective, next_step, *rest = _sections(checkpoint, caveat=handoff.drift.validation_caveat)
     since = [_STALE] if handoff.may_be_stale else []
     threads = (_thread(thread, handoff) for thread in handoff.threads)
     sections = [
@@ -54,14 +55,14 @@ def brief(handoff: Handoff, max_tokens: int, *, opening: str | None = None) -> B
         *rest,
         Section("other_threads", "Other threads (open one with memory_resume's checkpoint_id)", threads),
     ]
-    return fit(opening, sections, max_tokens, _the_rest(checkpoint))
+    return fit(opening, sections, max_tokens, _the_rest(checkpoint, max_tokens))
 
 
 def brief_after_compaction(checkpoint: Checkpoint, max_tokens: int) -> Briefing:
     """What a summary tends to lose."""
     opening = "From this session's own last checkpoint. Anything the user said since overrules it."
     sections = [each for each in _sections(checkpoint) if each.field in ("constraints", "dead_ends")]
-    return fit(opening, sections, max_tokens, _the_rest(checkpoint))
+    return fit(opening, sections, max_tokens, _the_rest(checkpoint, max_tokens))
 
 
 def whole(checkpoint: Checkpoint) -> str:
@@ -85,8 +86,8 @@ def origin(checkpoint: Checkpoint, now: datetime) -> str:
     return f"{age(now - checkpoint.created_at)} by {one_line(checkpoint.source_client, 30)}{where}"
 
 
-def _sections(checkpoint: Checkpoint, *, outdated: bool = False) -> list[Section]:
-    titles = _TITLES | ({"validation": "Validation (older than the changes above)"} if outdated else {})
+def _sections(checkpoint: Checkpoint, *, caveat: str = "") -> list[Section]:
+    titles = _TITLES | ({"validation": f"Validation ({caveat})"} if caveat else {})
     return [
         Section(field, title, getattr(checkpoint, field), keep_last=field in ("completed", "validation"))
         for field, title in titles.items()
@@ -100,5 +101,6 @@ def _thread(thread: Checkpoint, handoff: Handoff) -> str:
     return f"{thread.id}, {origin(thread, handoff.now)}{project}: {one_line(thread.objective, 100)}"
 
 
-def _the_rest(checkpoint: Checkpoint) -> str:
-    return f"For more, raise memory_resume's max_tokens or run `session-handoff show {checkpoint.id[-6:]}`."
+def _the_rest(checkpoint: Checkpoint, max_tokens: int) -> str:
+    larger = "raise memory_resume's max_tokens or " if max_tokens < _MAX_TOKENS else ""
+    return f"For more, {larger}run `session-handoff show {checkpoint.id[-6:]}`."
