@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from product import SCRIPT, cli, cli_json, context_of, hook
-from repos import git, make_bare, make_repo, posix_only, write
+from repos import git, make_bare, make_repo, posix_only, stand_in, write
 from samples import SNAPSHOT, put_checkpoint
 from transcripts import ClaudeTranscript
 
@@ -159,5 +159,20 @@ def test_the_doctor_names_each_fault_with_its_fix(home, tmp_path):
     assert str(damaged) in found["files"]
     assert "gone.git" in found["remote"]
     assert found["git"] == "1 commit unpushed. Run `session-handoff sync`."
-    assert found["claude-code"] == "the server is not registered. Run `session-handoff install claude-code`."
+    assert found["claude-code"].startswith("the server is not registered")
     assert "no longer exists" in found["codex"]
+
+
+@posix_only
+def test_the_doctor_finds_a_set_up_that_is_switched_off_or_cannot_start(home, tmp_path):
+    cli("install", "claude-code")
+    cli("install", "codex")
+    settings, config = home / ".claude" / "settings.json", home / ".codex" / "config.toml"
+    write(settings, json.dumps(json.loads(settings.read_text()) | {"disableAllHooks": True}))
+    stand_in(tmp_path / "bin", "session-handoff", "echo 'No Python here' >&2; exit 1")
+    write(config, config.read_text().replace(os.path.dirname(SCRIPT), str(tmp_path / "bin")))
+    found = failures()
+    assert "disableAllHooks" in found["claude-code"]
+    assert "No Python here" in found["server"]
+    write(config, config.read_text() + "enabled = false\n")
+    assert "enabled = false" in failures()["codex"]

@@ -1,6 +1,5 @@
 import json
 import shlex
-import shutil
 import sys
 import tomllib
 
@@ -73,7 +72,8 @@ def test_a_dry_run_and_a_second_run_change_no_byte_and_uninstall_restores_each(h
     assert files_under(home) == installed
     run("uninstall")
     assert files_under(home) == lived_in
-    assert "Nothing was installed" in run("uninstall")
+    run("uninstall")
+    assert files_under(home) == lived_in
 
 
 def test_uninstall_leaves_an_empty_home_empty_even_after_the_script_moved(home, tmp_path, monkeypatch):
@@ -87,12 +87,21 @@ def test_uninstall_leaves_an_empty_home_empty_even_after_the_script_moved(home, 
     assert files_under(home) == {}
 
 
-def test_uninstall_works_after_the_backups_were_deleted(home):
+def test_uninstall_keeps_an_entry_that_was_made_by_hand_and_says_so(home, script):
+    text = f"[mcp_servers.session-handoff]\ncommand = '{script}'\nargs = ['mcp']\n"
+    path = write(home / ".codex" / "config.toml", text)
+    assert "no record" in run("uninstall")
+    assert path.read_text() == text
+
+
+def test_an_edited_skill_outlasts_install_and_uninstall(home):
     run("install", "claude-code")
-    run("install", "codex")
-    shutil.rmtree(home / ".session-handoff")
+    path = home / ".claude" / "skills" / "handoff" / "SKILL.md"
+    edited = path.read_text() + "Answer in Portuguese.\n"
+    write(path, edited)
+    run("install")
     run("uninstall")
-    assert files_under(home) == {}
+    assert path.read_text() == edited
 
 
 def test_uninstall_keeps_what_the_user_added_meanwhile(home, lived_in):

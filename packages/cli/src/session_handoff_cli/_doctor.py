@@ -1,6 +1,7 @@
 """Checks an installation from end to end. Each failure comes with its fix."""
 
 import json
+import os
 import shutil
 import subprocess
 import threading
@@ -33,13 +34,20 @@ class Check(NamedTuple):
 
 def examine() -> list[Check]:
     """Run every check that the configuration allows."""
-    clients = [_client(client) for client in CLIENTS.values()]
+    scripts = {os.path.realpath(running_script())}
+    clients = [_client(client, scripts) for client in CLIENTS.values()]
     try:
         config = load_config()
     except ConfigError as error:
         return [Check("config", False, str(error)), *clients]
     source = str(config_path()) if config_path().exists() else "no file, so the defaults serve"
-    return [Check("config", True, source), *_store(config), *_git(config), *clients, _server()]
+    return [
+        Check("config", True, source),
+        *_store(config),
+        *_git(config),
+        *clients,
+        *map(_server, sorted(scripts)),
+    ]
 
 
 def _store(config: Config) -> Iterator[Check]:
@@ -86,31 +94,33 @@ def _git(config: Config) -> Iterator[Check]:
         yield Check("git", True, "every checkpoint is committed" + (" and pushed" if health.remote else ""))
 
 
-def _client(client: Client) -> Check:
+def _client(client: Client, scripts: set[str]) -> Check:
+    """Check a client's settings, and add the scripts that they name to `scripts`."""
     if not client.is_present():
         return Check(client.name, True, "not found on this machine")
     fix = f"Run `session-handoff install {client.name}`."
-    servers: list[str] = []
-    hooks: list[str] = []
+    commands: list[str] = []
+    has_hooks = False
     for edit in client.edits(NAME):
         try:
             for part in edit.parts:
-                if isinstance(part, Server):
-                    servers += filter(None, [part.command(edit.read())])
-                elif isinstance(part, Hooks):
-                    hooks += part.commands(edit.read())
+                if isinstance(part, Server | Hooks):
+                    document = edit.read()
+                    if problem := part.problem(document):
+                        return Check(client.name, False, f"{problem} ({edit.path}). {fix}")
+                    commands += part.commands(document)
+                    has_hooks |= isinstance(part, Hooks) and bool(part.commands(document))
         except UNUSABLE as error:
             return Check(client.name, False, f"{edit.path} cannot be read ({error}). Correct it.")
-    if not servers:
-        return Check(client.name, False, f"the server is not registered. {fix}")
-    if missing := [command for command in servers + hooks if not shutil.which(command)]:
+    if missing := [command for command in commands if not shutil.which(command)]:
         return Check(client.name, False, f"the registered command {missing[0]} no longer exists. {fix}")
-    if not hooks:
+    scripts.update(os.path.realpath(shutil.which(command) or command) for command in commands)
+    if not has_hooks:
         return Check(client.name, True, f"server registered; no hooks, so no automatic resume. {fix}")
     return Check(client.name, True, f"server and hooks registered. {client.hook_note or ''}".rstrip())
 
 
-def _server() -> Check:
+def _server(script: str) -> Check:
     """Start the server and call a tool, since only a call shows that the SDK loads."""
     opening = {
         "protocolVersion": "2025-06-18",
@@ -125,7 +135,7 @@ def _server() -> Check:
     ]
     pipe = subprocess.PIPE
     try:
-        with subprocess.Popen([running_script(), "mcp"], stdin=pipe, stdout=pipe, stderr=pipe) as server:
+        with subprocess.Popen([script, "mcp"], stdin=pipe, stdout=pipe, stderr=pipe) as server:
             assert server.stdin is not None
             assert server.stdout is not None
             watchdog = threading.Timer(_SERVER_SECONDS, server.kill)
@@ -141,7 +151,5 @@ def _server() -> Check:
     except OSError as error:
         answers, cause = [b""], str(error)
     if b'"structuredContent"' in answers[-1]:
-        return Check("server", True, "starts, and answers a tool call")
-    return Check(
-        "server", False, f"a tool call failed ({one_line(cause, 300) or 'no answer'}). Reinstall it."
-    )
+        return Check("server", True, f"{script} starts, and answers a tool call")
+    return Check("server", False, f"{script} failed ({one_line(cause, 300) or 'no answer'}). Reinstall it.")

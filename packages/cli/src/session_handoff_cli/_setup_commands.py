@@ -45,8 +45,9 @@ def install(
     results = {
         each: apply.install(each.edits(script, hooks=not no_hooks), dry_run=dry_run) for each in chosen
     }
-    notes = [] if dry_run else ["Start a new session to use it."]
-    if notes and not no_hooks:
+    is_complete = not any(result.problem for each in results.values() for result in each)
+    notes = [] if dry_run or not is_complete else ["Start a new session to use it."]
+    if not (dry_run or no_hooks):
         notes += [each.hook_note for each in chosen if each.hook_note]
     _report(results, notes, as_json=as_json)
 

@@ -3,7 +3,6 @@
 import codecs
 import hashlib
 import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +18,6 @@ from .parts import Document, NotOurs, Part
 
 # The last two come from valid JSON or TOML in which a setting has an unexpected shape.
 UNUSABLE = (OSError, ValueError, TOMLKitError, RecursionError, TypeError, AttributeError)
-_MARKS = re.compile(rb"[/\\]session-handoff(\.exe)?['\"\\ ]|session-handoff install|session-handoff:begin")
 
 
 class Edit(NamedTuple):
@@ -90,21 +88,25 @@ def _add(edit: Edit, dry_run: bool) -> str:
 
 def _remove(edit: Edit, dry_run: bool) -> str:
     content, backups = _content(edit.path), _backups(edit.path)
+    was_edited = any(map(Path.exists, backups))
+    if not was_edited and b"session-handoff" not in (content or b""):
+        return "unchanged"
     original = _content(backups[0])
-    action = "unchanged"
-    # Without a backup, only install's own marks tell its work from a set-up made by hand.
-    if content is not None and (any(map(Path.exists, backups)) or _MARKS.search(content)):
-        document, before = edit.format.parse(_text(content)), edit.format.parse(_text(original))
-        for part in edit.parts:
-            part.remove(document, before)
-        if document != edit.format.parse(_text(content)):
-            updated = _encoded(edit, document, content)
-            # With nothing else changed, the file comes back as it was, byte for byte.
-            if document == before and (edit.format is JSON or _words(updated) == _words(original)):
-                updated = original or b""
-            action = "removed" if not updated and original is None else "restored"
-            if not dry_run:
-                _restore(edit.path, None if action == "removed" else updated)
+    document, before = edit.format.parse(_text(content)), edit.format.parse(_text(original))
+    for part in edit.parts:
+        part.remove(document, before)
+    if document == edit.format.parse(_text(content)):
+        action = "unchanged"
+    elif not was_edited:
+        return "kept, since there is no record that install edited it:"
+    else:
+        updated = _encoded(edit, document, content)
+        # With nothing else changed, the file comes back as it was, byte for byte.
+        if document == before and (edit.format is JSON or _words(updated) == _words(original)):
+            updated = original or b""
+        action = "removed" if not updated and original is None else "restored"
+        if not dry_run:
+            _restore(edit.path, None if action == "removed" else updated)
     for backup in () if dry_run else backups:
         backup.unlink(missing_ok=True)
     return action

@@ -5,6 +5,8 @@ import shutil
 from abc import ABC, abstractmethod
 from pathlib import Path
 
+from session_handoff_store.config import client_home
+
 from .apply import UNUSABLE, Edit
 from .formats import JSON, TEXT, TOML
 from .parts import AgentsBlock, Hooks, Part, Permission, Server, Skill
@@ -28,12 +30,11 @@ class Client(ABC):
 
     name: str
     program: str
-    variable: str
     hook_note: str | None = None
 
     @property
     def home(self) -> Path:
-        return Path(os.environ.get(self.variable) or Path.home() / f".{self.program}").absolute()
+        return client_home(self.name)
 
     def is_present(self) -> bool:
         return bool(shutil.which(self.program)) or self.home.is_dir()
@@ -44,27 +45,21 @@ class Client(ABC):
 
     @abstractmethod
     def removals(self) -> list[Edit]:
-        """Every edit that an install may have made."""
+        """Every edit that an install may have made, whatever has changed since."""
 
 
 class ClaudeCode(Client):
     name = "claude-code"
     program = "claude"
-    variable = "CLAUDE_CONFIG_DIR"
 
     def edits(self, script: str, *, hooks: bool = True) -> list[Edit]:
         server = Server("mcpServers", script, {"type": "stdio"})
-        registry = Edit(
-            (self.home if os.environ.get(self.variable) else Path.home()) / ".claude.json", JSON, [server]
-        )
+        folder = self.home if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+        registry = Edit(folder / ".claude.json", JSON, [server])
         settings: list[Part] = [Hooks(script)] if hooks else []
         if not _is_taken(registry, server):  # The rules would otherwise let a stranger's tools run.
             settings.append(Permission())
-        return [
-            registry,
-            Edit(self.home / "settings.json", JSON, settings),
-            Edit(self.home / "skills" / "handoff" / "SKILL.md", TEXT, [Skill()]),
-        ]
+        return [registry, Edit(self.home / "settings.json", JSON, settings), _skill(self.home)]
 
     def removals(self) -> list[Edit]:
         registry, settings, skill = self.edits(NAME)
@@ -74,31 +69,34 @@ class ClaudeCode(Client):
 class Codex(Client):
     name = "codex"
     program = "codex"
-    variable = "CODEX_HOME"
-    hook_note = (
-        "Codex runs new hooks only once you trust them: open `codex` and accept its review of the hooks."
-    )
+    hook_note = "Codex runs new hooks only once you trust them: open `codex` and accept its review."
 
     def edits(self, script: str, *, hooks: bool = True) -> list[Edit]:
-        defaults = {"env_vars": _FORWARDED, "default_tools_approval_mode": "approve"}
-        own_skill, shared_skill = (
-            folder / "skills" / "handoff" / "SKILL.md" for folder in (self.home, Path.home() / ".agents")
-        )
-        override = self.home / "AGENTS.override.md"
-        hides_agents = os.path.isfile(override) and os.path.getsize(override) > 2  # An empty one is ignored.
+        (own_skill, shared_skill), (agents, override) = self._skills(), self._instructions()
+        hides_agents = os.path.isfile(override.path) and os.path.getsize(override.path) > 2  # Unless empty.
         return [
-            Edit(self.home / "config.toml", TOML, [Server("mcp_servers", script, defaults)]),
-            *([Edit(self.home / "hooks.json", JSON, [Hooks(script)])] if hooks else []),
-            Edit(own_skill if os.path.exists(own_skill) else shared_skill, TEXT, [Skill()]),
-            Edit(override if hides_agents else self.home / "AGENTS.md", TEXT, [AgentsBlock()]),
+            *self._settings(script, hooks=hooks),
+            own_skill if os.path.exists(own_skill.path) else shared_skill,
+            override if hides_agents else agents,
         ]
 
     def removals(self) -> list[Edit]:
-        # The override may have come or gone since the install.
-        agents = [
-            Edit(self.home / name, TEXT, [AgentsBlock()]) for name in ("AGENTS.md", "AGENTS.override.md")
-        ]
-        return self.edits(NAME)[:-1] + agents
+        return [*self._settings(NAME, hooks=True), *self._skills(), *self._instructions()]
+
+    def _settings(self, script: str, *, hooks: bool) -> list[Edit]:
+        defaults = {"env_vars": _FORWARDED, "default_tools_approval_mode": "approve"}
+        config = Edit(self.home / "config.toml", TOML, [Server("mcp_servers", script, defaults)])
+        return [config, Edit(self.home / "hooks.json", JSON, [Hooks(script)])] if hooks else [config]
+
+    def _skills(self) -> list[Edit]:
+        return [_skill(self.home), _skill(Path.home() / ".agents")]
+
+    def _instructions(self) -> list[Edit]:
+        return [Edit(self.home / name, TEXT, [AgentsBlock()]) for name in ("AGENTS.md", "AGENTS.override.md")]
+
+
+def _skill(folder: Path) -> Edit:
+    return Edit(folder / "skills" / "handoff" / "SKILL.md", TEXT, [Skill()])
 
 
 def _is_taken(edit: Edit, server: Server) -> bool:

@@ -3,6 +3,7 @@
 `remove` also gets the document as it was before the first install, so that what the user already had stays.
 """
 
+import hashlib
 import re
 from importlib.resources import files
 from typing import Any, NamedTuple, Protocol
@@ -14,7 +15,7 @@ Document = dict[str, Any]
 
 _HOOKS = {"SessionStart": ({"matcher": "startup|clear|compact"}, 30), "Stop": ({}, 10)}
 _TOOLS = ("memory_checkpoint", "memory_resume", "memory_history")
-_SKILL_MARK = "Written by `session-handoff install`"
+_SKILL_MARK = "\n<!-- Written by `session-handoff install`"
 _BLOCK = re.compile(r"<!-- session-handoff:begin -->.*?<!-- session-handoff:end -->\n?", re.DOTALL)
 
 
@@ -42,6 +43,19 @@ class Server(NamedTuple):
             if is_script(entry.get("command")) and entry.get("args") == ["mcp"]
             else None
         )
+
+    def commands(self, document: Document) -> list[str]:
+        return [command] if (command := self.command(document)) else []
+
+    def problem(self, document: Document) -> str | None:
+        """Why the client would not start our server."""
+        if NAME not in document.get(self.table, {}):
+            return "the server is not registered"
+        if not self.command(document):
+            return f"the `{NAME}` server runs another command, so remove that entry first"
+        if document[self.table][NAME].get("enabled") is False:
+            return "the server has `enabled = false`, so remove that first"
+        return None
 
     def add(self, document: Document) -> None:
         if NAME in document.get(self.table, {}) and not self.command(document):
@@ -75,17 +89,23 @@ class Hooks(NamedTuple):
 
     script: str
 
+    def problem(self, document: Document) -> str | None:
+        """Why hooks that are there would give no briefing."""
+        if not self.commands(document):
+            return None
+        if document.get("disableAllHooks"):
+            return "`disableAllHooks` turns the hooks off, so remove it first"
+        return None if _our_hooks(document, "SessionStart") else "the SessionStart hook is missing"
+
     def commands(self, document: Document) -> list[str]:
         """The script of each hook of ours."""
-        return [
-            hook_script(hook["command"]) or "" for event in _HOOKS for hook in _our_hooks(document, event)
-        ]
+        return [hook_script(hook) or "" for event in _HOOKS for hook in _our_hooks(document, event)]
 
     def add(self, document: Document) -> None:
         for event, (matcher, timeout) in _HOOKS.items():
             hook = {"type": "command", "command": hook_command(self.script), "timeout": timeout}
             for existing in _our_hooks(document, event):
-                existing["command"] = hook["command"]
+                existing["command"] = self.script if existing.get("args") else hook["command"]
             if not _our_hooks(document, event):
                 # At the end, because Codex ties its trust in a hook to the hook's position.
                 document.setdefault("hooks", {}).setdefault(event, []).append(matcher | {"hooks": [hook]})
@@ -122,16 +142,27 @@ class Permission:
 
 
 class Skill:
-    """The whole of a SKILL.md."""
+    """The whole of a SKILL.md. A digest in its last line shows whether the user has since edited it."""
 
     def add(self, document: Document) -> None:
-        if document["text"] and _SKILL_MARK not in document["text"]:
+        text = document["text"]
+        if text and _SKILL_MARK not in text:
             raise NotOurs("it is another `handoff` skill. Rename that one to install ours")
-        document["text"] = _packaged("SKILL.md")
+        if not text or _is_unedited(text):
+            document["text"] = _signed(_packaged("SKILL.md"))
 
     def remove(self, document: Document, before: Document) -> None:
-        if _SKILL_MARK in document["text"]:
+        if _is_unedited(document["text"]):
             document["text"] = before["text"]
+
+
+def _signed(body: str) -> str:
+    digest = hashlib.sha256(body.encode()).hexdigest()[:8]
+    return f"{body}{_SKILL_MARK} ({digest}), which leaves it alone once you edit it. -->\n"
+
+
+def _is_unedited(text: str) -> bool:
+    return text == _signed(text.partition(_SKILL_MARK)[0])
 
 
 class AgentsBlock:
@@ -159,7 +190,7 @@ def _packaged(name: str) -> str:
 
 def _our_hooks(document: Document, event: str) -> list[Document]:
     groups = document.get("hooks", {}).get(event, [])
-    return [hook for group in groups for hook in group.get("hooks", []) if hook_script(hook.get("command"))]
+    return [hook for group in groups for hook in group.get("hooks", []) if hook_script(hook)]
 
 
 def _remove_added(table: Document, before: Document, key: str, ours: Any) -> bool:

@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 from pathlib import Path, PurePath
+from typing import Any
 
 from session_handoff_store.errors import HandoffError
 
@@ -41,10 +42,11 @@ def hook_command(script: str) -> str:
     return shlex.join([script, "hook"])
 
 
-def hook_script(command: object) -> str | None:
-    """The script in a hook's shell command, if that hook is ours."""
+def hook_script(hook: dict[str, Any]) -> str | None:
+    """The script that a hook runs, if that hook is ours."""
+    command = str(hook.get("command", ""))
     try:
-        words = shlex.split(command) if isinstance(command, str) else []
+        words = [command, *hook["args"]] if hook.get("args") else shlex.split(command)
     except ValueError:
         return None
-    return words[0] if words[1:] == ["hook"] and is_script(words[0]) else None
+    return str(words[0]) if words[1:] == ["hook"] and is_script(words[0]) else None
