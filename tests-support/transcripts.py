@@ -52,7 +52,9 @@ class ClaudeTranscript(_Transcript):
         return self.record("user", message={"content": [block]}, toolUseResult=detail)
 
     def edit(self, name, *, failed=False):
-        return self.tool("Edit", {"file_path": str(self.cwd / name)}, failed=failed)
+        return self.tool(
+            "Edit", {"file_path": str(self.cwd / name)}, failed=failed, detail={"structuredPatch": []}
+        )
 
     def run(self, command, code=0, output=""):
         return self.tool("Bash", {"command": command}, f"Exit code {code}\n{output}", failed=code != 0)
@@ -61,7 +63,7 @@ class ClaudeTranscript(_Transcript):
         return self.tool("TodoWrite", {"todos": [{"content": step, "status": status}]})
 
     def save(self, checkpoint_id="unknown", *, failed=False):
-        result = json.dumps({"checkpoint_id": checkpoint_id})
+        result = json.dumps({"checkpoint_id": checkpoint_id, "git_status": "disabled"})
         return self.tool("mcp__session-handoff__memory_checkpoint", {}, result, failed=failed)
 
     def inject(self, text):
@@ -124,7 +126,10 @@ class CodexTranscript(_Transcript):
         return self.record("response_item", type="function_call", name="update_plan", arguments=arguments)
 
     def save(self, checkpoint_id="unknown", *, failed=False):
-        result = {"content": [{"text": json.dumps({"checkpoint_id": checkpoint_id})}], "isError": failed}
+        result = {
+            "content": [{"text": json.dumps({"checkpoint_id": checkpoint_id, "git_status": "disabled"})}],
+            "isError": failed,
+        }
         return self._saved(result)
 
     def _saved(self, result):

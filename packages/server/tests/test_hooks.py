@@ -81,7 +81,7 @@ def test_the_reminder_asks_once_for_each_multiple_and_afresh_after_a_compaction(
 @pytest.mark.parametrize("writer", WRITERS)
 def test_the_reminder_needs_edits_since_the_sessions_own_last_save(writer, repo, home):
     work = writer(home, repo).ask("Go")
-    assert not asks(work.answer("Ok", 200_000))
+    assert not asks(work.edit(home / "scratch.py").answer("Ok", 200_000))
     assert not asks(work.edit("a.py").save().answer("Ok", 200_000))
     writer(home, repo, parent=work).edit("b.py")
     assert asks(work.save(failed=True).answer("Ok", 200_000))
@@ -93,4 +93,5 @@ def test_a_full_window_and_a_near_usage_limit_each_ask_once_but_not_in_plan_mode
     codex = CodexTranscript(home, repo).edit("a.py")
     assert not asks(codex.ask("Plan", mode="plan").answer("Ok", used_percent=90))
     assert "usage limit" in asks(codex.ask("Go").answer("Ok", used_percent=90))["reason"]
+    assert not asks(codex.event("token_count", rate_limits={"primary": None}))
     assert not asks(codex.answer("Ok", used_percent=95))

@@ -35,7 +35,7 @@ def test_a_session_cut_off_with_no_checkpoint_is_recovered_and_nothing_is_stored
         "- Files edited: src/rates.py, tax.py",
         "- Ran (failed, exit 3): pytest",
         "- Plan: [in_progress] Write tests",
-        "- The agent last said: Half done.",
+        "- The agent last said, before the last request: Half done.",
     ]
     assert files_under(home) == before
 
@@ -115,7 +115,11 @@ def test_a_200_mb_transcript_is_not_read_whole(home, repo):
     resume(repo)
     tracemalloc.start()
     try:
-        assert "Files edited: tax.py\n- The transcript is long" in unsaved(repo)
+        assert unsaved(repo).split("\n")[1:] == [
+            "- It began with this request, which later ones may have changed: Add VAT",
+            "- Files edited: tax.py",
+            "- The transcript is long, and its middle was not read.",
+        ]
         assert tracemalloc.get_traced_memory()[1] < work.path.stat().st_size / 4
     finally:
         tracemalloc.stop()
@@ -165,3 +169,60 @@ def test_claude_codes_queued_prompts_tasks_and_unfinished_commands_are_read(home
         "- Plan: [completed] Ship",
     ]
     assert not resume(repo, call_id="toolu_1").has_unsaved_work
+
+
+def test_requests_and_edits_far_before_the_tail_are_found(session, repo):
+    work = session().ask("Use SQLite")
+    for _ in range(6):
+        work.run("early", output="x" * 100_000)
+    work.ask("No, Postgres").edit("pg.py")
+    for _ in range(50):
+        work.run("make", output="x" * 100_000)
+    assert unsaved(repo).split("\n")[1:] == [
+        "- The user last asked: No, Postgres",
+        "- Before that: Use SQLite",
+        "- Files edited: pg.py",
+        *["- Ran (ok): make"] * 4,
+    ]
+
+
+def test_an_answer_is_never_paired_with_a_later_request_and_a_long_request_keeps_its_end(session, repo):
+    session().ask("Safe to test?").answer("Yes.").ask("Traceback " * 200 + "Safe to drop prod?")
+    request, answer = unsaved(repo).split("\n")
+    assert request.endswith("Safe to drop prod?")
+    assert answer.startswith("- No answer followed. The session was cut off in mid-turn")
+
+
+def test_retries_against_a_limit_and_a_fork_do_not_push_out_the_work(session, repo):
+    work = session().ask("Add VAT").edit("tax.py").hit_limit()
+    session().path.write_bytes(work.path.read_bytes())
+    for _ in range(4):
+        session().ask("continue").hit_limit()
+    briefing = resume(repo).briefing
+    assert (briefing.count("Add VAT"), briefing.count("## Unsaved work")) == (1, 3)
+
+
+def test_a_session_that_moves_about_belongs_where_it_edited(home, repo, tmp_path):
+    nested = make_repo(repo / "vendor" / "lib")
+    outer = ClaudeTranscript(home, repo).ask("Outer").edit("a.py").edit(tmp_path / "scratch.py")
+    for folder in (repo / "build-since-removed", nested):
+        outer.cwd = folder
+        outer.run("make")
+    assert "Files edited: a.py\n" in unsaved(repo)
+    assert not resume(nested).has_unsaved_work
+    inner = ClaudeTranscript(home, repo).ask("Inner")
+    inner.cwd, inner.branch = nested, "tax"
+    inner.edit("b.py")
+    inner.cwd, inner.branch = repo, "main"
+    inner.answer("Back.")
+    assert "Its branch: `tax`.\n- The user last asked: Inner\n- Files edited: b.py" in unsaved(nested)
+    assert "Inner" not in resume(repo).briefing
+    ClaudeTranscript(home, repo).edit("vendor/lib/c.py")
+    assert "Files edited: vendor/lib/c.py" in unsaved(repo)
+
+
+def test_a_codex_command_that_was_running_at_a_crash_is_listed(home, repo):
+    work = CodexTranscript(home, repo).ask("Go").edit("a.py")
+    script = 'await tools.exec_command({cmd: "ls"}); await tools.exec_command({cmd: "make"})'
+    work.record("response_item", type="custom_tool_call", name="exec", call_id="c", input=script).run("ls")
+    assert unsaved(repo).endswith("a.py\n- Ran (ok): ls\n- Ran (did not finish): make")

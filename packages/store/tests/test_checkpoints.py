@@ -165,3 +165,23 @@ def test_search_shows_each_item_once_with_its_newest_checkpoint(tmp_path):
 def test_search_sees_through_accents_and_yaml_escapes(tmp_path, text, query):
     put_checkpoint(tmp_path, pending=[text])
     assert found(tmp_path, query) == [[text]]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "SECRET_KEY_BASE=%s",
+        "STRIPE_KEY=%s",
+        "MYSQL_PWD=%s",
+        'DB_PASSWORD = "%s"',
+        '{"password": "%s"}',
+        "deploy --api-key %s",
+        "mysql -u root -p%s",
+        "docker login -u me -p %s",
+        "aws configure set aws_secret_access_key %s",
+    ],
+)
+def test_shell_and_config_forms_of_a_secret_are_masked_on_request(form):
+    assert "hunter2" not in redact(form % "hunter2", doubtful_too=True).text
+    harmless = "pytest test_token.py::test_a --max-tokens 5; mkdir -p a; sort(key=len); passed: 3"
+    assert redact(harmless, doubtful_too=True).text == harmless

@@ -8,7 +8,8 @@ from session_handoff_store.choice import other_threads
 
 from ._context import Context
 from ._drift import Drift, check
-from ._recovery import Unsaved, recover
+from ._recovery import recover
+from ._unsaved import Unsaved
 from .sync import data_folder
 
 

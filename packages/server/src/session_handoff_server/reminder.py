@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from session_handoff_gitsync.roots import find_root
 from session_handoff_store.config import Config, app_folder
 
 from ._transcripts.clients import reader_for
-from ._transcripts.record import MAX_SUBAGENTS, Reader
+from ._transcripts.record import MAX_SUBAGENTS, Event, Reader
 
 __all__ = ["forget_reminders", "remind"]
 
@@ -28,9 +29,9 @@ def remind(config: Config, *, session_id: str, transcript: str, window: int = 0)
     client = reader_for(transcript) if config.remind_at_tokens else None
     if client is None:
         return None
-    session = client(transcript, _GLANCE_BYTES)
-    if session.unread_until > time.time():  # The glance fell inside one long record.
-        session = client(transcript)
+    session = client.read(transcript, tail_bytes=_GLANCE_BYTES, skim_bytes=0)
+    if session.has_gap and not any(event.kind in ("answer", "command") for event in session.events):
+        session = client.read(transcript)  # The glance fell inside one long record.
     levels = {
         "usage": int(session.usage_percent >= 90),
         "window": int(0 < 0.8 * (window or session.context_window) <= session.context_tokens),
@@ -41,8 +42,8 @@ def remind(config: Config, *, session_id: str, transcript: str, window: int = 0)
     # A level that fell, as after a compaction or when a limit resets, may be asked about afresh.
     asked = {name: min(level, before.get(name, 0)) for name, level in levels.items()}
     due = [name for name in levels if levels[name] > asked[name]]
-    if due and session.unread_until:
-        session = client(transcript)
+    if due and session.has_gap:
+        session = client.read(transcript)
     if not due or session.in_plan_mode or not _has_unsaved_edits(session, transcript):
         if before and asked != before:
             _remember(state, asked)
@@ -61,15 +62,19 @@ def forget_reminders(session_id: str) -> None:
 
 
 def _has_unsaved_edits(session: Reader, transcript: str) -> bool:
-    saved_at, edited = 0.0, False
-    for event in session.events:
-        if event.kind == "save":
-            saved_at, edited = event.at, False
-        edited = edited or (event.kind == "edit" and event.at >= session.unread_until)
-    if edited:
+    saves = [number for number, event in enumerate(session.events) if event.kind == "save"]
+    unsaved = session.events[max(saves, default=0) :]
+    if any(map(_is_project_edit, unsaved)):
         return True
-    subagents = session.subagents_of(transcript, saved_at)[:MAX_SUBAGENTS]
-    return any(e.kind == "edit" and e.at > saved_at for path in subagents for e in type(session)(path).events)
+    since = unsaved[0].at if unsaved else time.time()
+    subagents = map(session.read, session.subagents_of(transcript, since)[:MAX_SUBAGENTS])
+    return any(event.at > since and _is_project_edit(event) for each in subagents for event in each.events)
+
+
+def _is_project_edit(event: Event) -> bool:
+    """Scratch files, and the plans that a client keeps for itself, are not the user's work."""
+    folder = Path(event.cwd)
+    return event.kind == "edit" and Path(event.text).is_relative_to(find_root(folder) or folder)
 
 
 def _state_file(session_id: str) -> Path:

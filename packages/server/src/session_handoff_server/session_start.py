@@ -94,7 +94,7 @@ def _may_be_unwanted(context: Context, handoff: Handoff, checkpoint: Checkpoint)
 def _own_last_save(context: Context, transcript: str) -> Checkpoint | None:
     # Claude Code gives the server no reliable session id, but its transcript holds the save's result.
     client = reader_for(transcript)
-    for event in reversed(client(transcript, _SEARCHED_BYTES).events if client else []):
+    for event in reversed(client.read(transcript, skim_bytes=_SEARCHED_BYTES).events if client else []):
         if event.kind == "save" and (found := re.search(r'"checkpoint_id": ?"([^"]+)"', event.text)):
             return next(context.store.checkpoints(tag=found[1]), None) if is_checkpoint_id(found[1]) else None
     session_id = context.caller.session_id

@@ -3,8 +3,9 @@
 import re
 from datetime import timedelta
 
-__all__ = ["age", "clip", "count", "one_line", "printable"]
+__all__ = ["age", "clip", "clip_middle", "count", "one_line", "printable"]
 
+_GAP = " … "
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 _CONTROL = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # Whole terminal sequences.
@@ -28,6 +29,14 @@ def clip(text: str, max_bytes: int, mark: str = "…") -> str:
     if len(encoded) <= max_bytes:
         return text
     return encoded[: max(max_bytes - len(mark.encode()), 0)].decode(errors="ignore").rstrip() + mark
+
+
+def clip_middle(text: str, max_bytes: int) -> str:
+    """Like `clip`, but keeping both ends: after a long paste, the point comes last."""
+    encoded, half = text.encode(), (max_bytes - len(_GAP.encode())) // 2
+    if len(encoded) <= max_bytes:
+        return text
+    return encoded[:half].decode(errors="ignore") + _GAP + encoded[-half:].decode(errors="ignore")
 
 
 def count(number: int, noun: str) -> str:

@@ -9,9 +9,10 @@ __all__ = ["Redacted", "redact"]
 
 _MASK = "[REDACTED]"
 # The redactor lets short values and command-line flags pass, and shell commands are full of both.
+_NAME = r"(?:pass(?:word|wd|phrase)|[_-]pass|pwd|secret|token|[_-]key|apikey)(?:[_-][\w-]{0,40})?"
 _ASSIGNMENT = re.compile(
-    r"""((?:password|passwd|secret|token|(?:api|access|secret|private)[_-]?key)=|--(?:password|token) )"""
-    r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s=]\S*)""",
+    rf"""({_NAME}["']? ?[=:] ?|(?:--|aws_)[\w-]{{0,40}}?{_NAME} """
+    r"""|\b(?:sshpass|mysql|login)\b[^|;&\n]{0,80}? -p ?)(?:"[^"\n]*"|'[^'\n]*'|[^\s=:-]\S*)""",
     re.IGNORECASE,
 )
 

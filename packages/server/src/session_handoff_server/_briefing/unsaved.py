@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from .._drift import names
-from .._recovery import Unsaved
-from ..text import age, clip
+from .._unsaved import Unsaved
+from ..text import age, clip_middle
 from .section import Section
 
 _ENDINGS = {
@@ -24,22 +24,27 @@ def unsaved_section(work: Unsaved, now: datetime) -> Section:
 
 
 def _in_two_lines(work: Unsaved) -> list[str]:
-    lines = [f"Last request: {clip(request, 300)}" for request in work.requests[-1:]]
-    lines += [f"Last answer: {clip(work.answer, 300)}"] if work.answer else []
-    return lines or [f"Ran ({outcome}): {command}" for command, outcome in work.commands[-1:]]
+    lines = [f"Last request: {clip_middle(request, 300)}" for request in work.requests[-1:]]
+    if work.answer and work.answer_is_last:
+        return [*lines, f"Last answer: {clip_middle(work.answer, 300)}"]
+    ran = "".join(f" It last ran ({outcome}): {command}" for command, outcome in work.commands[-1:])
+    return [*lines, f"No answer followed. {_ENDINGS[work.ending]}{ran}"]
 
 
 def _in_full(work: Unsaved) -> list[str]:
     lines = [_ENDINGS[work.ending] + (f" Its branch: `{work.branch}`." if work.branch else "")]
     lines += [f"The user last asked: {request}" for request in work.requests[-1:]]
     lines += [f"Before that: {request}" for request in reversed(work.requests[:-1])]
+    if work.opening:
+        lines.append(f"It began with this request, which later ones may have changed: {work.opening}")
     if work.files:
         lines.append(f"Files edited: {names(work.files)}")
     lines += [f"Ran ({outcome}): {command}" for command, outcome in work.commands]
     if work.plan:
         lines.append("Plan: " + "; ".join(f"[{status}] {step}" for step, status in work.plan))
     if work.answer:
-        lines.append(f"The agent last said: {work.answer}")
+        when = "" if work.answer_is_last else ", before the last request"
+        lines.append(f"The agent last said{when}: {work.answer}")
     if work.partial:
         lines.append("The transcript is long, and its middle was not read.")
     return lines

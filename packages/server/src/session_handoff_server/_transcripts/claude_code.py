@@ -1,36 +1,38 @@
 """Claude Code's transcripts: `projects/<launch folder>/<session id>.jsonl`."""
 
-import os
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import disk
-from .record import SAVE_TOOL, TAIL_BYTES, Reader, Source, outcome
+from session_handoff_store.config import client_home
 
+from . import disk
+from .record import SAVE_TOOL, Reader, Source, outcome
+
+_PEEK_BYTES = 200_000
 _EDIT_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _NOT_TYPED = ("<command-", "<local-command-", "<bash-", "<task-notification", "<teammate-message")
 _INJECTED = re.compile(r"<(system-reminder|ide_\w+)>.*?(</\1>|\Z)", re.DOTALL)
 _SLASH_COMMAND = re.compile(r"<command-name>([^<]*)</command-name>\s*<command-args>(.+)</command-args>", re.S)
 
 
-def home() -> Path:
-    return disk.client_home("CLAUDE_CONFIG_DIR", ".claude")
-
-
 class ClaudeCode(Reader):
     NAME = "claude-code"
     NOISE = (b'{"type":"api-request', b'{"type":"file-history')
+    MARKS = (
+        b'"promptSource"',
+        b'"human"',
+        b'"file_path"',
+        b'"structuredPatch"',
+        b'_checkpoint"',
+        b"git_status",
+    )
 
-    def __init__(self, path: str, tail_bytes: int = TAIL_BYTES) -> None:
+    def __init__(self) -> None:
+        super().__init__()
         self._calls: dict[str, tuple[str, dict[str, Any]]] = {}
-        # Plans and memories that the client keeps for itself are not the user's work.
-        self._own_files = tuple(f"{home() / name}{os.sep}" for name in ("plans", "projects"))
-        super().__init__(path, tail_bytes)
-        for name, arguments in self._calls.values():
-            if name == "Bash":
-                self.add("command", arguments.get("command"), "did not finish")
 
     @classmethod
     def find(cls, root: Path, belongs: Callable[[str], bool], since: float, limit: int) -> list[Source]:
@@ -38,14 +40,16 @@ class ClaudeCode(Reader):
         below, above = _squeezed(str(root))[:100], {_squeezed(str(parent)) for parent in root.parents}
         folders = [
             folder
-            for folder in disk.listing(home() / "projects")
+            for folder in disk.listing(client_home(cls.NAME) / "projects")
             if (name := _squeezed(folder.name)).startswith(below) or name in above
         ]
+        spellings = {json.dumps(str(root), ensure_ascii=escaped)[:-1] for escaped in (False, True)}
+        mentions = [(start + end).encode(errors="replace") for start in spellings for end in '"/\\']
         sources = []
         for modified, path in disk.newest_first((e for f in folders for e in disk.listing(f.path)), since):
-            tail = disk.peek(path, -8192)
-            cwd = disk.cwd_at(tail, tail.rfind(b'"cwd"'))
-            if cwd is None or belongs(cwd):
+            # The session may have been here and left again, so any recent mention will do.
+            tail = disk.peek(path, -_PEEK_BYTES)
+            if b'"cwd"' not in tail or any(mention in tail for mention in mentions):
                 sources.append(Source(cls, path, Path(path).stem, modified, cls.subagents_of(path, since)))
                 if len(sources) == limit:
                     break
@@ -66,9 +70,7 @@ class ClaudeCode(Reader):
 
     def take(self, record: dict[str, Any]) -> None:
         is_main = not record.get("isSidechain")
-        if is_main and isinstance(record.get("cwd"), str):
-            self.cwd = record["cwd"]
-            self.branch = str(record.get("gitBranch") or "").removeprefix("HEAD") or None
+        self.move_to(record.get("cwd"), record.get("gitBranch"))
         match record["type"]:
             case "assistant":
                 self._assistant(record, is_main=is_main)
@@ -94,6 +96,8 @@ class ClaudeCode(Reader):
         for call in calls:
             self.call_ids.add(call["id"])
             self._calls[call["id"]] = (str(call["name"]), dict(call["input"]))
+            if call["name"] == "Bash":
+                self.running[call["id"]] = [call["input"]["command"]]
         if is_main:
             self.add("answer", _text(message["content"]))
             self.ending = "open" if calls or message.get("stop_reason") == "tool_use" else "finished"
@@ -126,13 +130,12 @@ class ClaudeCode(Reader):
     def _result(self, result: dict[str, Any], record: dict[str, Any]) -> None:
         name, arguments = self._calls.pop(result["tool_use_id"])
         if name == "Bash":
+            self.running.pop(result["tool_use_id"], None)
             self.add("command", arguments["command"], _bash_outcome(result, arguments))
         elif result.get("is_error"):
             return
         elif name in _EDIT_TOOLS:
-            path = arguments.get("file_path") or arguments["notebook_path"]
-            if not path.startswith(self._own_files):
-                self.add("edit", path)
+            self.add("edit", arguments.get("file_path") or arguments["notebook_path"])
         elif name.endswith(f"__{SAVE_TOOL}"):
             self.add("save", _text(result["content"]))
         elif name == "TodoWrite":

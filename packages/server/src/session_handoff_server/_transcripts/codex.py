@@ -1,14 +1,15 @@
 """Codex's rollouts, `sessions/YYYY/MM/DD/rollout-<time>-<thread id>.jsonl`, in both history formats."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from session_handoff_store.config import client_home
+
 from . import disk
-from .record import SAVE_TOOL, TAIL_BYTES, Reader, Source, outcome
+from .record import SAVE_TOOL, Reader, Source, outcome
 
 _HEAD_BYTES = 2048
 _MAX_PEEKS = 20_000
@@ -16,6 +17,7 @@ _ID_LENGTH = 36
 _ANCESTOR = re.compile(rb'"(?:session_id|parent_thread_id)": ?"([^"]+)"')
 _HELPER = re.compile(rb'"source": ?\{ ?"(subagent|internal)"')
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+_CWD = re.compile(f'"cwd": ?({_STRING})'.encode())
 # In code mode, some calls are recorded only inside the JavaScript that made them.
 _SCRIPTED_COMMAND = re.compile(rf'exec_command\(\s*\{{\s*"?cmd"?\s*:\s*({_STRING})')
 _SCRIPTED_STEP = re.compile(rf'"?step"?\s*:\s*({_STRING})\s*,\s*"?status"?\s*:\s*"(\w+)"')
@@ -24,24 +26,20 @@ _EXIT_CODE = re.compile(
 )
 
 
-def home() -> Path:
-    return disk.client_home("CODEX_HOME", ".codex")
-
-
 class Codex(Reader):
     NAME = "codex"
+    MARKS = (b'"UserMessage"', b'"user_message"', b'"changes"', b'_checkpoint"')
 
-    def __init__(self, path: str, tail_bytes: int = TAIL_BYTES) -> None:
+    def __init__(self) -> None:
+        super().__init__()
         self._is_legacy = False
-        self._commands: dict[str, list[str]] = {}
-        super().__init__(path, tail_bytes)
 
     @classmethod
     def find(cls, root: Path, belongs: Callable[[str], bool], since: float, limit: int) -> list[Source]:
         sources: list[Source] = []
         subagents: dict[str | None, list[str]] = {}
         for modified, path, head in _rollouts(since):
-            cwd = disk.cwd_at(head, head.find(b'"cwd"'))
+            cwd = _cwd(head)
             if cwd is not None and not belongs(cwd):
                 continue
             if _HELPER.search(head):
@@ -67,11 +65,10 @@ class Codex(Reader):
         payload = record["payload"]
         match record["type"]:
             case "session_meta":
-                self.cwd = os.fspath(payload["cwd"])
                 self._is_legacy = payload.get("history_mode") != "paginated"
-                self.branch = os.fspath(payload["git"]["branch"])
+                self.move_to(payload["cwd"], (payload.get("git") or {}).get("branch"))
             case "turn_context":
-                self.cwd = os.fspath(payload["cwd"])
+                self.move_to(payload["cwd"], self.branches.get(payload["cwd"]))
             case "compacted":
                 self.context_tokens = 0
             case "response_item":
@@ -97,7 +94,9 @@ class Codex(Reader):
                 self.ending = "finished"
             case "token_count":
                 limits = [(event.get("rate_limits") or {}).get(name) for name in ("primary", "secondary")]
-                self.usage_percent = max((float(x["used_percent"]) for x in limits if x), default=0)
+                self.usage_percent = max(
+                    (float(x["used_percent"]) for x in limits if x), default=self.usage_percent
+                )
                 self.context_tokens = int(event["info"]["last_token_usage"]["total_tokens"])
                 self.context_window = int(event["info"]["model_context_window"])
 
@@ -118,6 +117,8 @@ class Codex(Reader):
                     self.add("edit", change.get("move_path"))
             case "CommandExecution":
                 self.add("command", step["command"][-1], outcome(step.get("exit_code")))
+                for commands in self.running.values():
+                    commands[:] = [command for command in commands if command != step["command"][-1]]
             case "McpToolCall" if step["tool"] == SAVE_TOOL and step["status"] == "completed":
                 self._saved(step["result"])
             case "mcp_tool_call_end" if step["invocation"]["tool"] == SAVE_TOOL:
@@ -132,31 +133,40 @@ class Codex(Reader):
             self.add("save", _text(result["content"]))
 
     def _raw_item(self, item: dict[str, Any]) -> None:
-        """Plans in both formats, and commands in the legacy one, have no event of their own."""
+        """Plans, running commands, and all commands of the legacy format have no event of their own."""
         match item["type"], item.get("name"):
             case "function_call", "update_plan":
                 self.set_plan(
                     (step["step"], step["status"]) for step in json.loads(item["arguments"])["plan"]
                 )
-            case "function_call", "exec_command" | "shell_command" | "shell" if self._is_legacy:
+            case "function_call", "exec_command" | "shell_command" | "shell":
                 arguments = json.loads(item["arguments"])
                 command = arguments.get("cmd") or arguments["command"]
-                self._commands[item["call_id"]] = [command if isinstance(command, str) else command[-1]]
+                self.running[item["call_id"]] = [command if isinstance(command, str) else command[-1]]
             case "custom_tool_call", "exec":
                 script = item["input"]
                 if "update_plan(" in script and (steps := _SCRIPTED_STEP.findall(script)):
                     self.set_plan((json.loads(step), status) for step, status in steps)
-                if self._is_legacy:
-                    self._commands[item["call_id"]] = list(map(json.loads, _SCRIPTED_COMMAND.findall(script)))
+                self.running[item["call_id"]] = list(map(json.loads, _SCRIPTED_COMMAND.findall(script)))
             case "function_call_output" | "custom_tool_call_output", _:
-                commands = self._commands.pop(item["call_id"], [])
-                codes = _EXIT_CODE.findall(_text(item["output"])) if commands else []
-                for number, command in enumerate(commands):
-                    self.add(
-                        "command",
-                        command,
-                        outcome(int(codes[number]) if len(codes) == len(commands) else None),
-                    )
+                commands = self.running.pop(item["call_id"], [])
+                if commands and self._is_legacy:
+                    codes = list(map(int, _EXIT_CODE.findall(_text(item["output"]))))
+                    for number, command in enumerate(commands):
+                        self.add(
+                            "command",
+                            command,
+                            outcome(codes[number] if len(codes) == len(commands) else None),
+                        )
+
+
+def _cwd(head: bytes) -> str | None:
+    """The working directory, found without parsing the first record, which is long."""
+    found = _CWD.search(head)
+    try:
+        return str(json.loads(found[1])) if found else None
+    except ValueError:
+        return None
 
 
 def _text(content: Any) -> str:
@@ -169,7 +179,9 @@ def _thread_id(path: str) -> str:
 
 def _rollouts(since: float) -> Iterator[tuple[float, str, bytes]]:
     """The time, path and first bytes of each: no name tells which project a rollout is about."""
-    for modified, path in disk.newest_first(disk.walk(home() / "sessions"), since)[:_MAX_PEEKS]:
+    for modified, path in disk.newest_first(disk.walk(client_home(Codex.NAME) / "sessions"), since)[
+        :_MAX_PEEKS
+    ]:
         yield modified, path, disk.peek(path, _HEAD_BYTES)
 
 

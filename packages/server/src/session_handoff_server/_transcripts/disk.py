@@ -1,17 +1,8 @@
 """Cheap looks at transcript files, of which there may be many thousands."""
 
-import json
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-
-_CWD = re.compile(rb'"cwd": ?("[^"\\]*(?:\\.[^"\\]*)*")')
-
-
-def client_home(variable: str, default: str) -> Path:
-    """A client's own folder."""
-    return Path(os.environ.get(variable) or Path.home() / default).absolute()
 
 
 def listing(folder: str | Path) -> list[os.DirEntry[str]]:
@@ -57,15 +48,3 @@ def peek(path: str, size: int) -> bytes:
             os.close(descriptor)
     except OSError:
         return b""
-
-
-def cwd_at(block: bytes, position: int) -> str | None:
-    """The value of the `cwd` key that starts there, found without parsing its record."""
-    found = _CWD.match(block, position) if position >= 0 else None
-    if found is None:
-        return None
-    text = found[1].decode(errors="replace")
-    try:
-        return str(json.loads(text)) if "\\" in text else text[1:-1]
-    except ValueError:
-        return None
