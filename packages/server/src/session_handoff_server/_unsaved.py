@@ -57,10 +57,10 @@ def events_in(scope: Scope, session: Reader, subagents: list[Reader]) -> list[Ev
     events = sorted((e for e in (*session.events, *delegated) if e.at > scope.since), key=lambda e: e.at)
     # A session moves about, so its edits say where it worked. Without any, its last folder does.
     edits = [event for event in events if event.kind == "edit"]
-    ours = {edit for edit in edits if _is_in(scope, edit)}
+    ours = {place for place in {(edit.cwd, edit.text) for edit in edits} if _is_in(scope, *place)}
     last_folder = next(filter(os.path.isdir, reversed(session.branches)), "")
     if ours or all(map(scope.has_folder, [last_folder, *(edit.cwd for edit in edits)])):
-        return [event for event in events if event.kind != "edit" or event in ours]
+        return [event for event in events if event.kind != "edit" or (event.cwd, event.text) in ours]
     return []
 
 
@@ -71,7 +71,7 @@ def sum_up(scope: Scope, session: Reader, events: list[Event]) -> Unsaved:
         for kind in ("opening", "request", "edit", "command", "plan", "answer")
     )
     branch = session.branches[next(filter(scope.has_folder, reversed(session.branches)))]
-    files = list(dict.fromkeys(Path(edit.text) for edit in reversed(edits)))[:_MAX_FILES]
+    files = map(Path, list(dict.fromkeys(edit.text for edit in reversed(edits)))[:_MAX_FILES])
     shown = [path.relative_to(scope.root) if path.is_relative_to(scope.root) else path for path in files]
     steps = list(session.plan.values())[:_MAX_STEPS] if plans else []
     return Unsaved(
@@ -90,10 +90,10 @@ def sum_up(scope: Scope, session: Reader, events: list[Event]) -> Unsaved:
     )
 
 
-def _is_in(scope: Scope, edit: Event) -> bool:
+def _is_in(scope: Scope, cwd: str, file: str) -> bool:
     # Its own folder may be gone, or be a submodule that was edited from here.
-    from_here = scope.has_folder(edit.cwd) and Path(edit.text).is_relative_to(scope.root)
-    return from_here or scope.has_folder(os.path.dirname(edit.text))
+    from_here = scope.has_folder(cwd) and Path(file).is_relative_to(scope.root)
+    return from_here or scope.has_folder(os.path.dirname(file))
 
 
 def _last_commands(commands: list[Event]) -> list[Event]:

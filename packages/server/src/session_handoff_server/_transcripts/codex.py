@@ -1,5 +1,6 @@
 """Codex's rollouts, `sessions/YYYY/MM/DD/rollout-<time>-<thread id>.jsonl`, in both history formats."""
 
+import functools
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -39,8 +40,8 @@ class Codex(Reader):
         sources: list[Source] = []
         subagents: dict[str | None, list[str]] = {}
         for modified, path, head in _rollouts(since):
-            cwd = _cwd(head)
-            if cwd is not None and not belongs(cwd):
+            # Without parsing the first record, which is long.
+            if (cwd := _CWD.search(head)) and not belongs(_unquoted(cwd[1])):
                 continue
             if _HELPER.search(head):
                 subagents.setdefault(_started_by(path, head), []).append(path)
@@ -160,13 +161,12 @@ class Codex(Reader):
                         )
 
 
-def _cwd(head: bytes) -> str | None:
-    """The working directory, found without parsing the first record, which is long."""
-    found = _CWD.search(head)
+@functools.lru_cache(maxsize=1000)
+def _unquoted(string: bytes) -> str:
     try:
-        return str(json.loads(found[1])) if found else None
+        return str(json.loads(string))
     except ValueError:
-        return None
+        return ""
 
 
 def _text(content: Any) -> str:

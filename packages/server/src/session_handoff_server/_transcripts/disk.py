@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+
 
 def listing(folder: str | Path) -> list[os.DirEntry[str]]:
     """The folder's entries, or none if it cannot be listed."""
@@ -29,8 +31,12 @@ def newest_first(entries: Iterable[os.DirEntry[str]], since: float) -> list[tupl
     for entry in entries:
         try:
             # A file's time can trail the clock by a tick, or by two seconds on some file systems.
-            if entry.name.endswith(".jsonl") and entry.is_file() and entry.stat().st_mtime > since - 2:
-                found.append((entry.stat().st_mtime, entry.path))
+            if (
+                entry.name.endswith(".jsonl")
+                and entry.is_file()
+                and (modified := entry.stat().st_mtime) > since - 2
+            ):
+                found.append((modified, entry.path))
         except OSError:
             continue
     return sorted(found, reverse=True)
@@ -39,7 +45,7 @@ def newest_first(entries: Iterable[os.DirEntry[str]], since: float) -> list[tupl
 def peek(path: str, size: int) -> bytes:
     """The file's first bytes, or with a negative size its last."""
     try:
-        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0))
+        descriptor = os.open(path, _READ)
         try:
             if size < 0:
                 os.lseek(descriptor, max(os.lseek(descriptor, 0, os.SEEK_END) + size, 0), os.SEEK_SET)

@@ -15,9 +15,9 @@ Ending = Literal["finished", "interrupted", "limit", "error", "open"]
 SAVE_TOOL = "memory_checkpoint"
 MAX_SUBAGENTS = 20
 _HEAD_BYTES = 400_000
-_TAIL_BYTES = 4_000_000
+_TAIL_BYTES = 2_000_000
 _SKIM_BYTES = 16_000_000
-_LINES_PER_MARK = 200
+_LINES_PER_MARK = 100
 # A record of any shape may turn up, and one that is not understood costs only itself.
 _NOT_UNDERSTOOD = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
@@ -140,7 +140,7 @@ class Reader(ABC):
         for line in lines:
             if not line.startswith(self.NOISE):
                 try:
-                    record = json.loads(line.decode("utf-8-sig", errors="replace"))
+                    record = json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
                     at = datetime.fromisoformat(record["timestamp"]).timestamp()
                     if 0 < at < 2**35:
                         self._at = at
