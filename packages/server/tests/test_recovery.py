@@ -29,7 +29,7 @@ def test_a_session_cut_off_with_no_checkpoint_is_recovered_and_nothing_is_stored
     assert (result.found, result.has_unsaved_work) == (False, True)
     assert f"## Unsaved work (extracted from a {work.client} transcript, just now)" in result.briefing
     assert unsaved(repo).split("\n") == [
-        "- The session was cut off by a usage limit. Its branch: `main`.",
+        "- The session was cut off by a usage limit. Last recorded branch: `main`.",
         "- The user last asked: Go on",
         "- Before that: Add VAT",
         "- Files edited: src/rates.py, tax.py",
@@ -162,7 +162,7 @@ def test_claude_codes_queued_prompts_tasks_and_unfinished_commands_are_read(home
     work.tool("TaskUpdate", {"taskId": "1", "status": "completed"})
     work.tool("Bash", {"command": "make all"}, None, call_id="toolu_1")
     assert unsaved(repo).split("\n") == [
-        "- The session was cut off in mid-turn, unless it is still running. Its branch: `main`.",
+        "- The session was cut off in mid-turn, unless it is still running. Last recorded branch: `main`.",
         "- The user last asked: Also the rates",
         "- Files edited: a.py",
         "- Ran (did not finish): make all",
@@ -215,7 +215,9 @@ def test_a_session_that_moves_about_belongs_where_it_edited(home, repo, tmp_path
     inner.edit("b.py")
     inner.cwd, inner.branch = repo, "main"
     inner.answer("Back.")
-    assert "Its branch: `tax`.\n- The user last asked: Inner\n- Files edited: b.py" in unsaved(nested)
+    assert "Last recorded branch: `tax`.\n- The user last asked: Inner\n- Files edited: b.py" in unsaved(
+        nested
+    )
     assert "Inner" not in resume(repo).briefing
     ClaudeTranscript(home, repo).edit("vendor/lib/c.py")
     assert "Files edited: vendor/lib/c.py" in unsaved(repo)

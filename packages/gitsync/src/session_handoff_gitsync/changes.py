@@ -61,10 +61,11 @@ def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignori
         known = set() if same_worktree else _known_blobs(checkout, saved.uncommitted.values())
     except GitError:
         return changes
+    root = checkout.root
     paths = _by_stored_name([*committed, *uncommitted], checkout, ignoring)
     for name, then in list(saved.uncommitted.items())[:MAX_FILES]:
         path = paths.get(name, name)
-        now = _fingerprint(checkout.root, path)
+        now = _fingerprint(root, path)
         if now == then:
             if now.startswith(_UNREAD):
                 changes.unchecked.append(name)
@@ -78,11 +79,9 @@ def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignori
     changes.files_compared = True
     for name in _clean_at_the_save(paths, saved):
         path = paths[name]
-        # A change can be committed and then put back by hand.
-        if not (
-            path in committed and path in uncommitted and _fingerprint(checkout.root, path) == committed[path]
-        ):
-            (changes.changed if os.path.lexists(checkout.root / path) else changes.deleted).append(name)
+        reverted = path in uncommitted and path in committed and _fingerprint(root, path) == committed[path]
+        if not reverted:
+            (changes.changed if os.path.lexists(root / path) else changes.deleted).append(name)
     return changes
 
 

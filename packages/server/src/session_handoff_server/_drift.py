@@ -8,9 +8,7 @@ from session_handoff_schema import Checkpoint, Workspace
 from session_handoff_store.redaction import redact
 
 from ._context import Context
-from .text import count, one_line
-
-_MAX_NAMES = 12
+from .text import count, names, one_line
 
 
 class Drift(NamedTuple):
@@ -96,9 +94,3 @@ def _gaps(changes: Changes, saved: Workspace) -> list[str]:
     if changes.unchecked:
         gaps.append(f"Not compared (over 2 MB, or not a file): {names(changes.unchecked)}")
     return gaps
-
-
-def names(paths: list[str]) -> str:
-    """The first paths on one line, and a count of the rest."""
-    more = f" and {len(paths) - _MAX_NAMES} more" if len(paths) > _MAX_NAMES else ""
-    return ", ".join(one_line(path, 120) for path in paths[:_MAX_NAMES]) + more

@@ -3,8 +3,9 @@
 import re
 from datetime import timedelta
 
-__all__ = ["age", "clip", "clip_middle", "count", "one_line", "printable"]
+__all__ = ["age", "clip", "clip_middle", "count", "names", "one_line", "printable"]
 
+_MAX_NAMES = 12
 _GAP = " … "
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 _CONTROL = re.compile(
@@ -42,6 +43,12 @@ def clip_middle(text: str, max_bytes: int) -> str:
 def count(number: int, noun: str) -> str:
     """As in "1 file" and "2 files"."""
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def names(paths: list[str]) -> str:
+    """The first paths on one line, and a count of the rest."""
+    more = f" and {len(paths) - _MAX_NAMES} more" if len(paths) > _MAX_NAMES else ""
+    return ", ".join(one_line(path, 120) for path in paths[:_MAX_NAMES]) + more
 
 
 def age(elapsed: timedelta) -> str:

@@ -38,11 +38,8 @@ class Server(NamedTuple):
     def command(self, document: Document) -> str | None:
         """The registered script, if the entry is there and is ours."""
         entry = document.get(self.table, {}).get(NAME, {})
-        return (
-            str(entry["command"])
-            if is_script(entry.get("command")) and entry.get("args") == ["mcp"]
-            else None
-        )
+        is_ours = is_script(entry.get("command")) and entry.get("args") == ["mcp"]
+        return str(entry["command"]) if is_ours else None
 
     def commands(self, document: Document) -> list[str]:
         return [command] if (command := self.command(document)) else []
@@ -117,9 +114,8 @@ class Hooks(NamedTuple):
                 hook["command"] = was["command"]
             if ours and not earlier:
                 groups = document["hooks"][event]
-                for group in [
-                    group for group in groups if any(hook in ours for hook in group.get("hooks", []))
-                ]:
+                holding = [group for group in groups if any(h in ours for h in group.get("hooks", []))]
+                for group in holding:
                     group["hooks"] = [hook for hook in group["hooks"] if hook not in ours]
                     if not group["hooks"]:
                         groups.remove(group)

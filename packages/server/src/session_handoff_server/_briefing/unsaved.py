@@ -2,9 +2,8 @@
 
 from datetime import datetime
 
-from .._drift import names
 from .._unsaved import Unsaved
-from ..text import age, clip_middle
+from ..text import age, clip_middle, names
 from .section import Section
 
 _ENDINGS = {
@@ -32,7 +31,7 @@ def _in_two_lines(work: Unsaved) -> list[str]:
 
 
 def _in_full(work: Unsaved) -> list[str]:
-    lines = [_ENDINGS[work.ending] + (f" Its branch: `{work.branch}`." if work.branch else "")]
+    lines = [_ENDINGS[work.ending] + (f" Last recorded branch: `{work.branch}`." if work.branch else "")]
     lines += [f"The user last asked: {request}" for request in work.requests[-1:]]
     lines += [f"Before that: {request}" for request in reversed(work.requests[:-1])]
     if work.opening:

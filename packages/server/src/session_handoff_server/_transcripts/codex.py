@@ -153,12 +153,9 @@ class Codex(Reader):
                 commands = self.running.pop(item["call_id"], [])
                 if commands and self._is_legacy:
                     codes = list(map(int, _EXIT_CODE.findall(_text(item["output"]))))
-                    for number, command in enumerate(commands):
-                        self.add(
-                            "command",
-                            command,
-                            outcome(codes[number] if len(codes) == len(commands) else None),
-                        )
+                    paired = codes if len(codes) == len(commands) else [None] * len(commands)
+                    for command, code in zip(commands, paired, strict=True):
+                        self.add("command", command, outcome(code))
 
 
 @functools.lru_cache(maxsize=1000)
@@ -179,9 +176,8 @@ def _thread_id(path: str) -> str:
 
 def _rollouts(since: float) -> Iterator[tuple[float, str, bytes]]:
     """The time, path and first bytes of each: no name tells which project a rollout is about."""
-    for modified, path in disk.newest_first(disk.walk(client_home(Codex.NAME) / "sessions"), since)[
-        :_MAX_PEEKS
-    ]:
+    files = disk.newest_first(disk.walk(client_home(Codex.NAME) / "sessions"), since)
+    for modified, path in files[:_MAX_PEEKS]:
         yield modified, path, disk.peek(path, _HEAD_BYTES)
 
 
