@@ -138,7 +138,10 @@ class Repository:
     def _rebased(self, head: str, upstream: str) -> str:
         # In the real folder, a rebase takes unpushed checkpoints off the disk until it is done.
         scratch = self.git_dir / "session-handoff-rebase"
-        self._remove_worktree(scratch)
+        record = (
+            self.root / self.query("rev-parse", "--git-common-dir").checked() / "worktrees" / scratch.name
+        )
+        _remove(scratch, record)
         try:
             self.change("worktree", "add", "--force", "--force", "--detach", str(scratch), head).checked()
             rebase = self.change(*self._identity, "rebase", "--no-autostash", upstream, folder=scratch)
@@ -149,13 +152,7 @@ class Repository:
                 rebase.checked()
             return self.change("rev-parse", "HEAD", folder=scratch).checked()
         finally:
-            self._remove_worktree(scratch)
-
-    def _remove_worktree(self, scratch: Path) -> None:
-        # By hand: after a kill Git may refuse to, and `worktree prune` would touch the user's own.
-        common = self.root / self.query("rev-parse", "--git-common-dir").checked()
-        for folder in (scratch, common / "worktrees" / scratch.name):
-            shutil.rmtree(folder, ignore_errors=True)
+            _remove(scratch, record)
 
     def _commit(self, paths: list[str], message: str) -> None:
         listing = self.git_dir / "session-handoff-paths"
@@ -177,3 +174,9 @@ class Repository:
 
     def _run(self, folder: Path, arguments: tuple[str, ...], timeout: float) -> Output:
         return run(folder, arguments, timeout=timeout, settings=_SETTINGS, environment=self._environment)
+
+
+def _remove(worktree: Path, record: Path) -> None:
+    # By hand: after a kill Git may refuse to, and `worktree prune` would touch the user's own.
+    for folder in (worktree, record):
+        shutil.rmtree(folder, ignore_errors=True)

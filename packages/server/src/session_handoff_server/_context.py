@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import TypeGuard
 
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.roots import find_root
@@ -79,7 +80,7 @@ class Context:
         return presentable(self.warnings + self.store.warnings)
 
     def _locate(self, folder: Path | None) -> Place | None:
-        if folder is None or not is_project_folder(folder):
+        if not is_project_folder(folder):
             return None
         root = worktree_of(folder)
         if root is None:
@@ -110,23 +111,28 @@ def presentable(warnings: list[str]) -> list[str]:
     return [redact(one_line(warning)).text for warning in dict.fromkeys(warnings)]
 
 
-def is_project_folder(folder: Path) -> bool:
+def is_project_folder(folder: Path | None) -> TypeGuard[Path]:
     """Every folder but the home folder and a file system's root."""
-    return folder not in (folder.parent, Path(os.path.realpath(Path.home())))
+    return folder is not None and folder not in (folder.parent, Path(os.path.realpath(Path.home())))
 
 
 def worktree_of(folder: Path) -> Path | None:
     """The folder's worktree. A dotfiles repository at home does not count."""
     root = find_root(folder)
-    return root if root and is_project_folder(root) else None
+    return root if is_project_folder(root) else None
+
+
+def working_folder() -> Path | None:
+    """The working directory, unless it is gone: a worktree can be removed under a running server."""
+    try:
+        return Path.cwd()
+    except OSError:
+        return None
 
 
 def _folder(given: str | None, reported: Path | None) -> Path | None:
     if reported is None or not os.path.isdir(reported):
-        try:
-            reported = Path.cwd()
-        except OSError:  # A worktree can be removed under a running server.
-            reported = None
+        reported = working_folder()
     if given is None:
         return Path(os.path.realpath(reported)) if reported else None
     folder = Path(reported or Path.home(), given if "\0" in given else os.path.expanduser(given))

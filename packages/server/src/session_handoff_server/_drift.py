@@ -37,11 +37,12 @@ def check(context: Context, checkpoint: Checkpoint) -> Drift:
     is_elsewhere = saved.repository != here.repository and saved.worktree != here.worktree
     if is_elsewhere and (changes.commit_missing or saved.commit is None):
         return _not_checked("the checkpoint was saved in another repository")
-    moved = [*_commits(changes, saved, here), *_files(changes, saved, here)]
+    files = _files(changes, saved, here)
+    moved = [*_commits(changes, saved, here), *files]
     gaps = _gaps(changes, saved)
     if not moved and not gaps:
         return Drift(("The code is unchanged since the save.",))
-    if changes.files_compared and not gaps and not _files(changes, saved, here):
+    if changes.files_compared and not gaps and not files:
         return Drift((*moved, "No file's content differs from the save."))
     is_later = not (changes.behind or changes.commit_missing or changes.left_behind)
     caveat = "older than the changes above" if is_later else "of other code than is here"

@@ -13,7 +13,6 @@ from session_handoff_store.errors import NoProjectError
 
 from ._briefing.compose import brief, brief_after_compaction, origin
 from ._context import Context
-from ._drift import Drift
 from ._handoff import Handoff, gather
 from ._transcripts.clients import reader_for
 from .caller import Caller
@@ -55,8 +54,7 @@ def on_start(config: Config, caller: Caller) -> Injection:
     elif checkpoint and _may_be_unwanted(context, handoff, checkpoint):
         text = _pointer(handoff, found[:1])
         if handoff.unsaved:
-            rest = replace(handoff, checkpoint=None, threads=[], drift=Drift())
-            text = brief(rest, budget, opening=text).text
+            text = brief(replace(handoff, checkpoint=None), budget, opening=text).text
         injection = Injection(text, f"found {' and '.join(found)}. Ask to resume to load the checkpoint.")
     else:
         injection = Injection(brief(handoff, budget).text, f"loaded {' and '.join(found)}.")

@@ -79,8 +79,13 @@ class Store:
 
     def load(self, entry: Entry) -> Checkpoint | None:
         """The checkpoint, or None when it has to be skipped."""
+        content = self.read(entry)
+        return None if content is None else self.parse(entry, content)
+
+    def parse(self, entry: Entry, content: bytes) -> Checkpoint | None:
+        """Like `load`, for bytes that `read` already gave."""
         try:
-            checkpoint = parse_checkpoint(_read(self._file(entry)))
+            checkpoint = parse_checkpoint(content)
         except InvalidCheckpoint as error:
             self.skipped[self._file(entry)] = str(error)
             return None

@@ -34,11 +34,13 @@ def search(store: Store, project_id: str | None, query: str) -> Iterator[tuple[C
     needles = re.findall(r"\w+", " ".join(words))
     seen: set[tuple[str, str]] = set()
     for entry in store.entries(project_id):
-        raw = (store.read(entry) or b"").decode(errors="replace")
+        if (content := store.read(entry)) is None:
+            continue
+        raw = content.decode(errors="replace")
         folded = fold(raw)
         if not all(needle in folded for needle in needles) and not _ESCAPE.search(raw):
             continue
-        if checkpoint := store.load(entry):
+        if checkpoint := store.parse(entry, content):
             fresh = []
             for match in _matches(checkpoint, words):
                 if (key := (entry.project_id, match.text)) not in seen:

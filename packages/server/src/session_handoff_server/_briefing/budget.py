@@ -71,12 +71,13 @@ def _share(sections: list[Section], room: int) -> dict[Section, Rendered]:
     for number, section in enumerate(essentials):
         grow(section, allowance // (len(essentials) - number))
         allowance -= size(rendered[section].text)
-    for section in ranked:  # A little for each,
+    # A little for each.
+    for section in ranked:
         grow(section, room // (2 * len(ranked)))
-    for (
-        section
-    ) in ranked:  # then the most useful in full, unless one is so huge that it would starve the rest,
+    # Then the most useful in full, unless one is so huge that it would starve the rest.
+    for section in ranked:
         grow(section, section.size if section.size <= room // 2 else room // 4)
-    for section in ranked:  # and then whatever is left.
+    # Then whatever is left.
+    for section in ranked:
         grow(section, room)
     return rendered

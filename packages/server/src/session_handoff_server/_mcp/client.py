@@ -10,7 +10,7 @@ from urllib.request import url2pathname
 from mcp import types
 from mcp.server import ServerRequestContext
 
-from .._context import is_project_folder
+from .._context import is_project_folder, working_folder
 from ..caller import Caller
 from ..text import one_line
 
@@ -55,7 +55,7 @@ async def with_root(
             logging.getLogger(__name__).warning("The client did not list its roots.")
     elif params.input_responses is not None or params.request_state is not None:
         answer = (params.input_responses or {}).get("roots")
-    elif caller.client == "claude-code" or not _has_working_project():
+    elif caller.client == "claude-code" or not is_project_folder(working_folder()):
         # Here the client has to repeat the call, and one that cannot list its roots never does. So only
         # a client known to answer is asked, unless the call would have no project anyway.
         return types.InputRequiredResult(
@@ -63,13 +63,6 @@ async def with_root(
         )
     roots = answer.roots if isinstance(answer, types.ListRootsResult) else []
     return caller._replace(folder=_path(str(roots[0].uri))) if roots else caller
-
-
-def _has_working_project() -> bool:
-    try:
-        return is_project_folder(Path.cwd())
-    except OSError:
-        return False
 
 
 def _codex_folder(meta: dict[str, Any]) -> Path | None:
