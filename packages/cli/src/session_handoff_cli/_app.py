@@ -10,7 +10,7 @@ import typer
 from . import _project_commands as project
 from . import _setup_commands as setup
 from ._hook import run_hook
-from .entry import serve
+from ._serve import serve
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -37,9 +37,13 @@ def mcp() -> None:
     raise typer.Exit(serve())
 
 
-def hook() -> None:
-    """Answer a SessionStart or Stop hook, given as JSON on stdin. A client runs this."""
-    run_hook()
+def hook(
+    client: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose hook it is. Default: by its transcript.")
+    ] = None,
+) -> None:
+    """Answer a hook, given as JSON on stdin. A client runs this."""
+    run_hook(client)
 
 
 for _command in (

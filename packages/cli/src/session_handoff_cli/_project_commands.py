@@ -18,6 +18,7 @@ from session_handoff_schema import (
 )
 from session_handoff_server import history as past
 from session_handoff_server.caller import Caller
+from session_handoff_server.clients import CLIENTS
 from session_handoff_server.resume import resume as resume_project
 from session_handoff_server.save import save
 from session_handoff_server.sync import sync as sync_data
@@ -163,9 +164,10 @@ def sync(as_json: AsJson = False) -> None:
 
 
 def _caller() -> Caller:
-    # In an agent's shell, these name the session whose own transcript is no news to it.
-    session_id = os.environ.get("CODEX_THREAD_ID") or os.environ.get("CLAUDE_CODE_SESSION_ID")
-    return Caller("cli", session_id=session_id or None)
+    # In an agent's shell, a variable names the session, whose own transcript is no news to it.
+    variables = [client.session_variable for client in CLIENTS.values() if client.session_variable]
+    session_ids = [os.environ[name] for name in variables if os.environ.get(name)]
+    return Caller("cli", session_id=session_ids[-1] if session_ids else None)
 
 
 def _read_snapshot(file: Path) -> bytes:

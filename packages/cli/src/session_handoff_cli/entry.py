@@ -3,39 +3,38 @@
 import os
 import sys
 
-__all__ = ["main"]
+from ._serve import serve
+
+__all__ = ["main", "serve"]
 
 
 def main() -> None:
     """Run the command that `sys.argv` names."""
     arguments = sys.argv[1:]
     if arguments == ["mcp"]:
-        status = serve()
+        _leave(serve())
     elif arguments[:1] == ["hook"] and "--help" not in arguments:
         from ._hook import run_hook
 
-        run_hook()  # Stray arguments are ignored: a usage error's exit 2 would block the client's turn.
-        status = 0
+        run_hook(_client_option(arguments))
+        _leave(0)
     else:
         from ._app import app
 
         app(prog_name="session-handoff")
-        return
-    # Unloading modules would keep the client waiting, and a thread may be in mid-import.
+
+
+def _client_option(arguments: list[str]) -> str | None:
+    """The value of `--client`. Stray arguments are ignored, since a usage error would block the turn."""
+    for argument, following in zip(arguments, [*arguments[1:], ""], strict=True):
+        if argument == "--client":
+            return following
+        if argument.startswith("--client="):
+            return argument.removeprefix("--client=")
+    return None
+
+
+def _leave(status: int) -> None:
+    """Exit at once: unloading modules would keep the client waiting, and a thread may be in mid-import."""
     sys.stderr.flush()
     os._exit(status)
-
-
-def serve() -> int:
-    """Run the MCP server, and return its exit status."""
-    from session_handoff_server import stdio
-    from session_handoff_store.config import load_config
-    from session_handoff_store.errors import ConfigError
-
-    try:
-        config = load_config()
-    except ConfigError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 1
-    stdio.serve(config)
-    return 0

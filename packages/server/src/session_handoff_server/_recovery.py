@@ -7,10 +7,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from ._context import worktree_of
-from ._transcripts.clients import CLIENTS
-from ._transcripts.record import MAX_SUBAGENTS, Event
 from ._unsaved import Scope, Unsaved, events_in, sum_up
 from .caller import Caller
+from .clients import CLIENTS, Event, Search
 
 _MAX_AGE = timedelta(days=14)
 _PER_CLIENT = 200
@@ -25,7 +24,7 @@ def recover(root: Path, saved_at: datetime | None, caller: Caller) -> list[Unsav
     since = max(saved_at or oldest, oldest).timestamp()
     scope = Scope(root, since, functools.cache(functools.partial(_has_folder, root)))
     found, met_caller = _scan(scope, caller)
-    # Claude Code writes its transcript in batches, so the call that marks the caller's own may not be in yet.
+    # A client may write its transcript in batches, so the call that marks the caller's own may not be in yet.
     for _ in range(_FLUSH_WAITS if caller.call_id else 0):
         if met_caller or all(work.client != caller.client for work in found):
             break
@@ -36,29 +35,28 @@ def recover(root: Path, saved_at: datetime | None, caller: Caller) -> list[Unsav
 
 def _scan(scope: Scope, caller: Caller) -> tuple[list[Unsaved], bool]:
     """The sessions to show, and whether the caller's call was seen in a transcript."""
-    sources = [
-        each for c in CLIENTS for each in c.find(scope.root, scope.has_folder, scope.since, _PER_CLIENT)
-    ]
+    search = Search(scope.root, scope.has_folder, scope.since, _PER_CLIENT)
+    sources = [(client.reader, each) for client in CLIENTS.values() for each in client.reader.find(search)]
     found: list[Unsaved] = []
     seen: set[Event] = set()
     met_caller, budget = False, _MAX_PARSED_BYTES
-    for source in sorted(sources, key=lambda source: source.modified, reverse=True):
+    for reader, source in sorted(sources, key=lambda pair: pair[1].modified, reverse=True):
         if source.session_id == caller.session_id:
             continue
         # Merely opening an old session touches its file, so a file's time only bounds its last activity.
         newer = [work for work in found if work.files and work.last_active.timestamp() >= source.modified]
         if budget <= 0 or len(newer) >= _MAX_SESSIONS:
             break
-        readers = [source.reader.read(path) for path in (source.path, *source.subagents[:MAX_SUBAGENTS])]
-        budget -= sum(reader.bytes_parsed for reader in readers)
-        if any(caller.call_id in reader.call_ids for reader in readers):
+        session = reader.read(source)
+        budget -= session.bytes_parsed
+        if caller.call_id in session.call_ids:
             met_caller = True
             continue
-        events = events_in(scope, readers[0], readers[1:])
+        events = events_in(scope, session)
         # A fork's transcript repeats its parent's. After a save, an answer alone is just "Saved."
         if any(event.kind not in ("answer", "save") and event not in seen for event in events):
             seen.update(events)
-            found.append(sum_up(scope, readers[0], events))
+            found.append(sum_up(scope, session, events))
     return _select(found), met_caller
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from session_handoff_store.redaction import redact
 
-from ._transcripts.record import Ending, Event, Reader
+from .clients import Ending, Event, Session
 from .text import clip_middle, one_line, printable
 
 _MAX_FILES = 200
@@ -30,7 +30,7 @@ class Unsaved(NamedTuple):
     branch: str | None
     last_active: datetime
     ending: Ending
-    opening: str | None
+    first_request: str | None
     """The first request, when the later ones may not have been read."""
     requests: list[str]
     files: list[str]
@@ -49,44 +49,46 @@ class Unsaved(NamedTuple):
         return bool(self.files) or self.ending in ("limit", "error")
 
 
-def events_in(scope: Scope, session: Reader, subagents: list[Reader]) -> list[Event]:
+def events_in(scope: Scope, session: Session) -> list[Event]:
     """The session's events after the save, or none if its work was in another worktree."""
-    if not any(map(scope.has_folder, session.branches)):
+    folders = dict(session.folders)
+    if not any(map(scope.has_folder, folders)):
         return []
-    delegated = [event for reader in subagents for event in reader.events if event.kind == "edit"]
+    delegated = session.delegated_edits
     events = sorted((e for e in (*session.events, *delegated) if e.at > scope.since), key=lambda e: e.at)
     # A session moves about, so its edits say where it worked. Without any, its last folder does.
     edits = [event for event in events if event.kind == "edit"]
     ours = {place for place in {(edit.cwd, edit.text) for edit in edits} if _is_in(scope, *place)}
-    last_folder = next(filter(os.path.isdir, reversed(session.branches)), "")
+    last_folder = next(filter(os.path.isdir, reversed(folders)), "")
     if ours or all(map(scope.has_folder, [last_folder, *(edit.cwd for edit in edits)])):
         return [event for event in events if event.kind != "edit" or (event.cwd, event.text) in ours]
     return []
 
 
-def sum_up(scope: Scope, session: Reader, events: list[Event]) -> Unsaved:
+def sum_up(scope: Scope, session: Session, events: list[Event]) -> Unsaved:
     """What a briefing may say of these events, which `events_in` found."""
-    openings, requests, edits, commands, plans, answers = (
+    firsts, requests, edits, commands, plans, answers = (
         [event for event in events if event.kind == kind]
-        for kind in ("opening", "request", "edit", "command", "plan", "answer")
+        for kind in ("first_request", "request", "edit", "command", "plan", "answer")
     )
-    branch = session.branches[next(filter(scope.has_folder, reversed(session.branches)))]
+    branch = next(branch for folder, branch in reversed(session.folders) if scope.has_folder(folder))
     files = map(Path, list(dict.fromkeys(edit.text for edit in reversed(edits)))[:_MAX_FILES])
     shown = [path.relative_to(scope.root) if path.is_relative_to(scope.root) else path for path in files]
-    steps = list(session.plan.values())[:_MAX_STEPS] if plans else []
+    steps = session.plan[:_MAX_STEPS] if plans else ()
     return Unsaved(
-        client=session.NAME,
+        client=session.client,
         branch=one_line(branch, 60) if branch else None,
         last_active=datetime.fromtimestamp(events[-1].at, UTC),
         ending=session.ending,
-        opening=_masked(openings[0].text, 700) if openings and not requests else None,
+        first_request=_masked(firsts[0].text, 700) if firsts and not requests else None,
         requests=[_masked(request.text, 700) for request in requests[-3:]],
         files=[_masked(path.as_posix(), 120) for path in shown],
         commands=[(_masked(command.text, 200), command.outcome) for command in _last_commands(commands)],
         plan=[(_masked(step, 120), one_line(status, 20)) for step, status in steps],
         answer=_masked(answers[-1].text, 600) if answers else None,
         answer_is_last=bool(answers) and not (requests and requests[-1].at > answers[-1].at),
-        partial=session.has_gap and all(e.at > scope.since for e in session.events if e.kind != "opening"),
+        partial=session.has_gap
+        and all(e.at > scope.since for e in session.events if e.kind != "first_request"),
     )
 
 

@@ -14,16 +14,15 @@ from session_handoff_store.errors import NoProjectError
 from ._briefing.compose import brief, brief_after_compaction, origin
 from ._context import Context
 from ._handoff import Handoff, gather
-from ._transcripts.clients import reader_for
 from .caller import Caller
+from .clients import CLIENTS, Client, client_of
 from .text import one_line
 
 __all__ = ["Injection", "after_compaction", "on_start"]
 
-_MAX_TOKENS = 2450  # Both clients cut a hook's context at 10,000 bytes.
+_MAX_TOKENS = 2450  # Clients cut a hook's context at 10,000 bytes.
 _MAX_GIT_SECONDS = 5  # The user is waiting, and a client drops the output of a hook that times out.
 _STALE = timedelta(days=14)
-_SEARCHED_BYTES = 40_000_000
 _SEARCHED_CHECKPOINTS = 100
 
 
@@ -63,9 +62,10 @@ def on_start(config: Config, caller: Caller) -> Injection:
 
 def after_compaction(config: Config, caller: Caller, transcript: str) -> Injection:
     """The constraints and dead ends of this session's last save. An old next step would derail it."""
+    client = CLIENTS.get(caller.client) or client_of(transcript)
     if config.auto_resume == "none":
         return Injection()
-    checkpoint = _own_last_save(Context(config, caller, None, None), transcript)
+    checkpoint = _own_last_save(Context(config, caller, None, None), client, transcript)
     if checkpoint is None or not (checkpoint.constraints or checkpoint.dead_ends):
         return Injection()
     briefing = brief_after_compaction(checkpoint, min(config.max_tokens, _MAX_TOKENS))
@@ -89,12 +89,21 @@ def _may_be_unwanted(context: Context, handoff: Handoff, checkpoint: Checkpoint)
         return False
 
 
-def _own_last_save(context: Context, transcript: str) -> Checkpoint | None:
-    # Claude Code gives the server no reliable session id, but its transcript holds the save's result.
-    client = reader_for(transcript)
-    for event in reversed(client.read(transcript, skim_bytes=_SEARCHED_BYTES).events if client else []):
-        if event.kind == "save" and (found := re.search(r'"checkpoint_id": ?"([^"]+)"', event.text)):
-            return next(context.store.checkpoints(tag=found[1]), None) if is_checkpoint_id(found[1]) else None
+def _own_last_save(context: Context, client: Client, transcript: str) -> Checkpoint | None:
+    # Not every client tells the server its session's id, but the transcript holds the save's result.
+    if saved_id := _last_saved_id(client, transcript):
+        return next(context.store.checkpoints(tag=saved_id), None)
     session_id = context.caller.session_id
+    if not session_id:
+        return None
     recent = islice(context.store.checkpoints(tag=context.tags.worktree), _SEARCHED_CHECKPOINTS)
-    return next((each for each in recent if session_id and each.session_id == session_id), None)
+    return next((each for each in recent if each.session_id == session_id), None)
+
+
+def _last_saved_id(client: Client, transcript: str) -> str | None:
+    session = client.reader.read(client.reader.locate(transcript))
+    for event in reversed(session.events):
+        found = re.search(r'"checkpoint_id": ?"([^"]+)"', event.text) if event.kind == "save" else None
+        if found and is_checkpoint_id(found[1]):
+            return found[1]
+    return None

@@ -28,7 +28,7 @@ def serve(config: Config) -> None:
     # From here on, stray output goes to stderr and cannot corrupt the protocol.
     incoming, wire = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    # Claude Code stops a server with SIGINT. Writes are atomic and Git is tethered, so just go.
+    # A client may stop us with SIGINT. Nothing needs tidying: writes are atomic, and Git ends when we do.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     opening = _Opening(json.loads((Path(__file__).parent / "_mcp" / "opening.json").read_bytes()))
     loader = threading.Timer(_HEAD_START_SECONDS, _load_sdk)

@@ -80,7 +80,7 @@ def whole(checkpoint: Checkpoint) -> str:
 
 
 def origin(checkpoint: Checkpoint, now: datetime) -> str:
-    """When, by whom and where, as in "2 hours ago by codex on `main`"."""
+    """When, by whom and where, as in "2 hours ago by cli on `main`"."""
     branch = checkpoint.workspace.branch
     where = f" on `{one_line(branch, 60)}`" if branch else ""
     return f"{age(now - checkpoint.created_at)} by {one_line(checkpoint.source_client, 30)}{where}"

@@ -34,8 +34,8 @@ def _in_full(work: Unsaved) -> list[str]:
     lines = [_ENDINGS[work.ending] + (f" Last recorded branch: `{work.branch}`." if work.branch else "")]
     lines += [f"The user last asked: {request}" for request in work.requests[-1:]]
     lines += [f"Before that: {request}" for request in reversed(work.requests[:-1])]
-    if work.opening:
-        lines.append(f"It began with this request, which later ones may have changed: {work.opening}")
+    if work.first_request:
+        lines.append(f"It began with this request, which later ones may have changed: {work.first_request}")
     if work.files:
         lines.append(f"Files edited: {names(work.files)}")
     lines += [f"Ran ({outcome}): {command}" for command, outcome in work.commands]

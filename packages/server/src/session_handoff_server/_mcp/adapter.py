@@ -16,17 +16,18 @@ from session_handoff_schema import InvalidArguments
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
+from ..clients import CLIENTS
 from ..text import one_line
-from .client import CODEX_FOLDER, Request, identify, with_root
+from .client import Request, identify, with_root
 from .tools import INSTRUCTIONS, TOOLS
 
 
 class _Server(Server[Any]):
     def get_capabilities(self, *args: Any, **kwargs: Any) -> types.ServerCapabilities:
-        # The SDK takes experimental capabilities for `initialize` only, and Codex opens with discovery.
-        return (
-            super().get_capabilities(*args, **kwargs).model_copy(update={"experimental": {CODEX_FOLDER: {}}})
-        )
+        # The SDK takes experimental capabilities for `initialize` only, and a client may open with discovery.
+        wanted = [name for client in CLIENTS.values() for name in client.mcp.capabilities]
+        capabilities = super().get_capabilities(*args, **kwargs)
+        return capabilities.model_copy(update={"experimental": {name: {} for name in wanted}})
 
 
 def serve(config: Config, lines: Iterator[bytes], wire: BinaryIO, *, answered_id: str | None = None) -> None:
@@ -75,6 +76,7 @@ class _Streams:
 
 
 async def _list_tools(request: Request, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+    up_front = {key: True for client in CLIENTS.values() if (key := client.mcp.load_up_front_key)}
     return types.ListToolsResult(
         tools=[
             types.Tool(
@@ -82,11 +84,11 @@ async def _list_tools(request: Request, params: types.PaginatedRequestParams | N
                 description=tool.description,
                 input_schema=tool.input_schema(),
                 output_schema=tool.result.model_json_schema(),
-                # Codex asks for approval unless a tool is marked both harmless and closed.
+                # Some clients ask for approval unless a tool is marked both harmless and closed.
                 annotations=types.ToolAnnotations(
                     read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False
                 ),
-                _meta=tool.meta,
+                _meta=up_front if tool.load_up_front else None,
             )
             for name, tool in TOOLS.items()
         ]
@@ -117,7 +119,7 @@ async def _call_tool(
 
 
 def _error(message: str) -> types.CallToolResult:
-    # Codex hides the flag from the model, so the text has to say it.
+    # Some clients hide the flag from the model, so the text has to say it.
     return types.CallToolResult(
         content=[types.TextContent(text=f"Error: {one_line(message)}")], is_error=True
     )

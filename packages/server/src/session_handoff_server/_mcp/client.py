@@ -1,7 +1,7 @@
 """What each client reveals of itself and its folder. No failure here fails a call."""
 
 import logging
-import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,12 +12,9 @@ from mcp.server import ServerRequestContext
 
 from .._context import is_project_folder, working_folder
 from ..caller import Caller
+from ..clients import CLIENTS
 from ..text import one_line
 
-CODEX_FOLDER = "codex/sandbox-state-meta"
-"""Codex sends its working directory with each call to a server that declares this capability."""
-
-_NAMES = {"codex-mcp-client": "codex"}
 _ROOTS_SECONDS = 2
 
 Request = ServerRequestContext[Any]
@@ -27,14 +24,16 @@ def identify(request: Request) -> Caller:
     """The caller, as far as the call itself tells."""
     about = request.session.client_params
     name = one_line(about.client_info.name, 100) if about else ""
-    client = _NAMES.get(name, name or "unknown")
+    our_names = {client.mcp.alias: client.name for client in CLIENTS.values()}
+    # A client's editor extension may give another name, so every client's keys are tried.
+    habits = [client.mcp for client in CLIENTS.values()]
     meta: dict[str, Any] = dict(request.meta or {})
+    folders = [folder for each in habits if (folder := each.folder_in(meta))]
     return Caller(
-        client=client,
-        folder=_codex_folder(meta),
-        # Claude Code's CLAUDE_CODE_SESSION_ID goes stale at the first /clear, so it is not used.
-        session_id=_text(meta.get("sessionId")),
-        call_id=_text(meta.get("claudecode/toolUseId")),
+        client=our_names.get(name, name or "unknown"),
+        folder=_path(folders[0]) if folders else None,
+        session_id=_first_id(meta, (each.session_key for each in habits)),
+        call_id=_first_id(meta, (each.call_key for each in habits)),
     )
 
 
@@ -45,19 +44,13 @@ async def with_root(
     capabilities = request.session.client_capabilities
     if caller.folder or not (capabilities and capabilities.roots):
         return caller
+    is_repeated_call = params.input_responses is not None or params.request_state is not None
     answer: object = None
     if request.session.can_send_request:
-        try:
-            answer = await request.session.send_request(
-                types.ListRootsRequest(), types.ListRootsResult, request_read_timeout_seconds=_ROOTS_SECONDS
-            )
-        except Exception:  # noqa: BLE001 - The working directory serves instead.
-            logging.getLogger(__name__).warning("The client did not list its roots.")
-    elif params.input_responses is not None or params.request_state is not None:
+        answer = await _list_roots(request)
+    elif is_repeated_call:
         answer = (params.input_responses or {}).get("roots")
-    elif caller.client == "claude-code" or not is_project_folder(working_folder()):
-        # Here the client has to repeat the call, and one that cannot list its roots never does. So only
-        # a client known to answer is asked, unless the call would have no project anyway.
+    elif _is_safe_to_ask(caller):
         return types.InputRequiredResult(
             input_requests={"roots": types.ListRootsRequest()}, request_state="asked"
         )
@@ -65,21 +58,34 @@ async def with_root(
     return caller._replace(folder=_path(str(roots[0].uri))) if roots else caller
 
 
-def _codex_folder(meta: dict[str, Any]) -> Path | None:
-    match meta:
-        case {"codex/sandbox-state-meta": {"sandboxCwd": str(uri)}}:
-            return _path(uri)
-        case {"x-codex-turn-metadata": {"workspaces": dict(workspaces)}}:
-            return next((Path(root) for root in workspaces if os.path.isdir(root)), None)
-    return None
-
-
-def _path(uri: str) -> Path | None:
+async def _list_roots(request: Request) -> types.ListRootsResult | None:
     try:
-        return Path(url2pathname(urlsplit(uri).path)) if uri.startswith("file:") else None
-    except (ValueError, OSError):
+        return await request.session.send_request(
+            types.ListRootsRequest(), types.ListRootsResult, request_read_timeout_seconds=_ROOTS_SECONDS
+        )
+    except Exception:  # noqa: BLE001 - The working directory serves instead.
+        logging.getLogger(__name__).warning("The client did not list its roots.")
         return None
 
 
-def _text(value: object) -> str | None:
-    return one_line(value, 200) or None if isinstance(value, str) else None
+def _is_safe_to_ask(caller: Caller) -> bool:
+    """To answer, the client has to repeat its call. One that cannot list its roots drops the call instead."""
+    client = CLIENTS.get(caller.client)
+    is_known_to_answer = client is not None and client.mcp.always_lists_roots
+    has_nothing_to_lose = not is_project_folder(working_folder())
+    return is_known_to_answer or has_nothing_to_lose
+
+
+def _path(location: str) -> Path | None:
+    """The folder that a `file:` URI or an absolute path names."""
+    try:
+        path = Path(url2pathname(urlsplit(location).path) if location.startswith("file:") else location)
+    except (ValueError, OSError):
+        return None
+    return path if path.is_absolute() else None
+
+
+def _first_id(meta: dict[str, Any], keys: Iterable[str | None]) -> str | None:
+    values = (meta.get(key) for key in keys if key)
+    ids = (one_line(value, 200) for value in values if isinstance(value, str))
+    return next(filter(None, ids), None)

@@ -16,15 +16,13 @@ from ..history import history
 from ..resume import resume
 from ..save import save
 
-# Codex shows only the first line, cut at 250 characters.
+# Some clients show only the first line, cut at 250 characters.
 INSTRUCTIONS = """\
 Handoff between sessions: memory_checkpoint saves the work's state, memory_resume returns a briefing on it, \
 memory_history searches earlier checkpoints.
 Save before a clear or a switch of tool or machine, and at a milestone. \
 Resume when asked to continue and no briefing is in context.
 In code mode, print only `structuredContent.briefing` of a resume."""
-
-_UP_FRONT = {"anthropic/alwaysLoad": True}
 
 
 class Tool(NamedTuple):
@@ -35,17 +33,22 @@ class Tool(NamedTuple):
     result: type[CheckpointResult | ResumeResult | HistoryResult]
     run: Callable[..., CheckpointResult | ResumeResult | HistoryResult]
     read_only: bool
-    meta: dict[str, Any] | None = None
+    load_up_front: bool = False
+    """Whether a client that hides tools until they are searched for should show this one."""
 
     def input_schema(self) -> dict[str, Any]:
         """The arguments' schema without what costs tokens and tells a model nothing."""
         schema = self.arguments.model_json_schema()
-        properties = {}
-        for name, field in schema["properties"].items():
-            merged = field | field.get("anyOf", [{}])[0]
-            properties[name] = {k: merged[k] for k in ("type", "items", "enum", "description") if k in merged}
+        properties = {name: _essentials(field) for name, field in schema["properties"].items()}
         required = {"required": schema["required"]} if "required" in schema else {}
         return {"type": "object", "properties": properties, **required}
+
+
+def _essentials(field: dict[str, Any]) -> dict[str, Any]:
+    # An optional field is "its type, or null". A model needs only the type.
+    its_type = field.get("anyOf", [{}])[0]
+    merged = field | its_type
+    return {key: merged[key] for key in ("type", "items", "enum", "description") if key in merged}
 
 
 TOOLS = {
@@ -58,7 +61,7 @@ TOOLS = {
         CheckpointResult,
         save,
         read_only=False,
-        meta=_UP_FRONT,
+        load_up_front=True,
     ),
     "memory_resume": Tool(
         "Get a briefing on where the work stood: the latest checkpoint, what changed in the repository "
@@ -68,7 +71,7 @@ TOOLS = {
         ResumeResult,
         resume,
         read_only=True,
-        meta=_UP_FRONT,
+        load_up_front=True,
     ),
     "memory_history": Tool(
         'List or search this project\'s checkpoints, newest first, as for "did we try this before?". '

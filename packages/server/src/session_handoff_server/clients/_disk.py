@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+_FILE_TIME_LAG_SECONDS = 2  # On some file systems, a file's time trails the clock by this much.
 
 
-def listing(folder: str | Path) -> list[os.DirEntry[str]]:
+def listing(folder: str | os.PathLike[str]) -> list[os.DirEntry[str]]:
     """The folder's entries, or none if it cannot be listed."""
     try:
         with os.scandir(folder) as entries:
@@ -30,13 +31,10 @@ def newest_first(entries: Iterable[os.DirEntry[str]], since: float) -> list[tupl
     found = []
     for entry in entries:
         try:
-            # A file's time can trail the clock by a tick, or by two seconds on some file systems.
-            if (
-                entry.name.endswith(".jsonl")
-                and entry.is_file()
-                and (modified := entry.stat().st_mtime) > since - 2
-            ):
-                found.append((modified, entry.path))
+            if entry.name.endswith(".jsonl") and entry.is_file():
+                modified = entry.stat().st_mtime
+                if modified > since - _FILE_TIME_LAG_SECONDS:
+                    found.append((modified, entry.path))
         except OSError:
             continue
     return sorted(found, reverse=True)
@@ -48,9 +46,10 @@ def peek(path: str, size: int) -> bytes:
         descriptor = os.open(path, _READ)
         try:
             if size < 0:
-                os.lseek(descriptor, max(os.lseek(descriptor, 0, os.SEEK_END) + size, 0), os.SEEK_SET)
+                end = os.lseek(descriptor, 0, os.SEEK_END)
+                os.lseek(descriptor, max(end + size, 0), os.SEEK_SET)
             return os.read(descriptor, abs(size))
         finally:
             os.close(descriptor)
-    except OSError:
+    except (OSError, ValueError):  # ValueError: the path holds a NUL.
         return b""

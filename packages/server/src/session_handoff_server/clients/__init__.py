@@ -1,0 +1,41 @@
+"""The coding agents that Session Handoff works with. Each has one folder here, and one line in `CLIENTS`.
+
+Hooks load this package after every turn, so it imports little.
+"""
+
+from . import _claude_code, _codex
+from ._client import Client, McpHabits, Reader
+from ._hooks import Dialect, HookEvent, Reply
+from ._session import Ending, Event, Search, Session, Source
+
+__all__ = [
+    "CLIENTS",
+    "Client",
+    "Dialect",
+    "Ending",
+    "Event",
+    "HookEvent",
+    "McpHabits",
+    "Reader",
+    "Reply",
+    "Search",
+    "Session",
+    "Source",
+    "client_of",
+]
+
+CLIENTS: dict[str, Client] = {
+    client.name: client
+    for client in (
+        _claude_code.CLIENT,
+        _codex.CLIENT,
+    )
+}
+
+
+def client_of(transcript: str) -> Client:
+    """The client of a hook that does not name one, going by its transcript.
+
+    Only two clients run such hooks. Claude Code's files have no mark of their own, so it is the default.
+    """
+    return _codex.CLIENT if _codex.wrote(transcript) else _claude_code.CLIENT

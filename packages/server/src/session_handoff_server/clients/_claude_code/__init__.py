@@ -1,0 +1,23 @@
+"""Claude Code."""
+
+from .. import _common_dialect
+from .._client import Client, McpHabits
+from .._hooks import Dialect
+from . import transcript
+from .folders import NAME, home
+
+CLIENT = Client(
+    name=NAME,
+    title="Claude Code",
+    program="claude",
+    home=home,
+    reader=transcript,
+    dialect=Dialect(_common_dialect.read, _common_dialect.write),
+    # The server's own CLAUDE_CODE_SESSION_ID goes stale at the first /clear, so a call is known by its id.
+    mcp=McpHabits(
+        call_key="claudecode/toolUseId",
+        always_lists_roots=True,
+        load_up_front_key="anthropic/alwaysLoad",
+    ),
+    session_variable="CLAUDE_CODE_SESSION_ID",
+)

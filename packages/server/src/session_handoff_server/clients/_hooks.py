@@ -1,0 +1,36 @@
+"""Hook events and replies, in terms that are the same for every client."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+HookKind = Literal["started", "prompted", "compacted", "turn_ended"]
+
+
+class HookEvent(NamedTuple):
+    """Something that a client tells its hook."""
+
+    kind: HookKind
+    session_id: str | None = None
+    folder: Path | None = None
+    transcript: str = ""
+    context_window: int = 0
+    """The size of the model's context in tokens, if the client says."""
+    may_continue: bool = True
+    """At the end of a turn: whether the agent may be asked to go on and save."""
+
+
+class Reply(NamedTuple):
+    """What the hook has to say. Either part may be empty."""
+
+    for_model: str = ""
+    for_user: str = ""
+
+
+class Dialect(NamedTuple):
+    """How one client spells events and replies."""
+
+    read: Callable[[Mapping[str, Any]], HookEvent | None]
+    """The event in the hook's input, or None if there is nothing to act on."""
+    write: Callable[[HookKind, Reply], dict[str, Any]]
+    """The JSON to print for a reply that is not empty."""
