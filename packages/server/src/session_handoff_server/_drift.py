@@ -7,7 +7,7 @@ from session_handoff_gitsync.checkout import GitError
 from session_handoff_schema import Checkpoint, Workspace
 from session_handoff_store.redaction import redact
 
-from ._context import Context
+from ._call import Call
 from .text import count, names, one_line
 
 
@@ -18,35 +18,42 @@ class Drift(NamedTuple):
     validation_caveat: str = ""
 
 
-def check(context: Context, checkpoint: Checkpoint) -> Drift:
+def check(call: Call, checkpoint: Checkpoint) -> Drift:
     """Compare the repository with what the checkpoint recorded of it."""
-    saved, here = checkpoint.workspace, context.workspace
-    if context.checkout is None:
-        return _not_checked(context.git_problem or "this folder is not in a Git repository")
+    saved, here = checkpoint.workspace, call.workspace
+    if call.checkout is None:
+        return _not_checked(call.git_problem or "this folder is not in a Git repository")
     if not (saved.branch or saved.commit):
         return _not_checked("the checkpoint records no Git state")
     try:
         changes = compare(
-            context.checkout,
+            call.checkout,
             saved,
             same_worktree=saved.worktree == here.worktree,
-            ignoring=context.config.data_repo_path,
+            ignoring=call.config.data_repo_path,
         )
     except GitError as error:
         return _not_checked(one_line(str(error), 200))
-    is_elsewhere = saved.repository != here.repository and saved.worktree != here.worktree
-    if is_elsewhere and (changes.commit_missing or saved.commit is None):
+    if _is_another_repository(changes, saved, here):
         return _not_checked("the checkpoint was saved in another repository")
-    files = _files(changes, saved, here)
-    moved = [*_commits(changes, saved, here), *files]
-    gaps = _gaps(changes, saved)
-    if not moved and not gaps:
-        return Drift(("The code is unchanged since the save.",))
-    if changes.files_compared and not gaps and not files:
-        return Drift((*moved, "No file's content differs from the save."))
-    is_later = not (changes.behind or changes.commit_missing or changes.left_behind)
-    caveat = "older than the changes above" if is_later else "of other code than is here"
-    return Drift((*moved, *gaps), caveat if moved else "")
+    return _describe(changes, saved, here)
+
+
+def _is_another_repository(changes: Changes, saved: Workspace, here: Workspace) -> bool:
+    is_elsewhere = saved.repository != here.repository and saved.worktree != here.worktree
+    shares_history = saved.commit is not None and not changes.commit_missing
+    return is_elsewhere and not shares_history
+
+
+def _describe(changes: Changes, saved: Workspace, here: Workspace) -> Drift:
+    commits, files, gaps = _commits(changes, saved, here), _files(changes, saved, here), _gaps(changes, saved)
+    if not (commits or files):
+        return Drift(tuple(gaps) or ("The code is unchanged since the save.",))
+    if changes.files_compared and not (files or gaps):
+        return Drift((*commits, "No file's content differs from the save."))
+    lacks_saved_work = changes.behind or changes.commit_missing or changes.left_behind
+    caveat = "of other code than is here" if lacks_saved_work else "older than the changes above"
+    return Drift((*commits, *files, *gaps), caveat)
 
 
 def _not_checked(reason: str) -> Drift:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from session_handoff_schema import Checkpoint, SyncStatus
 from session_handoff_store.choice import other_threads
 
-from ._context import Context
+from ._call import Call
 from ._drift import Drift, check
 from ._recovery import recover
 from ._unsaved import Unsaved
@@ -31,32 +31,32 @@ class Handoff:
         return self.sync_status == "offline_or_failed"
 
 
-def gather(context: Context, *, sync: str | None = None, checkpoint_id: str | None = None) -> Handoff:
+def gather(call: Call, *, sync: str | None = None, checkpoint_id: str | None = None) -> Handoff:
     """Pull if asked, then read the store, the repository and the transcripts."""
-    config = context.config
+    config = call.config
     if checkpoint_id is None:
-        context.require_project()  # Before any wait for the network.
+        call.require_project()  # Before any wait for the network.
     sync_status: SyncStatus = "not_requested"
     if (sync or config.sync_mode) != "none":
         folder = data_folder(config)
         sync_status = folder.pull()
-        context.warnings += folder.warnings
-    checkpoint = context.find(checkpoint_id) if checkpoint_id else context.latest()
+        call.warn(*folder.warnings)
+    checkpoint = call.find(checkpoint_id) if checkpoint_id else call.latest()
     handoff = Handoff(
-        project_id=checkpoint.project_id if checkpoint else context.project_id,
+        project_id=checkpoint.project_id if checkpoint else call.project_id,
         now=datetime.now(UTC),
         checkpoint=checkpoint,
-        current_branch=context.workspace.branch,
+        current_branch=call.workspace.branch,
         sync_status=sync_status,
     )
     if checkpoint:
-        handoff.drift = check(context, checkpoint)
+        handoff.drift = check(call, checkpoint)
     # Someone who opens an older checkpoint is reading history: today's work did not follow from it.
-    if checkpoint_id and not (context.place and checkpoint == context.latest()):
+    if checkpoint_id and not (call.place and checkpoint == call.latest()):
         return handoff
     if checkpoint:
-        handoff.threads = other_threads(context.store, checkpoint, context.workspace, handoff.now)
-    if config.recover_unsaved and context.place:
-        saved = next(context.store.checkpoints(tag=context.tags.worktree), None)
-        handoff.unsaved = recover(context.place.root, saved.created_at if saved else None, context.caller)
+        handoff.threads = other_threads(call.store, checkpoint, call.workspace, handoff.now)
+    if config.recover_unsaved and call.place:
+        saved = next(call.store.checkpoints(tag=call.tags.worktree), None)
+        handoff.unsaved = recover(call.place.root, saved.created_at if saved else None, call.caller)
     return handoff

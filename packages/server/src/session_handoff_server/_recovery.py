@@ -6,7 +6,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from ._context import worktree_of
+from ._folders import worktree_of
 from ._unsaved import Scope, Unsaved, events_in, sum_up
 from .caller import Caller
 from .clients import CLIENTS, Event, Search

@@ -10,7 +10,8 @@ from session_handoff_store.errors import HandoffError
 from session_handoff_store.search import Match, search
 
 from ._briefing.compose import whole
-from ._context import Context, presentable
+from ._call import Call
+from ._warnings import presentable
 from .caller import Caller
 from .text import one_line
 
@@ -18,6 +19,7 @@ __all__ = ["history", "projects", "show", "whole"]
 
 _MAX_MATCHES = 10
 _MATCH_BYTES = 400
+_LEAD_IN = 60
 _OBJECTIVE_BYTES = 200
 
 
@@ -25,19 +27,19 @@ def history(
     config: Config, arguments: HistoryArguments, caller: Caller, *, everywhere: bool = False
 ) -> HistoryResult:
     """List or search the project's checkpoints, or every project's. Raises HandoffError."""
-    context = Context(config, caller, arguments.project_key, arguments.project_path)
-    project_id = None if everywhere else context.project_id
+    call = Call(config, caller, arguments.project_key, arguments.project_path)
+    project_id = None if everywhere else call.project_id
     found: Iterator[tuple[Checkpoint, list[Match]]]
     if arguments.query:
-        found = search(context.store, project_id, arguments.query)
+        found = search(call.store, project_id, arguments.query)
     else:
-        found = ((checkpoint, []) for checkpoint in context.store.checkpoints(project_id))
+        found = ((checkpoint, []) for checkpoint in call.store.checkpoints(project_id))
     entries = [_entry(*each) for each in islice(found, arguments.limit + 1)]
     return HistoryResult(
         project_id=project_id,
         checkpoints=entries[: arguments.limit],
         more=len(entries) > arguments.limit,
-        warnings=context.all_warnings(),
+        warnings=call.warnings(),
     )
 
 
@@ -51,14 +53,14 @@ def projects(config: Config) -> tuple[list[HistoryEntry], list[str]]:
 
 def show(config: Config, arguments: ResumeArguments, caller: Caller) -> tuple[Checkpoint, list[str]]:
     """One checkpoint, the project's newest by default, and warnings. Raises HandoffError."""
-    context = Context(config, caller, arguments.project_key, arguments.project_path)
+    call = Call(config, caller, arguments.project_key, arguments.project_path)
     if arguments.checkpoint_id:
-        return context.find(arguments.checkpoint_id), context.all_warnings()
-    if checkpoint := next(context.store.checkpoints(context.project_id), None):
-        return checkpoint, context.all_warnings()
+        return call.find(arguments.checkpoint_id), call.warnings()
+    if checkpoint := next(call.store.checkpoints(call.project_id), None):
+        return checkpoint, call.warnings()
     advice = "`session-handoff projects` lists those that do."
     raise HandoffError(
-        " ".join([f"Project `{context.project_id}` has no checkpoint; {advice}", *context.all_warnings()])
+        " ".join([f"Project `{call.project_id}` has no checkpoint; {advice}", *call.warnings()])
     )
 
 
@@ -78,5 +80,8 @@ def _entry(checkpoint: Checkpoint, matches: list[Match]) -> HistoryEntry:
 
 
 def _excerpt(match: Match) -> str:
-    start = max(match.position - 60, 0) if len(match.text.encode()) > _MATCH_BYTES else 0
-    return ("…" if start else "") + one_line(match.text[start:], _MATCH_BYTES)
+    """The text, or of a long one the part from just before the match."""
+    fits = len(match.text.encode()) <= _MATCH_BYTES
+    if fits or match.position <= _LEAD_IN:
+        return one_line(match.text, _MATCH_BYTES)
+    return "…" + one_line(match.text[match.position - _LEAD_IN :], _MATCH_BYTES)

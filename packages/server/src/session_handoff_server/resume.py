@@ -4,7 +4,7 @@ from session_handoff_schema import ResumeArguments, ResumeResult
 from session_handoff_store.config import Config
 
 from ._briefing.compose import brief
-from ._context import Context
+from ._call import Call
 from ._handoff import gather
 from .caller import Caller
 
@@ -17,8 +17,8 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
     Raises:
         HandoffError: No project is meant, or the `checkpoint_id` is unknown.
     """
-    context = Context(config, caller, arguments.project_key, arguments.project_path)
-    handoff = gather(context, sync=arguments.sync, checkpoint_id=arguments.checkpoint_id)
+    call = Call(config, caller, arguments.project_key, arguments.project_path)
+    handoff = gather(call, sync=arguments.sync, checkpoint_id=arguments.checkpoint_id)
     briefing = brief(handoff, arguments.max_tokens or config.max_tokens)
     checkpoint = handoff.checkpoint
     return ResumeResult(
@@ -34,5 +34,5 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
         has_unsaved_work=bool(handoff.unsaved),
         sync_status=handoff.sync_status,
         data_may_be_stale=handoff.may_be_stale,
-        warnings=context.all_warnings(),
+        warnings=call.warnings(),
     )

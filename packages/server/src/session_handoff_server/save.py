@@ -2,7 +2,7 @@
 
 import os
 from datetime import UTC, datetime
-from typing import Any
+from pathlib import Path
 
 from session_handoff_gitsync.changes import MAX_FILES, fingerprint_uncommitted
 from session_handoff_gitsync.checkout import GitError
@@ -16,7 +16,7 @@ from session_handoff_schema import (
 from session_handoff_store.config import Config
 from session_handoff_store.redaction import redact
 
-from ._context import Context
+from ._call import Call
 from .caller import Caller
 from .sync import data_folder
 from .text import one_line
@@ -30,65 +30,84 @@ def save(config: Config, arguments: CheckpointArguments, caller: Caller) -> Chec
     Raises:
         HandoffError: No project is meant, or the file could not be written.
     """
-    context = Context(config, caller, arguments.project_key, arguments.project_path)
-    project_id, previous = context.project_id, context.last_save
+    call = Call(config, caller, arguments.project_key, arguments.project_path)
+    checkpoint = _new_checkpoint(call, arguments)
+    path = _write(call, checkpoint)
+    folder = data_folder(config)
+    git_status = folder.save(path, push=config.auto_push or config.sync_mode == "pull-push")
+    call.warn(*folder.warnings)
+    return CheckpointResult(
+        project_id=checkpoint.project_id,
+        checkpoint_id=checkpoint.id,
+        path=str(path),
+        created_at=checkpoint.created_at,
+        git_status=git_status,
+        warnings=call.warnings(),
+    )
+
+
+def _new_checkpoint(call: Call, arguments: CheckpointArguments) -> Checkpoint:
+    project_id = call.project_id
     fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True)
-    if config.redact_secrets:
-        fields = {name: _redacted(name, value, context.warnings) for name, value in fields.items()}
-    workspace = _with_fingerprints(context)
-    # After the repository's last save too, so that "the project it last saved to" survives a slow clock.
-    earlier = [entry.id for entry in (next(context.store.entries(project_id), None), previous) if entry]
+    if call.config.redact_secrets:
+        fields = {name: _masked(call, name, value) for name, value in fields.items()}
+    workspace = _with_fingerprints(call)
+    # The id sorts after the repository's last save too, or a slow clock would undo a move between projects.
+    newest_in_project = next(call.store.entries(project_id), None)
+    earlier_ids = [entry.id for entry in (newest_in_project, call.last_save) if entry]
     now = datetime.now(UTC)
-    checkpoint = Checkpoint(
-        id=new_checkpoint_id(now, workspace=workspace, after=earlier),
+    return Checkpoint(
+        id=new_checkpoint_id(now, workspace=workspace, after=earlier_ids),
         project_id=project_id,
         created_at=now,
-        source_client=caller.client,
-        session_id=caller.session_id,
+        source_client=call.caller.client,
+        session_id=call.caller.session_id,
         workspace=workspace,
         **fields,
     )
-    is_first = not os.path.isdir(config.data_repo_path)
-    path = context.store.add(checkpoint)
-    if is_first:
-        context.warnings.append(f"Created the data folder {config.data_repo_path}.")
-    if previous and previous.project_id != project_id:
-        context.warnings.append(
+
+
+def _write(call: Call, checkpoint: Checkpoint) -> Path:
+    data = call.config.data_repo_path
+    is_first_save = not os.path.isdir(data)
+    previous = call.last_save
+    path = call.store.add(checkpoint)
+    if is_first_save:
+        call.warn(f"Created the data folder {data}.")
+    if previous and previous.project_id != checkpoint.project_id:
+        call.warn(
             f"This repository last saved to project `{previous.project_id}`. "
-            f"Calls without a project_key now use `{project_id}`."
+            f"Calls without a project_key now use `{checkpoint.project_id}`."
         )
-    folder = data_folder(config)
-    git_status = folder.save(path, push=config.auto_push or config.sync_mode == "pull-push")
-    context.warnings += folder.warnings
-    return CheckpointResult(
-        project_id=project_id,
-        checkpoint_id=checkpoint.id,
-        path=str(path),
-        created_at=now,
-        git_status=git_status,
-        warnings=context.all_warnings(),
-    )
+    return path
 
 
-def _redacted(name: str, value: Any, warnings: list[str]) -> str | list[str]:
-    results = [redact(text) for text in ([value] if isinstance(value, str) else value)]
-    if any(result.masked for result in results):
-        warnings.append(f"Masked a credential in `{name}`.")
-    if any(result.doubtful for result in results):
-        warnings.append(f"`{name}` may hold a credential. It was saved as given; check the file.")
-    return results[0].text if isinstance(value, str) else [result.text for result in results]
+def _masked(call: Call, field: str, value: object) -> object:
+    """The value with credentials masked in any text that it holds."""
+    if isinstance(value, list):
+        return [_masked(call, field, item) for item in value]
+    if isinstance(value, dict):
+        return {key: _masked(call, field, item) for key, item in value.items()}
+    if not isinstance(value, str):
+        return value
+    result = redact(value)
+    if result.masked:
+        call.warn(f"Masked a credential in `{field}`.")
+    if result.doubtful:
+        call.warn(f"`{field}` may hold a credential. It was saved as given; check the file.")
+    return result.text
 
 
-def _with_fingerprints(context: Context) -> Workspace:
-    if context.checkout is None:
-        return context.workspace
+def _with_fingerprints(call: Call) -> Workspace:
+    if call.checkout is None:
+        return call.workspace
     try:
-        files, omitted = fingerprint_uncommitted(context.checkout, ignoring=context.config.data_repo_path)
+        files, omitted = fingerprint_uncommitted(call.checkout, ignoring=call.config.data_repo_path)
     except GitError as error:
-        context.warnings.append(
+        call.warn(
             f"Saved without a record of uncommitted files: `git status` failed ({one_line(str(error), 200)})."
         )
-        return context.workspace
+        return call.workspace
     if omitted:
-        context.warnings.append(f"Only {MAX_FILES} of {MAX_FILES + omitted} uncommitted files were recorded.")
-    return context.workspace.model_copy(update={"uncommitted": files, "uncommitted_omitted": omitted})
+        call.warn(f"Only {MAX_FILES} of {MAX_FILES + omitted} uncommitted files were recorded.")
+    return call.workspace.model_copy(update={"uncommitted": files, "uncommitted_omitted": omitted})

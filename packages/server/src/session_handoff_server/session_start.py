@@ -12,7 +12,7 @@ from session_handoff_store.config import Config
 from session_handoff_store.errors import NoProjectError
 
 from ._briefing.compose import brief, brief_after_compaction, origin
-from ._context import Context
+from ._call import Call
 from ._handoff import Handoff, gather
 from .caller import Caller
 from .clients import CLIENTS, Client, client_of
@@ -22,6 +22,7 @@ __all__ = ["Injection", "after_compaction", "on_start"]
 
 _MAX_TOKENS = 2450  # Clients cut a hook's context at 10,000 bytes.
 _MAX_GIT_SECONDS = 5  # The user is waiting, and a client drops the output of a hook that times out.
+_MAX_MESSAGE_BYTES = 800
 _STALE = timedelta(days=14)
 _SEARCHED_CHECKPOINTS = 100
 
@@ -38,26 +39,14 @@ def on_start(config: Config, caller: Caller) -> Injection:
     if config.auto_resume == "none":
         return Injection()
     config = config._replace(git_timeout_seconds=min(config.git_timeout_seconds, _MAX_GIT_SECONDS))
-    context = Context(config, caller, None, None)
+    call = Call(config, caller)
     try:
-        handoff = gather(context)
+        handoff = gather(call)
     except NoProjectError:
         return Injection()
-    checkpoint, budget = handoff.checkpoint, min(config.max_tokens, _MAX_TOKENS)
-    found = [f"a checkpoint saved {origin(checkpoint, handoff.now)}"] if checkpoint else []
-    found += ["unsaved work from an earlier session"] if handoff.unsaved else []
-    if not found:
-        injection = Injection()
-    elif config.auto_resume == "pointer":
-        injection = Injection(_pointer(handoff, found), f"found {' and '.join(found)}.")
-    elif checkpoint and _may_be_unwanted(context, handoff, checkpoint):
-        text = _pointer(handoff, found[:1])
-        if handoff.unsaved:
-            text = brief(replace(handoff, checkpoint=None), budget, opening=text).text
-        injection = Injection(text, f"found {' and '.join(found)}. Ask to resume to load the checkpoint.")
-    else:
-        injection = Injection(brief(handoff, budget).text, f"loaded {' and '.join(found)}.")
-    return injection._replace(message=one_line(" ".join([injection.message, *context.all_warnings()]), 800))
+    injection = _injection(call, handoff)
+    message = " ".join([injection.message, *call.warnings()])
+    return Injection(injection.context, one_line(message, _MAX_MESSAGE_BYTES))
 
 
 def after_compaction(config: Config, caller: Caller, transcript: str) -> Injection:
@@ -65,38 +54,55 @@ def after_compaction(config: Config, caller: Caller, transcript: str) -> Injecti
     client = CLIENTS.get(caller.client) or client_of(transcript)
     if config.auto_resume == "none":
         return Injection()
-    checkpoint = _own_last_save(Context(config, caller, None, None), client, transcript)
+    checkpoint = _own_last_save(Call(config, caller), client, transcript)
     if checkpoint is None or not (checkpoint.constraints or checkpoint.dead_ends):
         return Injection()
     briefing = brief_after_compaction(checkpoint, min(config.max_tokens, _MAX_TOKENS))
     return Injection(briefing.text, "restored this session's constraints and dead ends.")
 
 
-def _pointer(handoff: Handoff, found: list[str]) -> str:
+def _injection(call: Call, handoff: Handoff) -> Injection:
+    checkpoint, budget = handoff.checkpoint, min(call.config.max_tokens, _MAX_TOKENS)
+    saved = f"a checkpoint saved {origin(checkpoint, handoff.now)}" if checkpoint else ""
+    unsaved = "unsaved work from an earlier session" if handoff.unsaved else ""
+    found = " and ".join(filter(None, (saved, unsaved)))
+    if not found:
+        return Injection()
+    if call.config.auto_resume == "pointer":
+        return Injection(_pointer(handoff, found), f"found {found}.")
+    if checkpoint and _may_be_unwanted(call, handoff, checkpoint):
+        text = _pointer(handoff, saved)
+        if unsaved:
+            text = brief(replace(handoff, checkpoint=None), budget, intro=text).text
+        return Injection(text, f"found {found}. Ask to resume to load the checkpoint.")
+    return Injection(brief(handoff, budget).text, f"loaded {found}.")
+
+
+def _pointer(handoff: Handoff, found: str) -> str:
     return (
-        f"Session Handoff: project `{one_line(handoff.project_id, 64)}` has {' and '.join(found)}. "
+        f"Session Handoff: project `{one_line(handoff.project_id, 64)}` has {found}. "
         "Call memory_resume if the user wants to continue that work."
     )
 
 
-def _may_be_unwanted(context: Context, handoff: Handoff, checkpoint: Checkpoint) -> bool:
+def _may_be_unwanted(call: Call, handoff: Handoff, checkpoint: Checkpoint) -> bool:
     if handoff.now - checkpoint.created_at > _STALE:
         return True
     branch = checkpoint.workspace.branch
     try:
-        return bool(branch and context.checkout and context.checkout.is_checked_out_elsewhere(branch))
+        return bool(branch and call.checkout and call.checkout.is_checked_out_elsewhere(branch))
     except GitError:
         return False
 
 
-def _own_last_save(context: Context, client: Client, transcript: str) -> Checkpoint | None:
+def _own_last_save(call: Call, client: Client, transcript: str) -> Checkpoint | None:
     # Not every client tells the server its session's id, but the transcript holds the save's result.
     if saved_id := _last_saved_id(client, transcript):
-        return next(context.store.checkpoints(tag=saved_id), None)
-    session_id = context.caller.session_id
+        return next(call.store.checkpoints(tag=saved_id), None)
+    session_id = call.caller.session_id
     if not session_id:
         return None
-    recent = islice(context.store.checkpoints(tag=context.tags.worktree), _SEARCHED_CHECKPOINTS)
+    recent = islice(call.store.checkpoints(tag=call.tags.worktree), _SEARCHED_CHECKPOINTS)
     return next((each for each in recent if each.session_id == session_id), None)
 
 

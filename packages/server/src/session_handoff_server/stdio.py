@@ -72,20 +72,23 @@ class _Opening:
             return None
         match message:
             case {"jsonrpc": "2.0", "method": "notifications/initialized"} if "id" not in message:
-                if len(self.replay) == 1:
+                follows_the_first_request = len(self.replay) == 1
+                if follows_the_first_request:
                     self.replay.append(line)
                     return b""
             case {"jsonrpc": "2.0", "id": int() | str() as id_, "method": str(method)}:
                 result = self._result(method, message.get("params", {}))
                 if result is not None:
-                    self.replay = self.replay or [json.dumps(message | {"id": _REPLAYED}).encode()]
+                    if not self.replay:  # Only the first request sets the SDK's state.
+                        self.replay.append(json.dumps(message | {"id": _REPLAYED}).encode())
                     return json.dumps({"jsonrpc": "2.0", "id": id_, "result": result}).encode() + b"\n"
         return None
 
     def _result(self, method: str, params: Any) -> dict[str, Any] | None:
         version = self._version_of(method, params)
         result: dict[str, Any] | None = self._static["results"].get(version, {}).get(method)
-        if result is None or self._version not in (None, version):
+        changes_version = self._version is not None and version != self._version
+        if result is None or changes_version:
             return None
         self._version = version
         return result | {"tools": self._static["tools"]} if method == "tools/list" else result

@@ -7,7 +7,7 @@ from session_handoff_schema import GitStatus, SyncStatus
 from session_handoff_store.checkpoints import is_valid_file
 from session_handoff_store.config import Config
 
-from ._context import presentable
+from ._warnings import presentable
 
 __all__ = ["SyncResult", "data_folder", "sync"]
 

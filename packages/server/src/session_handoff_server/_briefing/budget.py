@@ -1,5 +1,6 @@
 """Shares a budget out among sections."""
 
+import math
 from typing import NamedTuple
 
 from .section import Rendered, Section, size
@@ -32,20 +33,20 @@ class Briefing(NamedTuple):
 
     @property
     def tokens(self) -> int:
-        return -(-size(self.text) // BYTES_PER_TOKEN)
+        return math.ceil(size(self.text) / BYTES_PER_TOKEN)
 
 
-def fit(opening: str, sections: list[Section], max_tokens: int, the_rest: str) -> Briefing:
-    """The opening and the sections within the budget. `the_rest` says how to get what was cut."""
+def fit(intro: str, sections: list[Section], max_tokens: int, the_rest: str) -> Briefing:
+    """The intro and the sections within the budget. `the_rest` says how to get what was cut."""
     sections = [section for section in sections if section.size]
-    room = max_tokens * BYTES_PER_TOKEN - size(opening)
+    room = max_tokens * BYTES_PER_TOKEN - size(intro)
     if sum(section.size for section in sections) <= room:
-        return Briefing(opening + "".join(section.whole for section in sections), [])
+        return Briefing(intro + "".join(section.whole for section in sections), [])
     room -= size(_footer([section.field for section in sections], the_rest))
     rendered = _share(sections, room)
     cut = [section.field for section in sections if rendered[section].is_cut]
     body = "".join(rendered[section].text for section in sections)
-    return Briefing(opening + body + _footer(cut, the_rest), list(dict.fromkeys(cut)))
+    return Briefing(intro + body + _footer(cut, the_rest), list(dict.fromkeys(cut)))
 
 
 def _footer(fields: list[str], the_rest: str) -> str:
@@ -56,28 +57,47 @@ def _footer(fields: list[str], the_rest: str) -> str:
 
 def _share(sections: list[Section], room: int) -> dict[Section, Rendered]:
     ranked = sorted(sections, key=lambda section: _MOST_USEFUL_FIRST.index(section.field))
-    rendered = dict.fromkeys(sections, Rendered("", is_cut=True))
-
-    def grow(section: Section, cap: int) -> None:
-        used = size(rendered[section].text)
-        free = room - sum(size(each.text) for each in rendered.values())
-        if (limit := min(cap, used + free)) > used:
-            rendered[section] = section.render(limit)
-
-    essentials = sorted((s for s in ranked if s.field in _ESSENTIAL), key=lambda section: section.size)
-    # Whole if they can be. If one is huge, it waits for what the others leave.
-    fit_whole = sum(section.size for section in essentials) <= room
-    allowance = room if fit_whole else max(room // 2, min(room, _ESSENTIAL_BYTES))
-    for number, section in enumerate(essentials):
-        grow(section, allowance // (len(essentials) - number))
-        allowance -= size(rendered[section].text)
-    # A little for each.
+    shares = _Shares(sections, room)
+    _place_essentials(shares, [section for section in ranked if section.field in _ESSENTIAL], room)
+    # A little for each, so that no section is missing for want of a few bytes.
     for section in ranked:
-        grow(section, room // (2 * len(ranked)))
+        shares.grow(section, room // (2 * len(ranked)))
     # Then the most useful in full, unless one is so huge that it would starve the rest.
     for section in ranked:
-        grow(section, section.size if section.size <= room // 2 else room // 4)
+        is_huge = section.size > room // 2
+        shares.grow(section, room // 4 if is_huge else section.size)
     # Then whatever is left.
     for section in ranked:
-        grow(section, room)
-    return rendered
+        shares.grow(section, room)
+    return shares.rendered
+
+
+class _Shares:
+    """What each section has been given so far."""
+
+    def __init__(self, sections: list[Section], room: int) -> None:
+        self.rendered = dict.fromkeys(sections, Rendered("", is_cut=True))
+        self._room = room
+
+    def used_by(self, section: Section) -> int:
+        return size(self.rendered[section].text)
+
+    def grow(self, section: Section, cap: int) -> None:
+        """Give the section up to `cap` bytes in all, as far as there is room."""
+        free = self._room - sum(map(self.used_by, self.rendered))
+        limit = min(cap, self.used_by(section) + free)
+        if limit > self.used_by(section):
+            self.rendered[section] = section.render(limit)
+
+
+def _place_essentials(shares: _Shares, essentials: list[Section], room: int) -> None:
+    """They are whole if they can be. If not, they split half the room, and wait for what the others leave."""
+    fit_whole = sum(section.size for section in essentials) <= room
+    allowance = room if fit_whole else max(room // 2, min(room, _ESSENTIAL_BYTES))
+    # The smallest goes first, so that what it does not need passes to the others.
+    waiting = sorted(essentials, key=lambda section: section.size)
+    while waiting:
+        even_share = allowance // len(waiting)
+        section = waiting.pop(0)
+        shares.grow(section, even_share)
+        allowance -= shares.used_by(section)

@@ -27,13 +27,13 @@ _NOTES = "These are an earlier session's notes; the user's next message overrule
 _STALE = "The pull failed, so a newer checkpoint may exist on another machine."
 
 
-def brief(handoff: Handoff, max_tokens: int, *, opening: str | None = None) -> Briefing:
+def brief(handoff: Handoff, max_tokens: int, *, intro: str | None = None) -> Briefing:
     """The briefing for a new session."""
     checkpoint = handoff.checkpoint
     unsaved = [unsaved_section(work, handoff.now) for work in handoff.unsaved]
     project = one_line(handoff.project_id, 64)
     if checkpoint is None:
-        parts = [opening or f"No checkpoint was found for project `{project}`."]
+        parts = [intro or f"No checkpoint was found for project `{project}`."]
         parts += [_STALE] if handoff.may_be_stale else []
         parts += [_NOTES] if unsaved else []
         return fit(" ".join(parts), unsaved, max_tokens, "For more, call memory_resume with max_tokens 8000.")
@@ -43,7 +43,7 @@ def brief(handoff: Handoff, max_tokens: int, *, opening: str | None = None) -> B
         if here and saved_on not in (None, here)
         else ""
     )
-    opening = f"Handoff for `{project}`, saved {origin(checkpoint, handoff.now)}{elsewhere}. {_NOTES}"
+    intro = f"Handoff for `{project}`, saved {origin(checkpoint, handoff.now)}{elsewhere}. {_NOTES}"
     objective, next_step, *rest = _sections(checkpoint, caveat=handoff.drift.validation_caveat)
     since = [_STALE] if handoff.may_be_stale else []
     threads = (_thread(thread, handoff) for thread in handoff.threads)
@@ -55,14 +55,14 @@ def brief(handoff: Handoff, max_tokens: int, *, opening: str | None = None) -> B
         *rest,
         Section("other_threads", "Other threads (open one with memory_resume's checkpoint_id)", threads),
     ]
-    return fit(opening, sections, max_tokens, _the_rest(checkpoint, max_tokens))
+    return fit(intro, sections, max_tokens, _the_rest(checkpoint, max_tokens))
 
 
 def brief_after_compaction(checkpoint: Checkpoint, max_tokens: int) -> Briefing:
     """What a summary tends to lose."""
-    opening = "From this session's own last checkpoint. Anything the user said since overrules it."
+    intro = "From this session's own last checkpoint. Anything the user said since overrules it."
     sections = [each for each in _sections(checkpoint) if each.field in ("constraints", "dead_ends")]
-    return fit(opening, sections, max_tokens, _the_rest(checkpoint, max_tokens))
+    return fit(intro, sections, max_tokens, _the_rest(checkpoint, max_tokens))
 
 
 def whole(checkpoint: Checkpoint) -> str:

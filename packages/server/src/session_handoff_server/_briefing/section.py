@@ -56,7 +56,7 @@ class Section:
             return Rendered(self.whole, is_cut=False)
         room = limit - size(self._heading) - size(self._more(len(self._items)))
         kept: dict[int, str] = {}
-        order = range(len(self._items))[:: -1 if self._keep_last else 1]
+        order = sorted(range(len(self._items)), reverse=self._keep_last)
         for index in order:
             if (needed := size(self._items[index])) <= room:
                 kept[index] = self._items[index]

@@ -10,7 +10,7 @@ from urllib.request import url2pathname
 from mcp import types
 from mcp.server import ServerRequestContext
 
-from .._context import is_project_folder, working_folder
+from .._folders import is_project_folder, working_folder
 from ..caller import Caller
 from ..clients import CLIENTS
 from ..text import one_line
