@@ -42,7 +42,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def types(session: nox.Session) -> None:
     """Strict mypy, for this platform and for Windows."""
-    _install(session, "--group=types", "--group=dev")
+    _install(session, "--group=types", "--group=dev", "--group=released")
     session.run("mypy")
     session.run("mypy", "--platform=win32")
 
@@ -60,6 +60,13 @@ def e2e(session: nox.Session) -> None:
     """The product as real processes, and the commands in the docs."""
     _install(session, "--group=test")
     session.run("pytest", "-q", "tests-e2e", "-m", "not packaging", *session.posargs)
+
+
+@nox.session
+def released(session: nox.Session) -> None:
+    """Nothing that a release offered is removed or narrowed, and its data still opens."""
+    _install(session, "--group=test", "--group=released")
+    session.run("pytest", "-q", "tests-released", *session.posargs)
 
 
 @nox.session
@@ -107,3 +114,10 @@ def generate(session: nox.Session) -> None:
     """Renew the JSON Schema, the static opening, the command reference and integrations/."""
     _install(session)
     session.run("python", "scripts/generate.py")
+
+
+@nox.session(default=False)
+def pin(session: nox.Session) -> None:
+    """Record what this version offers, when it is released."""
+    _install(session, "--group=test", "--group=released")
+    session.run("pytest", "-q", "tests-released/write_pins.py")

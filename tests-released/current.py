@@ -1,0 +1,64 @@
+"""Describes the installed product. Call these only in a throwaway home, since one runs `install`."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from compatibility import Interface
+from describe_commands import describe_commands
+from describe_json import describe_tools, describe_value
+from describe_python import describe_packages
+from product import Wire, cli_json
+from repos import git, make_bare, make_repo, write
+from samples import SNAPSHOT
+from session_handoff_cli._app import app
+
+
+def exports() -> Interface:
+    packages = ("schema", "store", "gitsync", "server", "cli")
+    return describe_packages(*(f"session_handoff_{package}" for package in packages))
+
+
+def commands() -> Interface:
+    return describe_commands("session-handoff", app)
+
+
+def tools() -> Interface:
+    with Wire() as server:
+        return describe_tools(server.request("tools/list")["result"]["tools"])
+
+
+def json_results() -> Interface:
+    """Run each command in a home that lets it succeed: a project, a client and a remote to sync with."""
+    home = Path.home()
+    project = make_repo(home / "shop")
+    write(home / ".gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n")
+    data = make_repo(home / ".session-handoff" / "data", remote=make_bare(home / "remote.git"))
+    git(data, "push", "--set-upstream", "origin", "main")
+    runs = [
+        ["init"],
+        ["install", "codex"],
+        ["checkpoint"],
+        ["resume"],
+        ["show"],
+        ["history"],
+        ["projects"],
+        ["sync"],
+        ["doctor"],
+        ["uninstall", "codex"],
+    ]
+    # A key and a session id fill the fields that would otherwise be null.
+    snapshot = json.dumps(SNAPSHOT | {"project_key": "shop"})
+    interface: Interface = {}
+    for run in runs:
+        result = cli_json(*run, stdin=snapshot, cwd=project, env={"CODEX_THREAD_ID": "thread"})
+        interface |= describe_value(run[0], result)
+    return interface
+
+
+PARTS: dict[str, Callable[[], Interface]] = {
+    "exports": exports,
+    "commands": commands,
+    "tools": tools,
+    "json-results": json_results,
+}
