@@ -15,6 +15,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Coverage.py measures a subprocess only if its variables reach that process.
+_KEPT_PREFIXES = ("PYTEST_", "COVERAGE_")
 _TOOL_FOLDERS = [Path(found).parent for tool in ("git", "node") if (found := shutil.which(tool))]
 
 
@@ -23,7 +25,7 @@ def home(tmp_path, monkeypatch):
     folder = tmp_path / "home"
     folder.mkdir()
     for name in list(os.environ):
-        if not name.startswith("PYTEST_") and name != "SYSTEMROOT":
+        if not name.startswith(_KEPT_PREFIXES) and name != "SYSTEMROOT":
             monkeypatch.delenv(name)
     path = [Path(sys.executable).parent, *_TOOL_FOLDERS, os.defpath]
     monkeypatch.setenv("PATH", os.pathsep.join(map(str, path)))

@@ -84,6 +84,16 @@ def demo(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def coverage(session: nox.Session) -> None:
+    """The lines and branches that the unit and e2e tests miss, subprocesses included."""
+    _install(session, "--group=test", "--group=coverage")
+    session.run("coverage", "erase")
+    session.run("coverage", "run", "-m", "pytest", "-q", "-m", "not packaging", *session.posargs)
+    session.run("coverage", "combine", "--quiet")
+    session.run("coverage", "report")
+
+
+@nox.session(default=False)
 def clients(session: nox.Session) -> None:
     """The real Claude Code and Codex against a scripted model. Needs Linux, Node and iproute2."""
     _install(session, "--group=test")
