@@ -51,10 +51,7 @@ def dump_checkpoint(checkpoint: Checkpoint) -> str:
     Raises:
         InvalidCheckpoint: The file would be too large to read back.
     """
-    fields = checkpoint.model_dump(mode="json", exclude_none=True)
-    fields["workspace"] = checkpoint.workspace.model_dump(exclude_defaults=True)
-    order = (*_HEADER, *Snapshot.model_fields, "workspace")
-    text = _yaml.dump({name: fields[name] for name in order if name in fields})
+    text = _yaml.dump(_document(checkpoint))
     if len(text.encode()) > MAX_FILE_BYTES:
         raise InvalidCheckpoint("its file would be over 4 MB")
     return text
@@ -65,3 +62,17 @@ def checkpoint_json_schema() -> dict[str, Any]:
     schema = Checkpoint.model_json_schema()
     schema["required"].insert(0, "format")
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _document(checkpoint: Checkpoint) -> dict[str, Any]:
+    """Every field, in the file's order: the header, the snapshot, any others, and the workspace."""
+    declared = type(checkpoint).model_fields
+    values = checkpoint.model_dump(mode="json", exclude={"workspace"})
+    document = {}
+    for name in dict.fromkeys([*_HEADER, *Snapshot.model_fields, *values]):
+        # A None is left out only where a reader would take the missing key for None.
+        is_implied = values[name] is None and declared[name].default is None
+        if not is_implied:
+            document[name] = values[name]
+    document["workspace"] = checkpoint.workspace.model_dump(mode="json", exclude_defaults=True)
+    return document
