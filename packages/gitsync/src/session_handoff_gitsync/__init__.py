@@ -1,1 +1,1 @@
-"""Everything that runs Git. Import the module you need: GitPython loads only when Git first runs."""
+"""Everything that runs Git. Import the module you need: only `data` loads GitPython, on first use."""

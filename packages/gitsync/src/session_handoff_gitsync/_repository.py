@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from ._gitpython import start_with_gitpython
 from ._runner import GitError, GitTimeout, Output, run
 
 # Stopping a local step halfway does more harm than waiting, so those do not share the call's deadline.
@@ -173,7 +174,14 @@ class Repository:
         return ("-c", "user.name=Session Handoff", "-c", "user.email=session-handoff@localhost")
 
     def _run(self, folder: Path, arguments: tuple[str, ...], timeout: float) -> Output:
-        return run(folder, arguments, timeout=timeout, settings=_SETTINGS, environment=self._environment)
+        return run(
+            folder,
+            arguments,
+            start=start_with_gitpython,
+            timeout=timeout,
+            settings=_SETTINGS,
+            environment=self._environment,
+        )
 
 
 def _remove(worktree: Path, record: Path) -> None:

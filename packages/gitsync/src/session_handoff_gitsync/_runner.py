@@ -1,23 +1,18 @@
 """Runs one Git command so that it cannot prompt, hang, or outlive this process."""
 
-import functools
 import os
 import shutil
 import signal
 import subprocess
 import sys
-import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-if TYPE_CHECKING:
-    from git import Git
+from typing import Any, NamedTuple, TypeAlias
 
 # Inherited from a Git hook or alias, these would aim our commands at another repository.
-_REDIRECTING = (
+REDIRECTING_VARIABLES = (
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -28,15 +23,21 @@ _REDIRECTING = (
     "GIT_ICASE_PATHSPECS",
 )
 _ENVIRONMENT = {
+    # Nobody is there to answer a prompt.
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
+    # Without this, `git status` rewrites the index.
     "GIT_OPTIONAL_LOCKS": "0",
+    # A file name is never a pattern.
     "GIT_LITERAL_PATHSPECS": "1",
+    # We recognise failures by Git's English messages.
+    "LC_ALL": "C",
+    "LANGUAGE": "C",
 }
-# The shell's stdin is a pipe that only we hold open. However we die, even by SIGKILL, the read returns
-# and ends the command's whole process group.
+# This script runs the command beside a watcher, which reads from a pipe that only we hold open.
+# However we die, even by SIGKILL, the pipe closes and the watcher ends the whole process group.
 _TETHER = """
 exec 3<&0 </dev/null
 { read -r _ <&3; kill 0; } >/dev/null 2>&1 &
@@ -46,7 +47,9 @@ kill -9 $!; wait $! 2>/dev/null
 exit $status
 """
 _GRACE_SECONDS = 0.25
-_importing = threading.Lock()
+_POLL_SECONDS = 0.05
+
+Process: TypeAlias = "subprocess.Popen[bytes]"
 
 
 class GitError(Exception):
@@ -79,10 +82,38 @@ class Output(NamedTuple):
         return self.stdout.removesuffix("\n")
 
 
+class Launch(NamedTuple):
+    """A process that is ready to start."""
+
+    command: list[str]
+    variables: dict[str, str]
+    """What to add to the inherited environment."""
+    stdin: int
+    options: dict[str, Any]
+    """Further keywords for `subprocess.Popen`."""
+
+
+def start_directly(launch: Launch) -> Process:
+    """Start the process with `subprocess`, leaving our own environment as it is."""
+    no_console = 0
+    if sys.platform == "win32":
+        no_console = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    return subprocess.Popen(
+        launch.command,
+        env=_inherited_variables() | launch.variables,
+        stdin=launch.stdin,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        creationflags=no_console,
+        **launch.options,
+    )
+
+
 def run(
     folder: Path,
     arguments: Sequence[str],
     *,
+    start: Callable[[Launch], AbstractContextManager[Process]],
     timeout: float,
     settings: Sequence[str] = (),
     environment: Mapping[str, str] | None = None,
@@ -96,53 +127,59 @@ def run(
     executable = shutil.which("git")
     if executable is None:
         raise GitMissing("Git is not installed")
-    for name in _REDIRECTING:
-        os.environ.pop(name, None)  # GitPython can add to the environment but not take from it.
-    command = [executable, "-C", str(folder), *(f for s in settings for f in ("-c", s)), *arguments]
-    options: dict[str, Any] = {"as_process": True, "env": {**_ENVIRONMENT, **(environment or {})}}
-    lifeline, held = os.pipe()
-    try:
-        if sys.platform != "win32":
-            command = ["/bin/sh", "-c", _TETHER, "git", *command]
-            options.update(istream=lifeline, start_new_session=True, umask=0o077)
-        with _importing:
-            gitpython = _gitpython()
-        wrapper = gitpython.execute(command, **options)  # Its finaliser closes the pipes.
-        stdout, stderr = _wait(wrapper.proc, timeout)
-        return Output(wrapper.proc.returncode, os.fsdecode(stdout), stderr.decode(errors="replace"))
-    finally:
-        os.close(lifeline)
-        os.close(held)
+    command = [executable, "-C", str(folder)]
+    for setting in settings:
+        command += ["-c", setting]
+    command += arguments
+    variables = {**_ENVIRONMENT, **(environment or {})}
+    with _tethered(command, variables) as launch, start(launch) as process:
+        try:
+            stdout, stderr = _wait(process, timeout)
+        finally:
+            if process.poll() is None:  # We were interrupted while Git was running.
+                _end_group(process)
+    return Output(process.returncode, os.fsdecode(stdout), stderr.decode(errors="replace"))
 
 
-@functools.cache
-def _gitpython() -> "Git":
-    # The import is slow, so it waits until here. It also runs `git version` with no deadline, unless
-    # it is told to look for Git where there is none.
-    quiet = {"GIT_PYTHON_REFRESH": "quiet", "GIT_PYTHON_GIT_EXECUTABLE": f"{__file__}.none"}
-    os.environ.update(quiet)
-    try:
-        from git import Git
-    finally:
-        for name in quiet:
-            del os.environ[name]
-    return Git()
+def _inherited_variables() -> dict[str, str]:
+    names = [name for name in os.environ if name not in REDIRECTING_VARIABLES]
+    # A sync in another thread may remove a variable between the listing and the look-up.
+    return {name: value for name in names if (value := os.environ.get(name)) is not None}
 
 
-def _wait(process: "subprocess.Popen[bytes]", timeout: float) -> tuple[bytes, bytes]:
+@contextmanager
+def _tethered(command: list[str], variables: dict[str, str]) -> Iterator[Launch]:
+    """The launch of a command that, on POSIX, has its own process group and dies with us."""
+    if sys.platform == "win32":
+        yield Launch(command, variables, stdin=subprocess.DEVNULL, options={})
+    else:
+        watched_end, our_end = os.pipe()
+        try:
+            yield Launch(
+                ["/bin/sh", "-c", _TETHER, "git", *command],
+                variables,
+                stdin=watched_end,
+                options={"start_new_session": True, "umask": 0o077},
+            )
+        finally:
+            os.close(watched_end)
+            os.close(our_end)
+
+
+def _wait(process: Process, timeout: float) -> tuple[bytes, bytes]:
     deadline = time.monotonic() + timeout
-    # In short waits, because Git may be done while a child of it still holds the pipes.
+    # The waits are short, because Git may be done while a child of it still holds the pipes.
     while process.poll() is None:
         left = deadline - time.monotonic()
         if left <= 0:
             _end_group(process)
             raise GitTimeout("Git did not answer in time")
         with suppress(subprocess.TimeoutExpired):
-            return process.communicate(timeout=min(left, 0.05))
+            return process.communicate(timeout=min(left, _POLL_SECONDS))
     return _end_group(process)
 
 
-def _end_group(process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
+def _end_group(process: Process) -> tuple[bytes, bytes]:
     """End the command and its children, and return what they wrote."""
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from session_handoff_schema import Workspace
 
-from ._runner import GitError, Output, run
+from ._runner import GitError, Output, run, start_directly
 
 __all__ = ["Checkout", "GitError"]
 
@@ -47,7 +47,14 @@ class Checkout:
         started = time.monotonic()
         try:
             timeout = min(_COMMAND_SECONDS, self._seconds_left)
-            return run(self.root, arguments, timeout=timeout, settings=_SETTINGS, environment=_ENVIRONMENT)
+            return run(
+                self.root,
+                arguments,
+                start=start_directly,
+                timeout=timeout,
+                settings=_SETTINGS,
+                environment=_ENVIRONMENT,
+            )
         finally:
             self._seconds_left -= time.monotonic() - started
 
