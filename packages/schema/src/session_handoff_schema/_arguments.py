@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, Valida
 from . import _yaml
 from ._checkpoint import Snapshot
 from ._errors import InvalidArguments, describe
-from ._fields import Model, Text, is_absent
+from ._fields import Model, Text, is_absent, texts_in
 from ._files import as_text
 from ._markup import has_leaked_markup
 
@@ -66,9 +66,8 @@ class CheckpointArguments(_Arguments, Snapshot):
 
     @field_validator(*Snapshot.model_fields)
     @classmethod
-    def _no_markup(cls, value: str | list[str], info: ValidationInfo) -> str | list[str]:
-        texts = [value] if isinstance(value, str) else value
-        if any(has_leaked_markup(info.field_name or "", text) for text in texts):
+    def _no_markup(cls, value: object, info: ValidationInfo) -> object:
+        if any(has_leaked_markup(info.field_name or "", text) for text in texts_in(value)):
             raise ValueError("holds tool-call markup; send each field as an argument of its own")
         return value
 

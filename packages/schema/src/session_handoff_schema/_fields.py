@@ -21,6 +21,19 @@ def is_absent(value: object) -> bool:
     return value is None or (isinstance(value, str) and value.strip() in ("", "null"))
 
 
+def texts_in(value: object) -> list[str]:
+    """Every text that a field's value holds, at any depth. A boolean or a number holds none."""
+    if isinstance(value, str):
+        return [value]
+    if isinstance(value, BaseModel):
+        return texts_in(dict(value))
+    if isinstance(value, dict):
+        return texts_in(list(value.values()))
+    if isinstance(value, list | tuple):
+        return [text for item in value for text in texts_in(item)]
+    return []
+
+
 def _encodable(text: str) -> str:
     if _SURROGATE.search(text):
         raise ValueError("holds half of a surrogate pair, which UTF-8 cannot store; remove it")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from session_handoff_schema import Checkpoint, Snapshot
+from session_handoff_schema import Checkpoint, Snapshot, texts_in
 
 from ._folding import fold
 from .checkpoints import Store
@@ -56,8 +56,7 @@ def _matches(checkpoint: Checkpoint, words: list[str]) -> list[Match]:
     partial: list[Match] = []
     missing = set(words)
     for field in Snapshot.model_fields:
-        value = getattr(checkpoint, field)
-        for text in [value] if isinstance(value, str) else value:
+        for text in texts_in(getattr(checkpoint, field)):
             folded = fold(text)
             if present := [word for word in words if word in folded]:
                 missing.difference_update(present)
