@@ -44,7 +44,7 @@ def _fix(said: str, root: Path) -> str:
         if not os.environ.get("SSH_AUTH_SOCK"):
             return (
                 "SSH_AUTH_SOCK is not set here, so ssh cannot reach your agent: forward that variable "
-                "to the server (`session-handoff install` does so for Codex)."
+                "to the server (`session-handoff install` does so where it is needed)."
             )
         return "Add a key that the remote accepts to your ssh agent."
     if _REFUSED.search(said):

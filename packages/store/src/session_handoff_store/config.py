@@ -30,7 +30,7 @@ class Config(NamedTuple):
 
 
 def app_folder() -> Path:
-    """Our folder. It ignores `XDG_*`, which Codex hides from the server but not from hooks."""
+    """Our folder. It ignores `XDG_*`, which a client may hide from the server but not from hooks."""
     return Path.home() / ".session-handoff"
 
 

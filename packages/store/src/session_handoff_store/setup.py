@@ -42,7 +42,7 @@ _TEMPLATE = """\
 # What a new session is given: full, pointer (one line), or none.
 # auto_resume: full
 
-# Read this machine's Claude Code and Codex transcripts for work that nobody saved.
+# Read the clients' transcripts on this machine for work that nobody saved.
 # recover_unsaved: true
 
 # Ask the agent to save when its context passes a multiple of this. 0 turns reminders off.
