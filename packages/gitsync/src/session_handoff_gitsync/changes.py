@@ -1,25 +1,22 @@
 """Fingerprints at a save, and what differs from them at a resume."""
 
-import hashlib
 import os
-import re
-import stat
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from session_handoff_schema import Workspace
 
+from . import _fingerprints
+from ._fate import Fate, fate_of_uncommitted
 from ._runner import GitError
 from .checkout import Checkout, storable
 
 __all__ = ["MAX_FILES", "Changes", "compare", "fingerprint_uncommitted"]
 
 MAX_FILES = 200
-_MAX_BYTES = 2_000_000
 _MAX_SUBJECTS = 5
-_DELETED = "deleted"
-_UNREAD = "unread"
 
 
 @dataclass
@@ -43,60 +40,103 @@ class Changes:
     files_compared: bool = False
 
 
+class _Files(NamedTuple):
+    """What Git says about a checkout's files, for the comparison with one save."""
+
+    root: Path
+    committed: dict[str, str]
+    """Each path that differs between the saved commit and HEAD, with its fingerprint in that commit."""
+    uncommitted: set[str]
+    known_content: set[str]
+    """The saved fingerprints whose content this clone holds."""
+
+
 def fingerprint_uncommitted(checkout: Checkout, *, ignoring: Path) -> tuple[dict[str, str], int]:
     """Fingerprints of the first uncommitted files, and how many more there are. Raises GitError."""
     paths = _by_stored_name(_uncommitted(checkout), checkout, ignoring)
     listed = sorted(paths)[:MAX_FILES]
-    return {name: _fingerprint(checkout.root, paths[name]) for name in listed}, len(paths) - len(listed)
+    fingerprints = {name: _fingerprints.of_file(checkout.root, paths[name]) for name in listed}
+    return fingerprints, len(paths) - len(listed)
 
 
 def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignoring: Path) -> Changes:
     """Compare the checkout with a save. Raises GitError when not even the commits can be compared."""
-    changes = _compare_commits(checkout, saved.commit)
+    commits = _compare_commits(checkout, saved.commit)
     if saved.uncommitted is None:
-        return changes
+        return commits
     try:
-        committed = {} if changes.commit_missing else _committed_since(checkout, saved.commit)
-        uncommitted = _uncommitted(checkout)
-        known = set() if same_worktree else _known_blobs(checkout, saved.uncommitted.values())
+        files = _Files(
+            checkout.root,
+            committed={} if commits.commit_missing else _committed_since(checkout, saved.commit),
+            uncommitted=_uncommitted(checkout),
+            known_content=set() if same_worktree else _known_content(checkout, saved.uncommitted.values()),
+        )
     except GitError:
-        return changes
-    root = checkout.root
-    paths = _by_stored_name([*committed, *uncommitted], checkout, ignoring)
+        return commits
+    paths = _by_stored_name([*files.committed, *files.uncommitted], checkout, ignoring)
+
+    fates = {}
     for name, then in list(saved.uncommitted.items())[:MAX_FILES]:
         path = paths.get(name, name)
-        now = _fingerprint(root, path)
-        if now == then:
-            if now.startswith(_UNREAD):
-                changes.unchecked.append(name)
-        elif same_worktree or (then in known and path in committed and not changes.behind):
-            (changes.deleted if now == _DELETED else changes.changed).append(name)
-        else:
-            touched = path in committed or path in uncommitted
-            (changes.maybe_left_behind if touched else changes.left_behind).append(name)
-    if changes.commit_missing:
-        return changes
-    changes.files_compared = True
-    for name in _clean_at_the_save(paths, saved):
-        path = paths[name]
-        reverted = path in uncommitted and path in committed and _fingerprint(root, path) == committed[path]
-        if not reverted:
-            (changes.changed if os.path.lexists(root / path) else changes.deleted).append(name)
-    return changes
+        fates[name] = fate_of_uncommitted(
+            then,
+            _fingerprints.of_file(files.root, path),
+            work_arrived=same_worktree or _arrived_by_commit(path, then, files, commits),
+            touched_here=path in files.committed or path in files.uncommitted,
+        )
+    # Without the saved commit, nothing says what the clean files held.
+    if not commits.commit_missing:
+        for name in _clean_at_the_save(paths, saved):
+            fates[name] = _fate_of_clean(paths[name], files)
+    return _with_fates(commits, fates)
 
 
-def _known_blobs(checkout: Checkout, fingerprints: Iterable[str]) -> set[str]:
-    """Those of the fingerprints whose content this clone's history holds."""
-    asked = [f"--disambiguate={each}" for each in fingerprints if re.fullmatch("[0-9a-f]{16}", each)]
-    found = checkout.git("rev-parse", *asked[:MAX_FILES]).checked() if asked else ""
-    return {blob[:16] for blob in found.split()}
+def _arrived_by_commit(path: str, then: str, files: _Files, commits: Changes) -> bool:
+    """Whether work that was uncommitted in another worktree has since come here in a commit."""
+    has_the_saved_history = not commits.behind
+    return has_the_saved_history and path in files.committed and then in files.known_content
+
+
+def _fate_of_clean(path: str, files: _Files) -> Fate:
+    """The fate of a file that was clean at the save, and that Git now lists."""
+    edited_after_a_commit = path in files.committed and path in files.uncommitted
+    if edited_after_a_commit and _fingerprints.of_file(files.root, path) == files.committed[path]:
+        return Fate.SAME  # The edit undoes the commit.
+    return Fate.CHANGED if os.path.lexists(files.root / path) else Fate.DELETED
+
+
+def _with_fates(commits: Changes, fates: dict[str, Fate]) -> Changes:
+    def names(wanted: Fate) -> list[str]:
+        return [name for name, fate in fates.items() if fate is wanted]
+
+    return replace(
+        commits,
+        changed=names(Fate.CHANGED),
+        deleted=names(Fate.DELETED),
+        left_behind=names(Fate.LEFT_BEHIND),
+        maybe_left_behind=names(Fate.MAYBE_LEFT_BEHIND),
+        unchecked=names(Fate.UNCHECKED),
+        files_compared=not commits.commit_missing,
+    )
+
+
+def _known_content(checkout: Checkout, fingerprints: Iterable[str]) -> set[str]:
+    """Those of the fingerprints whose content this clone holds."""
+    questions = [f"--disambiguate={each}" for each in fingerprints if _fingerprints.names_a_blob(each)]
+    if not questions:
+        return set()
+    blob_ids = checkout.git("rev-parse", *questions[:MAX_FILES]).checked().split()
+    return {_fingerprints.of_blob(blob_id) for blob_id in blob_ids}
 
 
 def _clean_at_the_save(names: Iterable[str], saved: Workspace) -> list[str]:
     recorded = saved.uncommitted or {}
-    last = max(recorded, default="")
-    # Past the last name of a record that was cut short, the save does not say what was clean.
-    return sorted(n for n in names if n not in recorded and (not saved.uncommitted_omitted or n < last))
+    unrecorded = sorted(name for name in names if name not in recorded)
+    if not saved.uncommitted_omitted:
+        return unrecorded
+    # The record is sorted and was cut short, so a name after its last one may have been uncommitted too.
+    last_recorded = max(recorded, default="")
+    return [name for name in unrecorded if name < last_recorded]
 
 
 def _compare_commits(checkout: Checkout, commit: str | None) -> Changes:
@@ -106,56 +146,49 @@ def _compare_commits(checkout: Checkout, commit: str | None) -> Changes:
         return Changes(commit_missing=True)
     if checkout.commit is None:
         raise GitError("the current branch has no commit yet")
-    counted = checkout.git(
-        "rev-list", "--left-right", "--count", f"{commit}...HEAD" if commit else "HEAD", "--"
-    )
-    behind, ahead = map(int, counted.checked().split())
-    since = f"{commit}..HEAD" if commit else "HEAD"
-    plain = ("--no-show-signature", "--encoding=UTF-8", "-z", "--format=%s")
-    log = checkout.git("log", *plain, f"-{_MAX_SUBJECTS}", since, "--")
-    return Changes(ahead=ahead, behind=behind, subjects=storable(log.checked()).split("\0")[:-1])
+    # A save on a branch with no commit has none to start from, so all of HEAD is new.
+    on_either_side = f"{commit}...HEAD" if commit else "HEAD"
+    only_here = f"{commit}..HEAD" if commit else "HEAD"
+    counts = checkout.git("rev-list", "--left-right", "--count", on_either_side, "--").checked()
+    behind, ahead = map(int, counts.split())
+    return Changes(ahead=ahead, behind=behind, subjects=_newest_subjects(checkout, only_here))
+
+
+def _newest_subjects(checkout: Checkout, revisions: str) -> list[str]:
+    subjects_only = ("--no-show-signature", "--encoding=UTF-8", "-z", "--format=%s")
+    log = checkout.git("log", *subjects_only, f"-{_MAX_SUBJECTS}", revisions, "--").checked()
+    return storable(log).split("\0")[:-1]
 
 
 def _committed_since(checkout: Checkout, commit: str | None) -> dict[str, str]:
     """Each path that differs between the commit and HEAD, with its fingerprint in the commit."""
     if commit == checkout.commit:
         return {}
-    before = commit or checkout.git("hash-object", "-t", "tree", os.devnull).checked()
-    # Plumbing, because `git diff` refreshes the index.
+    before = commit or _empty_tree(checkout)
+    # `git diff` would rewrite the index, and `diff-tree` does not.
     fields = checkout.git("diff-tree", "-r", "-z", "--no-renames", before, "HEAD", "--").checked().split("\0")
-    blobs = {path: record.split()[2] for record, path in zip(fields[::2], fields[1::2], strict=False)}
-    return {path: blob[:16] if blob.strip("0") else _DELETED for path, blob in blobs.items()}
+    fingerprints = {}
+    for record, path in zip(fields[::2], fields[1::2], strict=False):
+        _old_mode, _new_mode, old_blob_id, *_ = record.split()
+        fingerprints[path] = _fingerprints.of_blob(old_blob_id)
+    return fingerprints
+
+
+def _empty_tree(checkout: Checkout) -> str:
+    return checkout.git("hash-object", "-t", "tree", os.devnull).checked()
 
 
 def _uncommitted(checkout: Checkout) -> set[str]:
     status = checkout.git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames").checked()
+    # A record is two status letters, a space and the path.
     return {record[3:] for record in status.split("\0") if record}
 
 
 def _by_stored_name(paths: Iterable[str], checkout: Checkout, ignoring: Path) -> dict[str, str]:
+    """The paths outside the ignored folder, each under the name that a checkpoint stores for it."""
     # A data folder inside the code repository changes with every save, and is not the user's work.
-    real = Path(os.path.realpath(ignoring))
-    skip = (f"{real.relative_to(checkout.root).as_posix()}/",) if real.is_relative_to(checkout.root) else ()
-    return {storable(path): path for path in paths if not path.startswith(skip)}
-
-
-def _fingerprint(root: Path, name: str) -> str:
-    """The start of the file's Git blob id. The name may come from a checkpoint, so it is not trusted."""
-    path = root / name
-    try:
-        if not Path(os.path.realpath(path.parent)).is_relative_to(root) or path.name == "..":
-            return _UNREAD
-        status = path.lstat()
-        if stat.S_ISLNK(status.st_mode):
-            content = os.fsencode(os.readlink(path))
-        elif not stat.S_ISREG(status.st_mode):
-            return _UNREAD
-        elif status.st_size > _MAX_BYTES:
-            return f"{_UNREAD}:{status.st_size}"
-        else:
-            content = path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
-        return _DELETED
-    except (OSError, ValueError):
-        return _UNREAD
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()[:16]
+    ignored = Path(os.path.realpath(ignoring))
+    if ignored.is_relative_to(checkout.root):
+        prefix = f"{ignored.relative_to(checkout.root).as_posix()}/"
+        paths = [path for path in paths if not path.startswith(prefix)]
+    return {storable(path): path for path in paths}
