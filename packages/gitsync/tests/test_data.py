@@ -328,3 +328,19 @@ def test_without_git_a_repository_or_a_remote_there_is_nothing_to_pull(a, tmp_pa
     monkeypatch.setenv("PATH", str(tmp_path))
     assert (save(a)[0], pull(a)[0]) == ("disabled", "unavailable")
     assert "Git is not installed" in pull(a)[1]
+
+
+@pytest.mark.parametrize("step", [save, pull], ids=["save", "pull"])
+def test_a_warning_about_branches_survives_a_later_failure(a, remote, tmp_path, step):
+    commit(a, "Theirs", notes="theirs")
+    save(a)
+    old = make_repo(tmp_path / "old", remote=remote, branch="master", empty=True)
+    commit(old, "Mine", notes="mine")
+    _, warning = step(old)
+    assert warning.index("git branch -m main") < warning.index("the remote conflicts")
+
+
+def test_a_sync_inside_a_parent_repository_still_commits(a):
+    put_checkpoint(a / "data")
+    assert handle(a / "data", allow_parent=True).sync() == ("unavailable", "committed")
+    assert not git(a, "status", "--porcelain")

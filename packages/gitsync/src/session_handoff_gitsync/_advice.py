@@ -4,16 +4,13 @@ import os
 import re
 from pathlib import Path
 
+from ._lock import LockTimeout
 from ._remote import NoRemote
 from ._repository import Busy, Conflict
 from ._runner import GitMissing, GitTimeout
 
 _URL_SECRETS = re.compile(r"(?<=://)\S*@|\?[^\s'\"]+")
 _REFUSED = re.compile(r"Authentication failed|could not read (Username|Password)|error: 40[13]|Access denied")
-
-
-class LockTimeout(Exception):
-    """Another of our processes held the data repository for the whole deadline."""
 
 
 def explain(error: Exception, root: Path) -> str:

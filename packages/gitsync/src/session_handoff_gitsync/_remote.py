@@ -26,7 +26,7 @@ class NoRemote(GitError):
 class Remote:
     """The remote branch that the current branch syncs with."""
 
-    def __init__(self, repository: Repository, warnings: list[str]) -> None:
+    def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._branch = repository.branch()
         names = repository.query("remote").checked().split()
@@ -36,7 +36,8 @@ class Remote:
         self.name = tracked if tracked in names else "origin" if "origin" in names else names[0]
         upstream = self._setting("merge").removeprefix("refs/heads/") if tracked == self.name else ""
         self._target = upstream or self._branch
-        self._warnings = warnings
+        self.warnings: list[str] = []
+        """What pulls noticed about the remote's branches. It holds even if a later step fails."""
 
     def pull(self) -> None:
         """Fetch, and put local commits on top."""
@@ -52,7 +53,7 @@ class Remote:
             raise Conflict(f"{files}. Run `git pull --rebase {self.name} {self._target}`") from None
         for name, commit in list(heads.items())[:_MAX_OTHER_BRANCHES]:
             if self._repository.lacks_checkpoints_of(commit):
-                self._warnings.append(
+                self.warnings.append(
                     f"This machine syncs branch `{self._target}`, but the remote also has `{name}`, whose "
                     "checkpoints are not seen here. Merge the two, and use one branch on every machine."
                 )
@@ -102,7 +103,7 @@ class Remote:
             self._target = self._branch
         elif other and other in heads:
             self._target = other
-            self._warnings.append(
+            self.warnings.append(
                 f"The data repository is on `{self._branch}` but its remote uses `{other}`, so that one was "
                 f"synced. To match it, run `git branch -m {other}` in {self._repository.root}."
             )

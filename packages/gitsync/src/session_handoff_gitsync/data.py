@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from session_handoff_schema import GitStatus, SyncStatus
 
-from ._advice import LockTimeout, explain
+from ._advice import explain
+from ._lock import LockTimeout, locked
 from ._remote import NoRemote, Remote
 from ._repository import Busy, Repository
 from ._runner import GitError, GitMissing
@@ -17,6 +19,26 @@ from .roots import find_root
 __all__ = ["DataFolder", "Health"]
 
 _FAILURES = (GitError, LockTimeout, OSError)
+
+
+class _Outcome(NamedTuple):
+    """How far a step got, and what the user should hear about it."""
+
+    git_status: GitStatus
+    warnings: tuple[str, ...] = ()
+    sync_status: SyncStatus = "not_requested"
+
+    def preceded_by(self, *warnings: str) -> "_Outcome":
+        return self._replace(warnings=(*warnings, *self.warnings))
+
+
+class _NotCommitted(Exception):
+    """A call stopped before its checkpoints were committed."""
+
+    def __init__(self, status: GitStatus, cause: Exception) -> None:
+        super().__init__(status, cause)
+        self.status = status
+        self.cause = cause
 
 
 @dataclass
@@ -43,7 +65,6 @@ class DataFolder:
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._status: GitStatus = "disabled"
         self._real = Path(os.path.realpath(self.folder))
         self.root = find_root(self._real)
         """The repository that holds the folder, whether or not we may use it."""
@@ -51,7 +72,10 @@ class DataFolder:
     @property
     def commits(self) -> bool:
         """Whether saves are to be committed."""
-        return self.enabled and self.root is not None and (self.root == self._real or self.allow_parent)
+        if not self.enabled or self.root is None:
+            return False
+        is_own_repository = self.root == self._real
+        return is_own_repository or self.allow_parent
 
     @property
     def why_no_sync(self) -> str | None:
@@ -68,24 +92,23 @@ class DataFolder:
 
     def save(self, file: Path, *, push: bool) -> GitStatus:
         """Commit a checkpoint that is already on disk, then push if asked."""
+        outcome = self._save(file, push=push and not self.why_no_sync)
         if push and self.why_no_sync:
-            self.warnings.append(f"Saved, but not pushed: {self.why_no_sync}")
-        if not self.commits:
-            return "disabled"
-        try:
-            with self._committed(self._real / file.relative_to(self.folder)) as repository:
-                return self._push(repository) if push and not self.why_no_sync else "committed"
-        except _FAILURES as error:
-            self._warn("Saved, but not committed", error)
-            return self._status
+            outcome = outcome.preceded_by(f"Saved, but not pushed: {self.why_no_sync}")
+        self.warnings += outcome.warnings
+        return outcome.git_status
 
     def pull(self) -> SyncStatus:
         """Bring in the other machines' checkpoints."""
-        return self._exchange(push=False)[0]
+        outcome = self._exchange(push=False)
+        self.warnings += outcome.warnings
+        return outcome.sync_status
 
     def sync(self) -> tuple[SyncStatus, GitStatus]:
         """Commit stragglers, pull, push, and pack the repository if that is due."""
-        return self._exchange(push=True)
+        outcome = self._exchange(push=True)
+        self.warnings += outcome.warnings
+        return outcome.sync_status, outcome.git_status
 
     def inspect(self, *, network: bool) -> Health:
         """Look at a repository that we commit to, changing nothing."""
@@ -95,79 +118,109 @@ class DataFolder:
             repository.branch()
             health.uncommitted = sum(self.is_valid(repository.root / p) for p in repository.uncommitted())
             if not self.why_no_sync:
-                remote = Remote(repository, self.warnings)
+                remote = Remote(repository)
                 health.remote, health.unpushed = remote.name, remote.unpushed()
                 if network:
                     remote.probe()
         except NoRemote:
             pass
         except _FAILURES as error:
-            health.problem = explain(error, self.root or self.folder)
+            health.problem = self._explain(error)
         return health
 
-    def _exchange(self, *, push: bool) -> tuple[SyncStatus, GitStatus]:
+    def _save(self, file: Path, *, push: bool) -> _Outcome:
+        if not self.commits:
+            return _Outcome("disabled")
+        try:
+            with self._committed(first=self._real / file.relative_to(self.folder)) as repository:
+                return self._push_without_pull(repository) if push else _Outcome("committed")
+        except _NotCommitted as stop:
+            return _Outcome(stop.status, (f"Saved, but not committed: {self._explain(stop.cause)}",))
+
+    def _exchange(self, *, push: bool) -> _Outcome:
         if self.why_no_sync:
-            self.warnings.append(f"Nothing was pulled: {self.why_no_sync}")
-            if not (push and self.commits):
-                return "unavailable", "disabled"
+            # A sync still commits what it can, though there is nowhere to push it.
+            outcome = (
+                self._commit_only() if push and self.commits else _Outcome("disabled", (), "unavailable")
+            )
+            return outcome.preceded_by(f"Nothing was pulled: {self.why_no_sync}")
         try:
             with self._committed() as repository:
-                if self.why_no_sync:
-                    return "unavailable", self._status
-                remote = Remote(repository, self.warnings)
-                remote.pull()
-                if push:
-                    self._status = self._push(repository, remote)
-                    with suppress(GitError):  # Packing is housekeeping; the next sync tries again.
-                        repository.pack()
-                return "pulled", self._status
-        except (GitMissing, NoRemote) as error:
-            self._warn("Nothing was pulled", error)
-            return "unavailable", self._status
-        except _FAILURES as error:
-            self._warn("Could not pull, so the local copy may be stale", error)
-            return "offline_or_failed", self._status
+                return self._pull(repository, then_push=push)
+        except _NotCommitted as stop:
+            return self._not_pulled(stop.status, stop.cause)
+
+    def _commit_only(self) -> _Outcome:
+        try:
+            with self._committed():
+                return _Outcome("committed", sync_status="unavailable")
+        except _NotCommitted as stop:
+            return self._not_pulled(stop.status, stop.cause)
 
     @contextmanager
-    def _committed(self, first: Path | None = None) -> Iterator[Repository]:
-        """The repository, locked, with every checkpoint committed. `_status` says how far it got."""
-        repository = self._open()
-        try:
-            self._status = "commit_failed"
-            with _locked(repository):
-                repository.branch()
-                repository.commit_new(self.is_valid, first=first)
-                self._status = "committed"
-                yield repository
-        except (LockTimeout, Busy) as error:
-            self._status = "skipped" if isinstance(error, Busy) else "lock_timeout"
-            raise
+    def _committed(self, *, first: Path | None = None) -> Iterator[Repository]:
+        """The repository, locked, with every checkpoint committed. Raises _NotCommitted.
 
-    def _push(self, repository: Repository, remote: Remote | None = None) -> GitStatus:
+        The block must catch its own Git failures, or they would count as a failed commit.
+        """
         try:
-            (remote or Remote(repository, self.warnings)).push()
+            repository = self._open()
         except _FAILURES as error:
-            self._warn("Committed here, but not pushed", error)
-            return "committed" if isinstance(error, NoRemote) else "push_failed"
-        return "pushed"
+            raise _NotCommitted("disabled", error) from error
+        try:
+            with locked(repository):
+                repository.branch()  # This raises Busy when a commit would not be safe.
+                repository.commit_new(self.is_valid, first=first)
+                yield repository
+        except LockTimeout as error:
+            raise _NotCommitted("lock_timeout", error) from error
+        except Busy as error:
+            raise _NotCommitted("skipped", error) from error
+        except _FAILURES as error:
+            raise _NotCommitted("commit_failed", error) from error
+
+    def _pull(self, repository: Repository, *, then_push: bool) -> _Outcome:
+        remote = None
+        try:
+            remote = Remote(repository)
+            remote.pull()
+        except _FAILURES as error:
+            outcome = self._not_pulled("skipped" if isinstance(error, Busy) else "committed", error)
+            return outcome.preceded_by(*remote.warnings) if remote else outcome
+        if not then_push:
+            return _Outcome("committed", tuple(remote.warnings), "pulled")
+        outcome = self._push(remote)
+        with suppress(*_FAILURES):  # Packing is housekeeping; the next sync tries again.
+            repository.pack()
+        return outcome._replace(sync_status="pulled")
+
+    def _push_without_pull(self, repository: Repository) -> _Outcome:
+        try:
+            remote = Remote(repository)
+        except _FAILURES as error:
+            return self._not_pushed(error)
+        return self._push(remote)
+
+    def _push(self, remote: Remote) -> _Outcome:
+        try:
+            remote.push()
+        except _FAILURES as error:
+            return self._not_pushed(error).preceded_by(*remote.warnings)
+        return _Outcome("pushed", tuple(remote.warnings))
+
+    def _not_pulled(self, git_status: GitStatus, error: Exception) -> _Outcome:
+        cause = self._explain(error)
+        if isinstance(error, GitMissing | NoRemote):
+            return _Outcome(git_status, (f"Nothing was pulled: {cause}",), "unavailable")
+        warning = f"Could not pull, so the local copy may be stale: {cause}"
+        return _Outcome(git_status, (warning,), "offline_or_failed")
+
+    def _not_pushed(self, error: Exception) -> _Outcome:
+        status: GitStatus = "committed" if isinstance(error, NoRemote) else "push_failed"
+        return _Outcome(status, (f"Committed here, but not pushed: {self._explain(error)}",))
 
     def _open(self) -> Repository:
         return Repository(self.root or self._real, self._real, timeout=self.timeout)
 
-    def _warn(self, outcome: str, error: Exception) -> None:
-        self.warnings.append(f"{outcome}: {explain(error, self.root or self.folder)}")
-
-
-@contextmanager
-def _locked(repository: Repository) -> Iterator[None]:
-    import filelock  # As slow to import as GitPython, and most calls never need it.
-
-    lock = filelock.FileLock(repository.git_dir / "session-handoff.lock")
-    try:
-        lock.acquire(timeout=repository.seconds_left)
-    except filelock.Timeout:
-        raise LockTimeout from None
-    try:
-        yield
-    finally:
-        lock.release()
+    def _explain(self, error: Exception) -> str:
+        return explain(error, self.root or self.folder)
