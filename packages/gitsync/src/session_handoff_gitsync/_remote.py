@@ -5,11 +5,12 @@ import re
 import time
 
 from ._repository import Conflict, Repository
-from ._runner import GitError
+from ._runner import GitError, Output
 
 _OTHER_DEFAULT = {"main": "master", "master": "main"}
 _MAX_OTHER_BRANCHES = 5
-_MAX_IDLE_TRIES = 3  # If the remote branch stands still, a refusal is no race.
+# If the remote branch does not move between our tries, no other machine is causing the refusals.
+_MAX_IDLE_TRIES = 3
 _LOST_RACE = (
     "fetch first",
     "non-fast-forward",
@@ -33,7 +34,7 @@ class Remote:
         if not names:
             raise NoRemote("it has no remote")
         tracked = self._setting("remote")
-        self.name = tracked if tracked in names else "origin" if "origin" in names else names[0]
+        self.name = _preferred_remote(names, tracked)
         upstream = self._setting("merge").removeprefix("refs/heads/") if tracked == self.name else ""
         self._target = upstream or self._branch
         self.warnings: list[str] = []
@@ -51,30 +52,28 @@ class Remote:
                 self._repository.catch_up(self._branch, heads.pop(self._target))
         except Conflict as files:
             raise Conflict(f"{files}. Run `git pull --rebase {self.name} {self._target}`") from None
-        for name, commit in list(heads.items())[:_MAX_OTHER_BRANCHES]:
-            if self._repository.lacks_checkpoints_of(commit):
-                self.warnings.append(
-                    f"This machine syncs branch `{self._target}`, but the remote also has `{name}`, whose "
-                    "checkpoints are not seen here. Merge the two, and use one branch on every machine."
-                )
+        self.warnings += self._unseen_branch_warnings(heads)
 
     def push(self) -> None:
         """Push, pulling and trying again for as long as other machines get there first."""
-        repository, idle_tries = self._repository, 0
+        repository = self._repository
         if not self._last_seen():
-            self.pull()  # First contact: see which branch the other machines use.
+            self.pull()  # On first contact, this finds the branch that the other machines use.
+        idle_tries = 0
         while repository.resolve("HEAD"):
-            refspec, seen = f"HEAD:refs/heads/{self._target}", self._last_seen()
+            seen_before = self._last_seen()
+            refspec = f"HEAD:refs/heads/{self._target}"
             pushed = repository.network("push", "--porcelain", "--no-follow-tags", "--", self.name, refspec)
             if pushed.ok:
                 return
-            # The reason for a rejection is the last cell of a line on stdout.
-            said = "\n".join([*re.findall(r"(?m)^!.*\t(.*)", pushed.stdout), pushed.stderr])
-            if idle_tries == _MAX_IDLE_TRIES or not any(sign in said for sign in _LOST_RACE):
-                raise GitError(said)
+            reason = _refusal_reason(pushed)
+            lost_a_race = any(sign in reason for sign in _LOST_RACE)
+            if not lost_a_race or idle_tries == _MAX_IDLE_TRIES:
+                raise GitError(reason)
             time.sleep(min(random.uniform(0, 0.2), repository.seconds_left))
             self.pull()
-            idle_tries = idle_tries + 1 if self._last_seen() == seen else 0
+            remote_moved = self._last_seen() != seen_before
+            idle_tries = 0 if remote_moved else idle_tries + 1
 
     def probe(self) -> None:
         """Raise GitError unless the remote answers."""
@@ -97,7 +96,7 @@ class Remote:
     def _choose_target(self, heads: dict[str, str]) -> None:
         if self._target in heads:
             return
-        # Machines differ in Git's default branch name, and would each sync happily with themselves.
+        # Machines differ in Git's default branch name, so without this each would sync a branch of its own.
         other = _OTHER_DEFAULT.get(self._branch)
         if self._branch in heads:
             self._target = self._branch
@@ -108,6 +107,14 @@ class Remote:
                 f"synced. To match it, run `git branch -m {other}` in {self._repository.root}."
             )
 
+    def _unseen_branch_warnings(self, other_heads: dict[str, str]) -> list[str]:
+        return [
+            f"This machine syncs branch `{self._target}`, but the remote also has `{name}`, whose "
+            "checkpoints are not seen here. Merge the two, and use one branch on every machine."
+            for name, commit in list(other_heads.items())[:_MAX_OTHER_BRANCHES]
+            if self._repository.lacks_checkpoints_of(commit)
+        ]
+
     def _last_seen(self) -> str | None:
         return self._repository.resolve(self._tracking(self._target))
 
@@ -116,3 +123,15 @@ class Remote:
 
     def _setting(self, key: str) -> str:
         return self._repository.query("config", "--get", f"branch.{self._branch}.{key}").stdout.strip()
+
+
+def _preferred_remote(names: list[str], tracked: str) -> str:
+    if tracked in names:
+        return tracked
+    return "origin" if "origin" in names else names[0]
+
+
+def _refusal_reason(pushed: Output) -> str:
+    # A rejected ref is a line on stdout that starts with `!`, and its last cell is the reason.
+    rejections = re.findall(r"(?m)^!.*\t(.*)", pushed.stdout)
+    return "\n".join([*rejections, pushed.stderr])

@@ -14,6 +14,7 @@ from ._runner import GitError, GitTimeout, Output, run
 # Stopping a local step halfway does more harm than waiting, so those do not share the call's deadline.
 _LOCAL_SECONDS = 60
 _FILES_PER_COMMIT = 2000  # Git compares every path with every pathspec.
+_NEW_FILE_STATUSES = ("??", "!!", "A ")  # Untracked, ignored and staged.
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "commit.gpgsign=false",
@@ -98,14 +99,18 @@ class Repository:
         return self.query("merge-base", "--is-ancestor", ancestor, descendant).ok
 
     def lacks_checkpoints_of(self, commit: str) -> bool:
+        """Whether the commit has checkpoints that never reached HEAD. In doubt, it has."""
         added = self.query("diff-tree", "-r", "--diff-filter=A", "HEAD", commit, "--", self._projects)
-        return not added.ok or (bool(added.stdout) and not self.contains("HEAD", commit))
+        if not added.ok:
+            return True
+        # If HEAD descends from the commit, the files did arrive and were deleted since.
+        return bool(added.stdout) and not self.contains("HEAD", commit)
 
     def uncommitted(self) -> list[str]:
         """Files in a checkpoints folder that HEAD lacks. A killed save may have staged its own."""
         listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored")
         records = self._run(self.root, (*listing, "--", self._projects), _LOCAL_SECONDS).checked().split("\0")
-        paths = [record[3:] for record in records if record[:2] in ("??", "!!", "A ")]
+        paths = [record[3:] for record in records if record[:2] in _NEW_FILE_STATUSES]
         return [path for path in paths if PurePosixPath(path).parent.name == "checkpoints"]
 
     def commit_new(self, is_valid: Callable[[Path], bool], *, first: Path | None = None) -> None:
@@ -125,23 +130,28 @@ class Repository:
         head = self.resolve("HEAD")
         if head and self.contains(head, upstream):
             return
-        tip = upstream if head is None or self.contains(upstream, head) else self._rebased(head, upstream)
-        for path in self.uncommitted():
-            # A checkout that was killed leaves an empty file, which would block this one.
-            if (self.root / path).lstat().st_size == 0 and self.resolve(f"{tip}:{path}"):
-                (self.root / path).unlink()
+        tip = upstream
+        if head and not self.contains(upstream, head):  # There are local commits to replay.
+            tip = self._rebased(head, upstream)
+        self._remove_empty_leftovers(tip)
         if (self.branch(), self.resolve("HEAD")) != (branch, head):
             raise GitError("the repository changed during the pull")
         self.change("checkout", "--quiet", "--no-overwrite-ignore", "--no-track", "-B", branch, tip).checked()
         # Git removes a folder with its last file, and a data folder without this one is refused.
         (self.root / self._projects).mkdir(mode=0o700, exist_ok=True)
 
+    def _remove_empty_leftovers(self, tip: str) -> None:
+        # A checkout that was killed leaves an empty file, which would block the next one.
+        for path in self.uncommitted():
+            is_empty = (self.root / path).lstat().st_size == 0
+            if is_empty and self.resolve(f"{tip}:{path}"):
+                (self.root / path).unlink()
+
     def _rebased(self, head: str, upstream: str) -> str:
         # In the real folder, a rebase takes unpushed checkpoints off the disk until it is done.
         scratch = self.git_dir / "session-handoff-rebase"
-        record = (
-            self.root / self.query("rev-parse", "--git-common-dir").checked() / "worktrees" / scratch.name
-        )
+        common_dir = self.root / self.query("rev-parse", "--git-common-dir").checked()
+        record = common_dir / "worktrees" / scratch.name
         _remove(scratch, record)
         try:
             self.change("worktree", "add", "--force", "--force", "--detach", str(scratch), head).checked()
@@ -185,6 +195,7 @@ class Repository:
 
 
 def _remove(worktree: Path, record: Path) -> None:
-    # By hand: after a kill Git may refuse to, and `worktree prune` would touch the user's own.
+    # We delete the folders ourselves. After a kill `git worktree remove` may refuse,
+    # and `git worktree prune` would also touch the user's own worktrees.
     for folder in (worktree, record):
         shutil.rmtree(folder, ignore_errors=True)

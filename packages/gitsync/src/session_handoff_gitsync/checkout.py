@@ -17,6 +17,8 @@ _TOTAL_SECONDS = 5
 # A file-system monitor writes under .git, and a partial clone would fetch a commit that it lacks.
 _SETTINGS = ("core.fsmonitor=false", "protocol.allow=never")
 _ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1"}
+_TRUNKS = ("main", "master", "develop", "trunk")
+_REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 
 
 class Checkout:
@@ -29,18 +31,12 @@ class Checkout:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._seconds_left: float = _TOTAL_SECONDS
-        found = self.git("rev-parse", "--git-dir", "--git-common-dir", "--verify", "--quiet", "HEAD")
-        # Status 1 is an unborn branch, which has the two folders and no commit.
-        lines = (found.stdout if found.status == 1 else found.checked()).removesuffix("\n").split("\n")
-        if len(lines) != (3 if found.ok else 2):
-            raise GitError("Git's answer was not understood")
-        git_dir, common_dir = (Path(os.path.realpath(root / line)) for line in lines[:2])
-        self.commit = lines[2] if found.ok else None
+        git_dir, common_dir, commit = self._locate()
+        self.commit = commit
         self.branch = self._branch(git_dir)
         self.remote = self._remote()
-        self.main_root = root
-        if git_dir != common_dir:
-            self.main_root = common_dir.parent if common_dir.name == ".git" else common_dir
+        is_linked = git_dir != common_dir
+        self.main_root = _main_worktree(common_dir) if is_linked else root
 
     def git(self, *arguments: str) -> Output:
         """Run a command that only reads."""
@@ -67,14 +63,13 @@ class Checkout:
         if saved.branch is None:
             return saved.commit is None or self._contains(saved.commit)
         ref = f"refs/heads/{saved.branch}"  # The prefix keeps stored text from being read as an option.
-        if "\0" in ref or not self.git("show-ref", "--verify", "--quiet", ref).ok:
+        if not self._has_ref(ref):
             return True
-        # Every branch contains the trunk, or merges it in, without the trunk's work being over.
-        if saved.branch in ("main", "master", "develop", "trunk") or not self._contains(ref):
+        # Other branches contain the trunk all the time, and that does not end the work on it.
+        if saved.branch in _TRUNKS:
             return False
         # Git also calls a branch merged when it never got a commit of its own.
-        moves = self.git("rev-list", "--walk-reflogs", "--max-count=2", ref, "--").stdout.split()
-        return len(moves) != 1
+        return self._contains(ref) and not self._never_moved(ref)
 
     def is_checked_out_elsewhere(self, branch: str) -> bool:
         """Whether another worktree is on that branch."""
@@ -82,17 +77,36 @@ class Checkout:
             return False
         return f"branch refs/heads/{branch}" in self.git("worktree", "list", "--porcelain").stdout.split("\n")
 
+    def _locate(self) -> tuple[Path, Path, str | None]:
+        """This worktree's Git folder, the one that all worktrees share, and HEAD's commit."""
+        found = self.git("rev-parse", "--git-dir", "--git-common-dir", "--verify", "--quiet", "HEAD")
+        # On a branch with no commit yet, Git prints the two folders and exits with 1.
+        is_unborn = found.status == 1
+        answer = found.stdout if is_unborn else found.checked()
+        lines = answer.removesuffix("\n").split("\n")
+        commit = None if is_unborn else lines.pop()
+        if len(lines) != 2:
+            raise GitError("Git's answer was not understood")
+        git_dir, common_dir = (Path(os.path.realpath(self.root / line)) for line in lines)
+        return git_dir, common_dir, commit
+
+    def _has_ref(self, ref: str) -> bool:
+        return "\0" not in ref and self.git("show-ref", "--verify", "--quiet", ref).ok
+
+    def _never_moved(self, ref: str) -> bool:
+        """Whether the branch's creation is the only entry in its reflog."""
+        entries = self.git("rev-list", "--walk-reflogs", "--max-count=2", ref, "--").stdout.split()
+        return len(entries) == 1
+
     def _contains(self, revision: str) -> bool:
         return self.git("merge-base", "--is-ancestor", revision, "HEAD").ok
 
     def _branch(self, git_dir: Path) -> str | None:
-        ref = self.git("symbolic-ref", "--quiet", "HEAD").stdout
-        for state in () if ref else ("rebase-merge", "rebase-apply"):
-            with suppress(OSError):  # A rebase detaches HEAD, but the work is still the branch's.
-                ref = os.fsdecode((git_dir / state / "head-name").read_bytes())
-        return (
-            storable(ref.removeprefix("refs/heads/").rstrip("\n")) if ref.startswith("refs/heads/") else None
-        )
+        # A rebase detaches HEAD, but the work is still the branch's.
+        ref = self.git("symbolic-ref", "--quiet", "HEAD").stdout or _ref_being_rebased(git_dir)
+        if not ref.startswith("refs/heads/"):
+            return None
+        return storable(ref.removeprefix("refs/heads/").rstrip("\n"))
 
     def _remote(self) -> str | None:
         # Unlike the raw setting, this listing has `insteadOf` shorthands spelled out.
@@ -103,3 +117,15 @@ class Checkout:
 def storable(name: str) -> str:
     """A name from the file system as valid Unicode, with escapes for bytes that are not UTF-8."""
     return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _main_worktree(common_dir: Path) -> Path:
+    # A bare repository has no main worktree, so its own folder stands in.
+    return common_dir.parent if common_dir.name == ".git" else common_dir
+
+
+def _ref_being_rebased(git_dir: Path) -> str:
+    for folder in _REBASE_FOLDERS:
+        with suppress(OSError):
+            return os.fsdecode((git_dir / folder / "head-name").read_bytes())
+    return ""
