@@ -63,13 +63,14 @@ def parse_settings(text: str, path: Path) -> dict[str, Any]:
 
 def parse_nodes(text: str, path: Path) -> "list[tuple[yaml.Node, yaml.Node]]":
     """The top-level keys and values, uncoerced and with their positions."""
-    import yaml  # Only when there is a file: the import is a third of a start.
+    import yaml  # This import takes a third of the start-up time, so it waits until there is a file.
 
     try:
         root = yaml.compose(text, Loader=yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
-        cause += " (it has a no-break space)" if "\xa0" in text else ""
+        if "\xa0" in text:
+            cause += " (it has a no-break space)"
         raise ConfigError(f"{path} is not valid YAML: {cause}. Write one `key: value` a line.") from None
     if root is None or root.value == "":
         return []
@@ -79,7 +80,7 @@ def parse_nodes(text: str, path: Path) -> "list[tuple[yaml.Node, yaml.Node]]":
 
 
 def _suggest(name: str) -> str:
-    from difflib import get_close_matches  # Only on the way out.
+    from difflib import get_close_matches  # Imported here, because only an error needs it.
 
     near = get_close_matches(name, _PARSERS, n=1)
     return f"Did you mean `{near[0]}`?" if near else f"The keys are {', '.join(_PARSERS)}."
@@ -93,9 +94,11 @@ def _folder(raw: str) -> Path:
 
 
 def _switch(raw: str) -> bool:
-    if raw.lower() not in ("true", "yes", "on", "false", "no", "off"):
-        raise ValueError("true or false")
-    return raw.lower() in ("true", "yes", "on")
+    if raw.lower() in ("true", "yes", "on"):
+        return True
+    if raw.lower() in ("false", "no", "off"):
+        return False
+    raise ValueError("true or false")
 
 
 def _one_of(*choices: str) -> Callable[[str], str]:
@@ -119,6 +122,7 @@ def _number(kind: type[int] | type[float], low: float, high: int) -> Callable[[s
     return parse
 
 
+# A parser's ValueError says what is expected, in words that complete "`key` must be ...".
 _PARSERS: dict[str, Callable[[str], object]] = {
     "data_repo_path": _folder,
     "git_enabled": _switch,

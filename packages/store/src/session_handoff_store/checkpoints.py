@@ -89,7 +89,7 @@ class Store:
         except InvalidCheckpoint as error:
             self.skipped[self._file(entry)] = str(error)
             return None
-        # People rename project folders; the place of a file is what finds it again.
+        # People rename project folders, so the file's path overrides the ids written in it.
         return checkpoint.model_copy(update=entry._asdict())
 
     def find(self, fragment: str, *scopes: Iterable[Entry]) -> Checkpoint:
@@ -100,7 +100,7 @@ class Store:
         """
         wanted = fragment.strip().lower().removesuffix(_SUFFIX)
         for scope in scopes:
-            found = [e for e in scope if (low := e.id.lower()).startswith(wanted) or low.endswith(wanted)]
+            found = [entry for entry in scope if _starts_or_ends_with(entry.id.lower(), wanted)]
             if len({entry.id for entry in found}) > 1:
                 examples = ", ".join(entry.id for entry in found[:3])
                 raise HandoffError(
@@ -147,17 +147,23 @@ class Store:
         return next(filter(os.path.islink, (os.path.dirname(folder), folder)), None)
 
     def _entries(self, project_id: str, tag: str) -> Iterator[Entry]:
+        for name in reversed(self._file_names(project_id)):
+            if tag not in name or name.startswith(".") or not name.endswith(_SUFFIX):
+                continue
+            entry = Entry(name.removesuffix(_SUFFIX), project_id)
+            if is_checkpoint_id(entry.id):
+                yield entry
+            else:
+                self.skipped[self._file(entry)] = "its name is not a checkpoint id"
+
+    def _file_names(self, project_id: str) -> list[str]:
         if project_id not in self._listings:
             if link := self._symlinked(project_id):
                 self.skipped[link] = "it is a symlink"
-            self._listings[project_id] = [] if link else sorted(self._list(self._folder(project_id)))
-        for name in reversed(self._listings[project_id]):
-            if tag in name and name.endswith(_SUFFIX) and not name.startswith("."):
-                entry = Entry(name.removesuffix(_SUFFIX), project_id)
-                if is_checkpoint_id(entry.id):
-                    yield entry
-                else:
-                    self.skipped[self._file(entry)] = "its name is not a checkpoint id"
+                self._listings[project_id] = []
+            else:
+                self._listings[project_id] = sorted(self._list(self._folder(project_id)))
+        return self._listings[project_id]
 
     def _list(self, folder: str) -> list[str]:
         try:
@@ -171,10 +177,17 @@ class Store:
 
 def is_valid_file(path: Path) -> bool:
     """Whether the file is a whole checkpoint under a checkpoint's name."""
+    if path.suffix != _SUFFIX or not is_checkpoint_id(path.stem):
+        return False
     try:
-        return path.suffix == _SUFFIX and is_checkpoint_id(path.stem) and bool(parse_checkpoint(_read(path)))
+        parse_checkpoint(_read(path))
     except InvalidCheckpoint:
         return False
+    return True
+
+
+def _starts_or_ends_with(text: str, fragment: str) -> bool:
+    return text.startswith(fragment) or text.endswith(fragment)
 
 
 def _read(path: str | Path) -> bytes:

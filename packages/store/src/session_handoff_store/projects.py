@@ -63,33 +63,46 @@ class Place(NamedTuple):
 
 def project_id_for_key(key: str) -> str:
     """The folder name for a key. A project's id is a plain key, and so names that project."""
+    # Case folding can undo the normal form, so the key is normalised again after it.
     canonical = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", key).casefold()).strip()
     label = redact(key.strip()).text
-    if (
-        label == key.strip()
-        and _PLAIN_KEY.fullmatch(canonical)
-        and not _RESERVED_ON_WINDOWS.fullmatch(canonical)
-    ):
+    holds_a_secret = label != key.strip()
+    if _is_safe_folder_name(canonical) and not holds_a_secret:
         return canonical
     return _derived_id(label, f"key:{canonical}")
 
 
 def last_save(store: Store, place: Place, has_commit: Callable[[str], bool]) -> Entry | None:
     """The newest checkpoint that this repository saved, to any project, from any clone."""
-    here = place.workspace()
-    tags = checkpoint_id_tags(here)
+    tags = checkpoint_id_tags(place.workspace())
     newest = next(store.entries(tag=tags.repository), None)
-    # A remote that was since added, changed or removed leaves saves under another identity. Their commit
-    # tells them from the saves of an unrelated repository that once stood in the same folder.
+
+    # Adding, changing or removing a remote changes the repository's tag. Saves from before that are
+    # found by the tags that depend only on the folder.
     without_remote = checkpoint_id_tags(place._replace(remote=None).workspace()).repository
     main_worktree = checkpoint_id_tags(place._replace(root=place.main_root).workspace()).worktree
+
+    def is_this_repository(entry: Entry) -> bool:
+        # An unrelated repository may once have stood in the same folder. Its commits are not here.
+        saved = store.load(entry)
+        if saved is None:
+            return False
+        if saved.workspace.commit:
+            return has_commit(saved.workspace.commit)
+        return without_remote in entry.id
+
     for tag in {tags.worktree, main_worktree, without_remote} - {tags.repository}:
         entry = next(store.entries(tag=tag), None)
-        if entry and (newest is None or entry > newest) and (saved := store.load(entry)):
-            commit = saved.workspace.commit
-            if has_commit(commit) if commit else without_remote in entry.id:
-                newest = entry
+        if entry is None:
+            continue
+        is_newer = newest is None or entry > newest
+        if is_newer and is_this_repository(entry):
+            newest = entry
     return newest
+
+
+def _is_safe_folder_name(name: str) -> bool:
+    return bool(_PLAIN_KEY.fullmatch(name)) and not _RESERVED_ON_WINDOWS.fullmatch(name)
 
 
 def _digest(text: str) -> str:

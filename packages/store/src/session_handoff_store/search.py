@@ -30,36 +30,49 @@ def search(store: Store, project_id: str | None, query: str) -> Iterator[tuple[C
     Snapshots carry items forward, so an item is reported only with the newest checkpoint that holds it.
     """
     words = fold(query).split()
-    # Parsing costs twenty times more than reading. YAML may double or escape punctuation, but not letters.
-    needles = re.findall(r"\w+", " ".join(words))
-    seen: set[tuple[str, str]] = set()
+    # YAML may double or escape punctuation, so only runs of letters are looked for in the raw text.
+    letter_runs = re.findall(r"\w+", " ".join(words))
+    reported: set[tuple[str, str]] = set()
     for entry in store.entries(project_id):
-        if (content := store.read(entry)) is None:
+        content = store.read(entry)
+        if content is None or not _may_hold(content, letter_runs):
             continue
-        raw = content.decode(errors="replace")
-        folded = fold(raw)
-        if not all(needle in folded for needle in needles) and not _ESCAPE.search(raw):
+        checkpoint = store.parse(entry, content)
+        if checkpoint is None:
             continue
-        if checkpoint := store.parse(entry, content):
-            fresh = []
-            for match in _matches(checkpoint, words):
-                if (key := (entry.project_id, match.text)) not in seen:
-                    seen.add(key)
-                    fresh.append(match)
-            if fresh:
-                yield checkpoint, fresh
+        fresh = []
+        for match in _matches(checkpoint, words):
+            item = (entry.project_id, match.text)
+            if item not in reported:
+                reported.add(item)
+                fresh.append(match)
+        if fresh:
+            yield checkpoint, fresh
+
+
+def _may_hold(content: bytes, letter_runs: list[str]) -> bool:
+    """Whether the file is worth parsing, which costs twenty times more than reading it."""
+    raw = content.decode(errors="replace")
+    folded = fold(raw)
+    return all(run in folded for run in letter_runs) or _ESCAPE.search(raw) is not None
 
 
 def _matches(checkpoint: Checkpoint, words: list[str]) -> list[Match]:
     """The items that hold every word, or else the items over which the words are spread."""
-    whole: list[Match] = []
-    partial: list[Match] = []
+    with_every_word: list[Match] = []
+    with_some_words: list[Match] = []
     missing = set(words)
     for field in Snapshot.model_fields:
         for text in texts_in(getattr(checkpoint, field)):
             folded = fold(text)
-            if present := [word for word in words if word in folded]:
-                missing.difference_update(present)
-                match = Match(field, text, folded.index(present[0]) * len(text) // len(folded))
-                (whole if len(present) == len(words) else partial).append(match)
-    return [] if missing else whole or partial
+            present = [word for word in words if word in folded]
+            if not present:
+                continue
+            missing.difference_update(present)
+            # Folding can change a text's length, so the position is scaled back to the original.
+            position = folded.index(present[0]) * len(text) // len(folded)
+            group = with_every_word if present == words else with_some_words
+            group.append(Match(field, text, position))
+    if missing:
+        return []
+    return with_every_word or with_some_words

@@ -60,6 +60,13 @@ class Setup(NamedTuple):
     warnings: list[str]
 
 
+class _Copy(NamedTuple):
+    """What copying one data folder did."""
+
+    files: int
+    warnings: list[str]
+
+
 def current_data_folder() -> Path:
     """The data folder in force, whether or not it is set up."""
     return data_override() or _configured(read_text(config_path()))
@@ -71,31 +78,31 @@ def set_up(folder: Path | None = None, *, force: bool = False) -> Setup:
     Raises:
         HandoffError: The config names another folder and `force` is off, or the disk refused.
     """
-    path, override = config_path(), data_override()
+    path = config_path()
+    override = data_override()
     text = read_text(path)
-    try:
-        configured = _configured(text)
-    except ConfigError:
-        if not (force and folder):
-            raise
-        configured = None  # The bad value may be the very one that is being replaced.
-    updated = _TEMPLATE if text is None else text
-    # The variable's folder is set up, but never written to the file: it may be meant for one run.
+    configured = _configured_unless_replaced(text, replacing=force and folder is not None)
     target = folder or override or _configured(text)
-    if text is None and (folder or not override):
-        updated = _TEMPLATE.replace("~/.\n", f"~/.\n{_setting(target)}\n", 1)
-    elif folder and not (configured and _same(configured, folder)):
-        if not force:
-            raise HandoffError(f"{path} already uses {configured}. Add --force to move to {folder}.")
-        updated = _with_folder(updated, folder, path)
-    parse_settings(updated, path)
+
+    if text is None:
+        # The variable's folder is set up, but never written to the file: it may be meant for one run.
+        chosen_by_variable = folder is None and override is not None
+        updated = _TEMPLATE if chosen_by_variable else _template_with(target)
+    elif folder is None or _same(configured, folder):
+        updated = text
+    elif force:
+        updated = _with_folder(text, folder, path)
+    else:
+        raise HandoffError(f"{path} already uses {configured}. Add --force to move to {folder}.")
+    parse_settings(updated, path)  # A file that would not load is refused before anything is written.
+
+    used_so_far = [each for each in (configured, override) if each] if folder else []
+    sources = [each for each in used_so_far if not _same(each, target)]
     created = not os.path.isdir(target / "projects")
-    sources = [each for each in (configured, override) if folder and each and not _same(each, folder)]
-    warnings: list[str] = []
     try:
         make_folder(target / "projects")
         check_writable(target / "projects")
-        copied = sum(_copy(Store(source), Store(target), warnings) for source in sources)
+        copies = [_copy(Store(source), Store(target)) for source in sources]
         if updated != text:
             replace_file(path, updated.encode())
     except OSError as error:
@@ -103,9 +110,22 @@ def set_up(folder: Path | None = None, *, force: bool = False) -> Setup:
             f"Cannot write {error.filename or target}: {error.strerror}. "
             "Make it writable, or choose another folder with --data-dir."
         ) from None
+
+    copied = sum(copy.files for copy in copies)
+    warnings = [warning for copy in copies for warning in copy.warnings]
     if override and not _same(override, _configured(updated)):
         warnings.append(f"{DATA_VARIABLE} overrides the config file: {override} is used while it is set.")
-    return Setup(path, target, updated != text or created or copied > 0, copied, warnings)
+    changed = updated != text or created or copied > 0
+    return Setup(path, target, changed, copied, warnings)
+
+
+def _configured_unless_replaced(text: str | None, *, replacing: bool) -> Path | None:
+    try:
+        return _configured(text)
+    except ConfigError:
+        if replacing:
+            return None  # The bad value may be the very one that is being replaced.
+        raise
 
 
 def _configured(text: str | None) -> Path:
@@ -113,8 +133,8 @@ def _configured(text: str | None) -> Path:
     return folder
 
 
-def _same(one: Path, other: Path) -> bool:
-    return os.path.realpath(one) == os.path.realpath(other)
+def _same(one: Path | None, other: Path) -> bool:
+    return one is not None and os.path.realpath(one) == os.path.realpath(other)
 
 
 def _setting(folder: Path) -> str:
@@ -123,6 +143,11 @@ def _setting(folder: Path) -> str:
     under_home = folder != home and folder.is_relative_to(home)
     spelled = f"~/{folder.relative_to(home).as_posix()}" if under_home else str(folder)
     return f"data_repo_path: {json.dumps(spelled, ensure_ascii=False)}"
+
+
+def _template_with(folder: Path) -> str:
+    end_of_its_comment = "starts with ~/.\n"
+    return _TEMPLATE.replace(end_of_its_comment, f"{end_of_its_comment}{_setting(folder)}\n", 1)
 
 
 def _with_folder(text: str, folder: Path, path: Path) -> str:
@@ -135,14 +160,17 @@ def _with_folder(text: str, folder: Path, path: Path) -> str:
     if not nodes:
         return f"{text}{newline}{_setting(folder)}{newline}"
     first = nodes[0][0].start_mark
-    separator = ", " if text[: first.index].rstrip().endswith("{") else newline + " " * first.column
-    return text[: first.index] + _setting(folder) + separator + text[first.index :]
+    before, after = text[: first.index], text[first.index :]
+    is_in_braces = before.rstrip().endswith("{")
+    separator = ", " if is_in_braces else newline + " " * first.column
+    return before + _setting(folder) + separator + after
 
 
-def _copy(source: Store, target: Store, warnings: list[str]) -> int:
+def _copy(source: Store, target: Store) -> _Copy:
     copied = 0
+    warnings = []
     for entry in source.entries():
-        # Bytes, not models: a file of a newer format must come along too.
+        # The bytes are copied unparsed, so that a file of a newer format comes along too.
         if (content := source.read(entry)) is None:
             continue
         if not os.path.lexists(target.path(entry)):
@@ -150,5 +178,4 @@ def _copy(source: Store, target: Store, warnings: list[str]) -> int:
             copied += 1
         elif target.read(entry) != content:
             warnings.append(f"Kept {target.path(entry)}, which differs from {source.path(entry)}.")
-    warnings += source.warnings
-    return copied
+    return _Copy(copied, warnings + source.warnings)
