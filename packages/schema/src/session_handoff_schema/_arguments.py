@@ -35,9 +35,7 @@ class _Arguments(Model):
         Raises:
             InvalidArguments: With every problem named at once.
         """
-        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
-        absent = {k for k, v in arguments.items() if is_absent(v) and (k, v) != ("query", "null")}
-        given = {k: v for k, v in arguments.items() if k not in optional & absent}
+        given = {name: value for name, value in arguments.items() if not cls._is_left_out(name, value)}
         problems = cls._whole_call_problems(given)
         try:
             parsed = cls.model_validate(given)
@@ -46,6 +44,14 @@ class _Arguments(Model):
         if problems:
             raise InvalidArguments(" ".join(problems[:_MAX_PROBLEMS]))
         return parsed
+
+    @classmethod
+    def _is_left_out(cls, name: str, value: object) -> bool:
+        if name == "query" and value == "null":
+            return False  # It is a word that a programmer may well search for.
+        field = cls.model_fields.get(name)
+        is_optional = field is not None and not field.is_required()
+        return is_optional and is_absent(value)
 
     @classmethod
     def _whole_call_problems(cls, arguments: Mapping[str, object]) -> list[str]:
@@ -100,9 +106,11 @@ class HistoryArguments(_Arguments):
 
 
 def _size(value: object) -> int:
-    # One byte for each item too, so that a million empty ones are not free.
-    parts = value if isinstance(value, list | tuple) else [value]
-    return sum(len(str(part).encode(errors="replace")) for part in parts) + len(parts) - 1
+    items = value if isinstance(value, list | tuple) else [value]
+    text_bytes = sum(len(str(item).encode(errors="replace")) for item in items)
+    # A byte is counted between items, so that a million empty ones still pass over the limit.
+    separators = len(items) - 1
+    return text_bytes + separators
 
 
 def _load_snapshot(text: str) -> dict[str, Any]:

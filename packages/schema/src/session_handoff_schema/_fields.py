@@ -1,4 +1,7 @@
-"""Field types that take a value as it was meant: a retry costs a model the last of its context."""
+"""Field types that take a value as it was meant.
+
+They are lenient because a model that saves may have too little context left to try again.
+"""
 
 import json
 import re
@@ -56,9 +59,15 @@ def _scalar(value: object) -> str:
     raise ValueError("holds a nested item; send each item as one text")
 
 
+def _pair(key: object, value: object) -> str:
+    if value is None:
+        return f"{_scalar(key)}:"
+    return f"{_scalar(key)}: {_scalar(value)}"
+
+
 def _item(value: object) -> str:
     if isinstance(value, dict):
-        return "; ".join(_scalar(k) + (":" if v is None else f": {_scalar(v)}") for k, v in value.items())
+        return "; ".join(_pair(key, item) for key, item in value.items())
     return _scalar(value)
 
 
@@ -69,7 +78,8 @@ def _text_list(value: object) -> list[str]:
         with suppress(ValueError, RecursionError):  # "[WIP] parser" is one bare text.
             value = json.loads(value, parse_float=str, parse_int=str)
     items = value if isinstance(value, list | tuple) else [value]
-    return [text for item in items if item is not None and (text := _item(item))]
+    texts = [_item(item) for item in items if item is not None]
+    return [text for text in texts if text]
 
 
 Text = Annotated[str, BeforeValidator(_text)]

@@ -36,7 +36,8 @@ def parse_checkpoint(content: str | bytes) -> Checkpoint:
         raise InvalidCheckpoint(str(error)) from None
     version = document.pop("format", None)
     if version != str(FORMAT):
-        if isinstance(version, str) and version.isdecimal() and version[0] != "0":
+        is_newer = isinstance(version, str) and version.isdecimal() and not version.startswith("0")
+        if is_newer:
             raise UnsupportedFormat(f"it has the newer format {version[:9]}; upgrade Session Handoff")
         raise InvalidCheckpoint(f"`format` must be {FORMAT}")
     try:

@@ -30,7 +30,9 @@ def checkpoint_id_tags(workspace: Workspace) -> Tags:
     """The tags that every id saved from this workspace holds."""
     branch = hashlib.sha256(workspace.branch.encode()).hexdigest() if workspace.branch else ""
     return Tags(
-        f"-r{workspace.repository or '':0<8.8}", f"-w{workspace.worktree or '':0<6.6}", f"-b{branch:0<6.6}"
+        repository=_tag("r", workspace.repository, width=8),
+        worktree=_tag("w", workspace.worktree, width=6),
+        branch=_tag("b", branch, width=6),
     )
 
 
@@ -39,11 +41,22 @@ def new_checkpoint_id(
 ) -> str:
     """A fresh id that sorts after every id in `after`, even when the clock is behind them."""
     moment = created_at.astimezone(UTC)
-    for earlier in sorted(after, reverse=True):
-        with suppress(ValueError, OverflowError):  # An impossible date has no successor.
-            day, time, milliseconds = earlier[:8], earlier[9:15], earlier[15:18]
-            taken = datetime.fromisoformat(f"{day}T{time}.{milliseconds}Z")
-            moment = max(moment, taken + timedelta(milliseconds=1))
-            break
+    if earliest := _moment_after(after):
+        moment = max(moment, earliest)
     tags = "".join(checkpoint_id_tags(workspace or Workspace()))
     return f"{moment:%Y%m%dT%H%M%S}{moment.microsecond // 1000:03}Z{tags}-{os.urandom(3).hex()}"
+
+
+def _tag(letter: str, digest: str | None, *, width: int) -> str:
+    """The letter and the start of the digest. Zeros stand for a digest that is unknown."""
+    digits = (digest or "")[:width].ljust(width, "0")
+    return f"-{letter}{digits}"
+
+
+def _moment_after(ids: Iterable[str]) -> datetime | None:
+    """One millisecond after the newest of the ids, passing over any with an impossible date."""
+    for checkpoint_id in sorted(ids, reverse=True):
+        day, time, milliseconds = checkpoint_id[:8], checkpoint_id[9:15], checkpoint_id[15:18]
+        with suppress(ValueError, OverflowError):
+            return datetime.fromisoformat(f"{day}T{time}.{milliseconds}Z") + timedelta(milliseconds=1)
+    return None

@@ -17,8 +17,22 @@ def has_leaked_markup(field: str, text: str) -> bool:
     """Whether the text of this field holds pieces of the call that should have carried it."""
     if "<" not in text:
         return False
-    closes_itself = re.search(rf"</{field}>\s*(?:<|\Z)", text) and not re.search(rf"<{field}[\s>]", text)
-    call = _CALL.search(text)
-    if call and call[0].startswith("</"):  # A closing tag with its opening one is a whole document.
-        return bool(closes_itself) or f"<{call[0].strip()[2:-1]}" not in text
-    return bool(closes_itself or call)
+    return _closes_own_field(field, text) or _holds_call_tag(text)
+
+
+def _closes_own_field(field: str, text: str) -> bool:
+    closed = re.search(rf"</{field}>\s*(?:<|\Z)", text)
+    opened = re.search(rf"<{field}[\s>]", text)
+    return bool(closed) and not opened
+
+
+def _holds_call_tag(text: str) -> bool:
+    found = _CALL.search(text)
+    if found is None:
+        return False
+    tag = found[0].strip()
+    if not tag.startswith("</"):
+        return True
+    # A closing tag whose opening tag is there too belongs to a document that the text quotes.
+    name = tag.removeprefix("</").removesuffix(">")
+    return f"<{name}" not in text

@@ -57,11 +57,10 @@ def load(text: str, *, typed_by_hand: bool = False) -> dict[str, Any]:
         documents = [reader.value(next(events)) for e in events if isinstance(e, yaml.DocumentStartEvent)]
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
-        number = mark.line if mark else 0
-        # A no-break space is invisible until it is escaped. Stored files are not quoted: they reach models.
-        lines = text.split("\n")[max(number - 1, 0) : number + 1] if typed_by_hand else []
-        near = f" (near {' '.join(line.strip()[:40] for line in lines)!r})" if lines else ""
-        raise ValueError(f"invalid YAML at line {number + 1}: {error.problem}{near}") from None
+        line_index = mark.line if mark else 0
+        # A stored file is never quoted, because the message about it reaches a model.
+        near = _quote_near(text, line_index) if typed_by_hand else ""
+        raise ValueError(f"invalid YAML at line {line_index + 1}: {error.problem}{near}") from None
     except yaml.YAMLError as error:
         raise ValueError(f"invalid YAML: {str(error).splitlines()[0]}") from None
     match [document for document in documents if document is not None]:
@@ -73,6 +72,14 @@ def load(text: str, *, typed_by_hand: bool = False) -> dict[str, Any]:
             raise ValueError("it is not a mapping of `key: value` lines")
         case _:
             raise ValueError("it holds more than one YAML document")
+
+
+def _quote_near(text: str, line_index: int) -> str:
+    """The start of that line and of the one before it, to append to an error."""
+    lines = text.split("\n")[max(line_index - 1, 0) : line_index + 1]
+    excerpt = " ".join(line.strip()[:40] for line in lines)
+    # `repr` escapes a no-break space, which would otherwise be invisible.
+    return f" (near {excerpt!r})" if lines else ""
 
 
 class _Reader:
