@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 from repos import commit, files_under, git, make_repo, posix_only, write
 from session_handoff_gitsync.changes import compare, fingerprint_uncommitted
 from session_handoff_gitsync.checkout import Checkout
@@ -18,17 +20,24 @@ def test_a_linked_worktree_knows_its_main_one(tmp_path):
     assert checkout.is_checked_out_elsewhere("main")
 
 
-def test_a_stopped_rebase_keeps_its_branch_and_a_detached_head_has_none(tmp_path):
-    repo = make_repo(tmp_path / "r")
+@pytest.fixture
+def stopped_rebase(repo):
     git(repo, "branch", "feat")
     commit(repo, "Main", README="main")
     git(repo, "checkout", "feat")
     commit(repo, "Feat", README="feat")
     git(repo, "rebase", "main", check=False)
-    assert Checkout(repo).branch == "feat"
-    git(repo, "rebase", "--abort")
-    git(repo, "checkout", "--detach")
-    assert Checkout(repo).branch is None
+    return repo
+
+
+def test_a_stopped_rebase_keeps_its_branch(stopped_rebase):
+    assert Checkout(stopped_rebase).branch == "feat"
+
+
+def test_a_detached_head_has_no_branch(stopped_rebase):
+    git(stopped_rebase, "rebase", "--abort")
+    git(stopped_rebase, "checkout", "--detach")
+    assert Checkout(stopped_rebase).branch is None
 
 
 def test_the_repository_is_never_written_to(tmp_path):
@@ -55,12 +64,20 @@ def test_nothing_outside_the_repository_is_read(tmp_path):
     assert (changes.changed, changes.unchecked) == ([], outside)
 
 
-@posix_only
-def test_a_name_that_is_not_utf8_is_stored_and_compared(tmp_path):
-    repo = make_repo(tmp_path / "r")
+def fingerprint_a_name_that_is_not_utf8(repo, data):
     write(repo / os.fsdecode(b"caf\xe9"), "one")
-    files, _ = fingerprint_uncommitted(Checkout(repo), ignoring=tmp_path / "data")
-    assert list(files) == ["caf\\xe9"]
+    files, _ = fingerprint_uncommitted(Checkout(repo), ignoring=data)
+    return files
+
+
+@posix_only
+def test_a_name_that_is_not_utf8_is_stored_with_escapes(repo, tmp_path):
+    assert list(fingerprint_a_name_that_is_not_utf8(repo, tmp_path / "data")) == ["caf\\xe9"]
+
+
+@posix_only
+def test_a_name_that_is_not_utf8_is_recognised_in_a_later_commit(repo, tmp_path):
+    files = fingerprint_a_name_that_is_not_utf8(repo, tmp_path / "data")
     saved = Workspace(commit=Checkout(repo).commit, uncommitted=files)
     commit(repo, "Add it")
     changes = compare(Checkout(repo), saved, same_worktree=True, ignoring=tmp_path / "data")

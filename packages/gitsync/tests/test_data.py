@@ -64,13 +64,18 @@ def b(tmp_path, remote):
     return make_repo(tmp_path / "b", remote=remote, empty=True)
 
 
-def test_an_empty_remote_and_a_missing_identity_need_no_set_up(a, b, home):
-    write(home / ".gitconfig", "[user]\nuseConfigOnly = true\n")
+def test_an_empty_remote_needs_no_set_up(a, b):
     assert pull(a) == ("pulled", "")
     assert handle(a).sync() == ("pulled", "pushed")
     assert save(a) == save(b) == ("pushed", "")
     assert pull(a) == ("pulled", "")
     assert names(a) == names(b)
+
+
+def test_a_missing_identity_needs_no_set_up(a, b, home):
+    write(home / ".gitconfig", "[user]\nuseConfigOnly = true\n")
+    assert save(a) == save(b) == ("pushed", "")
+    assert pull(a) == ("pulled", "")
     assert git(a, "log", "--format=%an").split("\n") == ["Session Handoff"] * 2
 
 
@@ -80,8 +85,8 @@ def test_the_users_identity_is_used_when_there_is_one(a, home):
     assert git(a, "log", "--format=%an") == "Ana"
 
 
-@pytest.mark.parametrize("diverged", [False, True])
-def test_staged_and_unstaged_work_stays_as_it_was(a, b, diverged):
+@pytest.mark.parametrize("diverged", [False, True], ids=["fast-forward", "rebase"])
+def test_the_users_uncommitted_work_stays_as_it_was(a, b, diverged):
     commit(a, "Notes", notes="one")
     save(a)
     pull(b)
@@ -113,10 +118,15 @@ def test_an_incoming_change_never_overwrites_an_edit(a, b):
     assert "Commit or move those files" in warning
 
 
-def test_a_parent_repository_is_used_only_if_allowed_and_never_synced(a, remote):
+def test_a_parent_repository_is_left_alone_by_default(a):
     head = commit(a, "Mine", notes="one")
     assert save(a / "data", push=False) == ("disabled", "")
     assert git(a, "rev-parse", "HEAD") == head
+
+
+def test_an_allowed_parent_repository_gets_only_local_commits(a, remote):
+    commit(a, "Mine", notes="one")
+    save(a / "data", push=False)
     status, warning = save(a / "data", allow_parent=True)
     assert status == "committed"
     assert "never pulled or pushed" in warning
@@ -134,17 +144,27 @@ def test_inherited_git_variables_do_not_reach_another_repository(a, tmp_path, mo
     assert files_under(other) == before
 
 
-@pytest.mark.parametrize("state", ["detached", "rebase", "merge"])
-def test_nothing_is_committed_in_mid_operation_and_it_follows_later(a, state):
+@pytest.fixture(params=["detached", "rebase", "merge"])
+def state(request, a):
+    """Leaves `a` in the middle of the operation that it names."""
     commit(a, "Base", notes="base")
     git(a, "checkout", "-b", "side")
     commit(a, "Side", notes="side")
     git(a, "checkout", "main")
     commit(a, "Main", notes="main")
-    git(a, *(["checkout", "--detach"] if state == "detached" else [state, "side"]), check=False)
+    command = ["checkout", "--detach"] if request.param == "detached" else [request.param, "side"]
+    git(a, *command, check=False)
+    return request.param
+
+
+def test_nothing_is_committed_in_mid_operation(a, state):
     status, warning = save(a)
     assert (status, pull(a)[0]) == ("skipped", "offline_or_failed")
     assert state in warning
+
+
+def test_a_save_made_in_mid_operation_is_committed_later(a, state):
+    save(a)
     git(a, *(["checkout", "main"] if state == "detached" else [state, "--abort"]))
     assert save(a) == ("pushed", "")
     subjects = git(a, "log", "-2", "--format=%s").split("\n")
@@ -173,7 +193,7 @@ def test_the_users_git_settings_do_not_get_in_the_way(a, b, remote, home, settin
     assert all(map(is_valid, checkpoint_files(a)))
 
 
-def test_machines_on_main_and_master_still_meet(a, remote, tmp_path):
+def test_machines_with_different_default_branches_still_meet(a, remote, tmp_path):
     save(a)
     old = make_repo(tmp_path / "old", remote=remote, branch="master", empty=True)
     status, warning = save(old)
@@ -213,18 +233,26 @@ def test_a_refused_push_gives_the_remotes_reason(a, remote):
     assert "pre-receive hook declined" in save(a)[1]
 
 
-def test_a_conflict_touches_nothing_and_clears_when_the_remote_does(a, b):
+@pytest.fixture
+def conflict(a, b):
     commit(a, "Theirs", notes="theirs")
     save(a)
     commit(b, "Mine", notes="mine")
+
+
+@pytest.mark.usefixtures("conflict")
+def test_a_conflict_touches_nothing(b):
     status, warning = save(b)
     assert (status, pull(b)[0]) == ("push_failed", "offline_or_failed")
     assert "local changes in notes. Run `git pull --rebase origin main`" in warning
-    assert (len(names(b)), git(b, "status", "--porcelain"), git(b, "worktree", "list").count("\n")) == (
-        1,
-        "",
-        0,
-    )
+    assert len(names(b)) == 1
+    assert git(b, "status", "--porcelain") == ""
+    assert len(git(b, "worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.usefixtures("conflict")
+def test_a_conflict_clears_when_the_remote_drops_its_side(a, b):
+    assert save(b)[0] == "push_failed"
     git(a, "rm", "notes")
     save(a, push=False)
     git(a, "commit", "-m", "Drop notes")
@@ -255,17 +283,27 @@ def faults(tmp_path):
         refusing.shutdown()
 
 
-@pytest.mark.parametrize(
-    "cause", ["does not appear to be a git repository", "Authentication was refused", "timed out"]
-)
-def test_a_failing_remote_is_a_warning_and_the_next_sync_catches_up(a, b, remote, faults, cause):
-    git(a, "remote", "set-url", "origin", faults[cause])
-    timeout = 0.7 if cause == "timed out" else 30
-    saved, pulled = save(a, timeout=timeout), pull(a, timeout=timeout)
+@pytest.fixture(params=["does not appear to be a git repository", "Authentication was refused", "timed out"])
+def cause(request, a, faults):
+    """Points `a` at a remote that fails with these words."""
+    git(a, "remote", "set-url", "origin", faults[request.param])
+    return request.param
+
+
+def timeout_for(cause):
+    return 0.7 if cause == "timed out" else 30
+
+
+def test_a_failing_remote_is_a_warning(a, cause):
+    saved, pulled = save(a, timeout=timeout_for(cause)), pull(a, timeout=timeout_for(cause))
     assert (saved[0], pulled[0]) == ("push_failed", "offline_or_failed")
     for warning in (saved[1], pulled[1]):
         assert cause in warning
         assert "hunter2" not in warning
+
+
+def test_the_next_sync_catches_up_after_a_failed_push(a, b, remote, cause):
+    assert save(a, timeout=timeout_for(cause))[0] == "push_failed"
     git(a, "remote", "set-url", "origin", remote)
     assert handle(a).sync() == ("pulled", "pushed")
     pull(b)
@@ -292,19 +330,32 @@ def test_without_an_ssh_agent_the_warning_says_to_forward_it(a, tmp_path, monkey
     assert "forward that variable" in warning
 
 
-def test_a_held_lock_times_out_and_the_file_is_committed_later(a):
-    with filelock.FileLock(a / ".git" / "session-handoff.lock"):
-        assert save(a, timeout=0.1)[0] == "lock_timeout"
+def save_while_locked(folder):
+    with filelock.FileLock(folder / ".git" / "session-handoff.lock"):
+        return save(folder, timeout=0.1)
+
+
+def test_a_held_lock_times_out(a):
+    assert save_while_locked(a)[0] == "lock_timeout"
+
+
+def test_a_sync_commits_only_the_valid_files_left_uncommitted(a):
+    save_while_locked(a)
     damaged = write(a / "projects" / "shop" / "checkpoints" / "damaged.yaml", "'")
     assert handle(a).sync() == ("pulled", "pushed")
     assert git(a, "status", "--porcelain") == f"?? {damaged.relative_to(a).as_posix()}"
 
 
-def test_gits_own_stale_lock_is_reported_and_left(a):
-    lock = write(a / ".git" / "index.lock", "")
+def test_gits_own_stale_lock_is_reported(a):
+    write(a / ".git" / "index.lock", "")
     status, warning = save(a)
     assert status == "commit_failed"
     assert "delete that lock file" in warning
+
+
+def test_gits_own_stale_lock_is_never_deleted(a):
+    lock = write(a / ".git" / "index.lock", "")
+    save(a)
     assert lock.exists()
 
 
@@ -320,11 +371,20 @@ def test_files_left_by_a_killed_checkout_do_not_block_the_next_pull(a, b):
     assert files_under(a / "projects") == files_under(b / "projects")
 
 
-def test_without_git_a_repository_or_a_remote_there_is_nothing_to_pull(a, tmp_path, monkeypatch):
+def test_without_a_repository_there_is_nothing_to_pull(tmp_path):
     assert "not a Git repository" in pull(tmp_path / "plain")[1]
+
+
+def test_with_git_turned_off_there_is_nothing_to_pull(a):
     assert "git_enabled" in pull(a, enabled=False)[1]
+
+
+def test_without_a_remote_there_is_nothing_to_pull(a):
     git(a, "remote", "remove", "origin")
     assert (save(a)[0], pull(a)[0]) == ("committed", "unavailable")
+
+
+def test_without_git_there_is_nothing_to_pull(a, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert (save(a)[0], pull(a)[0]) == ("disabled", "unavailable")
     assert "Git is not installed" in pull(a)[1]

@@ -78,7 +78,7 @@ def test_leaked_tool_call_markup_is_refused(text):
         'BPEL: <invoke partnerLink="a"></invoke>',
     ],
 )
-def test_ordinary_html_and_xml_are_accepted(text):
+def test_ordinary_markup_is_accepted(text):
     assert CheckpointArguments.parse(SNAPSHOT | {"state_summary": text}).state_summary == text
 
 

@@ -17,9 +17,13 @@ from session_handoff_store.search import search
 
 
 @posix_only
-def test_folders_and_files_are_private(tmp_path):
+def test_everything_that_a_save_creates_is_private(tmp_path):
     path = Store(tmp_path / "a" / "data").add(make_checkpoint())
     assert [each.stat().st_mode & 0o777 for each in (path, *path.parents[:5])] == [0o600] + [0o700] * 5
+
+
+def test_a_save_leaves_no_temporary_file(tmp_path):
+    path = Store(tmp_path).add(make_checkpoint())
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -46,8 +50,9 @@ def test_a_file_is_never_overwritten(tmp_path, monkeypatch, has_links):
         (lambda path, good: path.symlink_to(good), "symlink"),
         (lambda path, _: os.mkfifo(path), "not a file"),
     ],
+    ids=["broken yaml", "newer format", "huge", "symlink", "pipe"],
 )
-def test_a_bad_file_is_skipped_with_a_warning_and_the_previous_one_serves(tmp_path, damage, cause):
+def test_a_bad_file_is_skipped_with_a_warning(tmp_path, damage, cause):
     good, bad = put_checkpoint(tmp_path), put_checkpoint(tmp_path)
     bad.unlink()
     damage(bad, good)
@@ -59,14 +64,23 @@ def test_a_bad_file_is_skipped_with_a_warning_and_the_previous_one_serves(tmp_pa
     assert cause in warning
 
 
-@posix_only
-def test_a_symlinked_project_is_neither_read_nor_written(tmp_path):
+@pytest.fixture
+def symlinked(tmp_path):
     put_checkpoint(tmp_path / "outside")
     (tmp_path / "projects").mkdir()
     (tmp_path / "projects" / "shop").symlink_to(tmp_path / "outside" / "projects" / "shop")
-    assert not list(Store(tmp_path).checkpoints())
+    return Store(tmp_path)
+
+
+@posix_only
+def test_a_symlinked_project_is_not_read(symlinked):
+    assert not list(symlinked.checkpoints())
+
+
+@posix_only
+def test_a_symlinked_project_is_not_written(symlinked):
     with pytest.raises(HandoffError, match="symlink"):
-        Store(tmp_path).add(make_checkpoint())
+        symlinked.add(make_checkpoint())
 
 
 def test_a_renamed_project_folder_goes_by_its_new_name(tmp_path):
@@ -85,14 +99,33 @@ def test_a_unique_start_or_end_of_an_id_finds_it(tmp_path):
         store.find("../../etc/passwd", store.entries())
 
 
-def test_case_outer_spaces_and_unicode_form_do_not_matter_in_a_key():
-    assert project_id_for_key(" Meu-Projeto ") == "meu-projeto"
-    assert project_id_for_key("AÇÃO") == project_id_for_key("ac\u0327a\u0303o") != project_id_for_key("acao")
-    assert project_id_for_key("shop/web") != project_id_for_key("shop-web")
+@pytest.mark.parametrize(
+    ("key", "project_id"),
+    [
+        pytest.param(" Meu-Projeto ", "meu-projeto", id="case, outer spaces"),
+        pytest.param("AÇÃO", project_id_for_key("ac\u0327a\u0303o"), id="unicode form"),
+    ],
+)
+def test_spellings_of_a_key_agree(key, project_id):
+    assert project_id_for_key(key) == project_id
 
 
-def test_ids_and_digests_of_format_1_never_change():
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        pytest.param("ac\u0327a\u0303o", "acao", id="accents"),
+        pytest.param("shop/web", "shop-web", id="punctuation"),
+    ],
+)
+def test_keys_that_only_look_alike_stay_apart(one, other):
+    assert project_id_for_key(one) != project_id_for_key(other)
+
+
+def test_the_id_of_a_key_never_changes():
     assert project_id_for_key("shop/web") == "shop-web-37c3ad1d918e"
+
+
+def test_the_identity_of_a_remote_never_changes():
     place = Place(Path("/a"), Path("/a"), "git@git.example:team/shop.git")
     assert (place.new_project_id(), place.workspace().repository) == ("shop-60fb335781ca", "60fb335781ca0b90")
 
@@ -124,19 +157,46 @@ def test_spellings_of_a_remote_agree(tmp_path, spellings):
     assert project_id != Place(tmp_path, tmp_path, "git@git.example:other/shop.git").new_project_id()
 
 
+@pytest.mark.parametrize("doubtful_too", [False, True], ids=["default", "doubtful too"])
 @pytest.mark.parametrize(
-    ("text", "sure", "cautious"),
+    ("text", "masked"),
     [
-        (f"{TOKEN} at {'89d53ce4' * 5}", f"[REDACTED] at {'89d53ce4' * 5}", None),
-        ("é https://u:RED@h/x", "é https://u:[REDACTED]@h/x", None),
-        ("DB_PASSWORD=hunter2abc make", None, "DB_PASSWORD=[REDACTED] make"),
-        ("psql --password abc -v API_KEY='a b'", None, "psql --password [REDACTED] -v API_KEY=[REDACTED]"),
-        ("if token==expected", None, None),
+        pytest.param(f"{TOKEN} at {'89d53ce4' * 5}", f"[REDACTED] at {'89d53ce4' * 5}", id="token"),
+        pytest.param("é https://u:RED@h/x", "é https://u:[REDACTED]@h/x", id="url"),
     ],
 )
-def test_redaction_masks_the_sure_and_on_request_the_doubtful(text, sure, cautious):
-    assert redact(text).text == (sure or text)
-    assert redact(text, doubtful_too=True).text == (cautious or sure or text)
+def test_a_sure_secret_is_always_masked(text, masked, doubtful_too):
+    assert redact(text, doubtful_too=doubtful_too).text == masked
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        pytest.param("DB_PASSWORD=hunter2abc make", "DB_PASSWORD=[REDACTED] make", id="variable"),
+        pytest.param(
+            "psql --password abc -v API_KEY='a b'",
+            "psql --password [REDACTED] -v API_KEY=[REDACTED]",
+            id="flags",
+        ),
+    ],
+)
+def test_a_doubtful_secret_is_masked_only_on_request(text, masked):
+    assert redact(text).text == text
+    assert redact(text, doubtful_too=True).text == masked
+
+
+@pytest.mark.parametrize("doubtful_too", [False, True], ids=["default", "doubtful too"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param("if token==expected", id="comparison"),
+        pytest.param(
+            "pytest test_token.py::test_a --max-tokens 5; mkdir -p a; sort(key=len); passed: 3", id="commands"
+        ),
+    ],
+)
+def test_harmless_text_is_never_masked(text, doubtful_too):
+    assert redact(text, doubtful_too=doubtful_too).text == text
 
 
 def found(data, query):
@@ -161,8 +221,9 @@ def test_search_shows_each_item_once_with_its_newest_checkpoint(tmp_path):
         ("'it's': a", "it's"),
         ("a\r\U0001d401old C:\\dir", "bold c:\\dir"),
     ],
+    ids=["accents in the text", "accents in the query", "doubled quote", "yaml escapes"],
 )
-def test_search_sees_through_accents_and_yaml_escapes(tmp_path, text, query):
+def test_search_finds_a_word_however_the_file_spells_it(tmp_path, text, query):
     put_checkpoint(tmp_path, pending=[text])
     assert found(tmp_path, query) == [[text]]
 
@@ -181,7 +242,5 @@ def test_search_sees_through_accents_and_yaml_escapes(tmp_path, text, query):
         "aws configure set aws_secret_access_key %s",
     ],
 )
-def test_shell_and_config_forms_of_a_secret_are_masked_on_request(form):
+def test_each_way_to_pass_a_secret_is_masked_on_request(form):
     assert "hunter2" not in redact(form % "hunter2", doubtful_too=True).text
-    harmless = "pytest test_token.py::test_a --max-tokens 5; mkdir -p a; sort(key=len); passed: 3"
-    assert redact(harmless, doubtful_too=True).text == harmless

@@ -9,11 +9,15 @@ from session_handoff_store.errors import ConfigError, HandoffError
 from session_handoff_store.setup import set_up
 
 
-def test_without_a_file_the_defaults_serve_and_nothing_is_written(home, monkeypatch):
+def test_without_a_file_the_defaults_serve(home, monkeypatch):
     monkeypatch.setenv("SESSION_HANDOFF_CONFIG", "")
     monkeypatch.setenv("SESSION_HANDOFF_DATA_REPO", "")
     monkeypatch.setenv("XDG_DATA_HOME", "/elsewhere")
     assert load_config() == Config(home / ".session-handoff" / "data")
+
+
+def test_loading_writes_nothing(home):
+    load_config()
     assert not list(home.iterdir())
 
 
@@ -54,46 +58,75 @@ def test_a_bad_file_is_named_with_its_cause(content, message):
     assert str(config_path()) in str(refused.value)
 
 
-def test_variables_choose_the_file_and_the_folder(tmp_path, monkeypatch):
+def test_a_file_that_the_variable_names_must_exist(tmp_path, monkeypatch):
     monkeypatch.setenv("SESSION_HANDOFF_CONFIG", str(tmp_path / "other.yaml"))
     with pytest.raises(ConfigError, match="does not exist"):
         load_config()
-    write(tmp_path / "other.yaml", "max_tokens: 300\ndata_repo_path: ~/nowhere")
+
+
+@pytest.fixture
+def both_variables(tmp_path, monkeypatch):
+    other = write(tmp_path / "other.yaml", "max_tokens: 300\ndata_repo_path: ~/nowhere")
+    monkeypatch.setenv("SESSION_HANDOFF_CONFIG", str(other))
     monkeypatch.setenv("SESSION_HANDOFF_DATA_REPO", str(tmp_path))
+
+
+@pytest.mark.usefixtures("both_variables")
+def test_a_folder_that_the_variable_names_must_be_set_up():
     with pytest.raises(ConfigError, match="SESSION_HANDOFF_DATA_REPO"):
         load_config()
+
+
+@pytest.mark.usefixtures("both_variables")
+def test_the_variables_folder_overrides_the_named_files(tmp_path):
     (tmp_path / "projects").mkdir()
     assert load_config() == Config(tmp_path, max_tokens=300)
 
 
-def test_set_up_writes_the_true_defaults_and_then_changes_nothing(home):
+def test_a_second_set_up_changes_nothing(home):
     assert set_up(home / "my #1: data").changed
     before = files_under(home)
     assert not set_up().changed
     assert not set_up(home / "my #1: data").changed
     assert files_under(home) == before
+
+
+def test_set_up_writes_the_true_defaults(home):
+    set_up(home / "my #1: data")
     text = re.sub(r"(?m)^# (\w+: )", r"\1", config_path().read_text("utf-8"))
     assert set(re.findall(r"(?m)^(\w+):", text)) == set(Config._fields)
     write(config_path(), text)
     assert load_config() == Config(home / "my #1: data")
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "max_tokens: 300 # é\r\ndata_repo_path: ~/.session-handoff/data # é\r\n",
-        "max_tokens: 300 # é",
-        "{max_tokens: 300} # é",
-    ],
+@pytest.fixture(
+    params=[
+        pytest.param("max_tokens: 300 # é\r\ndata_repo_path: ~/.session-handoff/data # é\r\n", id="crlf"),
+        pytest.param("max_tokens: 300 # é", id="no folder set"),
+        pytest.param("{max_tokens: 300} # é", id="braces"),
+    ]
 )
-def test_moving_takes_force_keeps_other_keys_and_copies_checkpoints(home, text):
-    old = put_checkpoint(home / ".session-handoff" / "data")
-    write(config_path(), text)
+def old_config(request):
+    write(config_path(), request.param)
+    return request.param
+
+
+@pytest.mark.usefixtures("old_config")
+def test_moving_takes_force(home):
     with pytest.raises(HandoffError, match="--force"):
         set_up(home / "new")
-    assert set_up(home / "new", force=True).copied == 1
+
+
+def test_moving_keeps_the_rest_of_the_file(home, old_config):
+    set_up(home / "new", force=True)
     assert load_config() == Config(home / "new", max_tokens=300)
-    assert config_path().read_text("utf-8").count("# é") == text.count("# é")
+    assert config_path().read_text("utf-8").count("# é") == old_config.count("# é")
+
+
+@pytest.mark.usefixtures("old_config")
+def test_moving_copies_checkpoints(home):
+    old = put_checkpoint(home / ".session-handoff" / "data")
+    assert set_up(home / "new", force=True).copied == 1
     assert [path.read_bytes() for path in checkpoint_files(home / "new")] == [old.read_bytes()]
 
 
