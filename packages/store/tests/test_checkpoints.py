@@ -40,25 +40,39 @@ def test_a_file_is_never_overwritten(tmp_path, monkeypatch, has_links):
     assert (tmp_path / "a").read_bytes() == b"first"
 
 
-@posix_only
-@pytest.mark.parametrize(
+each_damage = pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda path, _: write(path, "objective: 'open"), "invalid YAML"),
-        (lambda path, _: write(path, "format: 2"), "newer format"),
-        (lambda path, _: write(path, "#" * 4_000_001), "over 4 MB"),
-        (lambda path, good: path.symlink_to(good), "symlink"),
-        (lambda path, _: os.mkfifo(path), "not a file"),
+        pytest.param(lambda path, _: write(path, "objective: 'open"), "invalid YAML", id="broken yaml"),
+        pytest.param(lambda path, _: write(path, "format: 2"), "newer format", id="newer format"),
+        pytest.param(lambda path, _: write(path, "#" * 4_000_001), "over 4 MB", id="huge"),
+        pytest.param(lambda path, good: path.symlink_to(good), "symlink", id="symlink"),
+        pytest.param(lambda path, _: os.mkfifo(path), "not a file", id="pipe"),
     ],
-    ids=["broken yaml", "newer format", "huge", "symlink", "pipe"],
 )
-def test_a_bad_file_is_skipped_with_a_warning(tmp_path, damage, cause):
-    good, bad = put_checkpoint(tmp_path), put_checkpoint(tmp_path)
+
+
+def put_good_then_bad(data, damage):
+    good, bad = put_checkpoint(data), put_checkpoint(data)
     bad.unlink()
     damage(bad, good)
     write(bad.with_name(".left-by-a-kill.tmp"), "half")
+    return good, bad
+
+
+@posix_only
+@each_damage
+def test_the_checkpoint_before_a_bad_file_serves(tmp_path, damage, cause):
+    good, _ = put_good_then_bad(tmp_path, damage)
+    assert next(Store(tmp_path).checkpoints("shop")).id == good.stem
+
+
+@posix_only
+@each_damage
+def test_a_bad_file_is_named_with_its_cause(tmp_path, damage, cause):
+    _, bad = put_good_then_bad(tmp_path, damage)
     store = Store(tmp_path)
-    assert next(store.checkpoints("shop")).id == good.stem
+    next(store.checkpoints("shop"))
     [warning] = store.warnings
     assert bad.name in warning
     assert cause in warning
