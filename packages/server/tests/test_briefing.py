@@ -29,7 +29,7 @@ def briefing_of(max_tokens=2000, **fields):
     budget=st.integers(200, 260) | st.integers(200, 8000),
 )
 @example(texts=("😀" * 9000,) * 3, lists={name: ["a" * 99] for name in LISTS}, name="x" * 999, budget=200)
-def test_any_checkpoint_fits_any_budget_with_its_objective_and_next_step(texts, lists, name, budget):
+def test_any_checkpoint_fits_any_budget_with_its_essentials(texts, lists, name, budget):
     checkpoint = make_checkpoint(
         objective="GOAL " + texts[0],
         next_step="STEP " + texts[1],
@@ -46,11 +46,14 @@ def test_any_checkpoint_fits_any_budget_with_its_objective_and_next_step(texts, 
     assert bool(briefing.cut_fields) == (briefing.text != brief(handoff, 10**6).text)
 
 
-def test_sections_come_in_order_and_empty_ones_are_left_out():
+def test_sections_come_in_order():
     headings = re.findall(r"(?m)^## (.*)", briefing_of(**{name: ["a"] for name in LISTS}).text)
     assert "|".join(headings) == (
         "Objective|Next step|Constraints|State|Pending|Dead ends|Decisions|Validation|Completed|Files"
     )
+
+
+def test_empty_sections_are_left_out():
     assert briefing_of().text.count("## ") == 3
 
 

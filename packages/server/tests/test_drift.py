@@ -21,18 +21,26 @@ def test_untouched_code_is_called_unchanged(repo):
     assert "## Validation\n" in resume(repo).briefing
 
 
-def test_commits_and_edits_are_named_and_outdate_an_old_validation(repo):
-    backdate(save(repo, validation=["pytest: passed"]), datetime.now(UTC) - timedelta(days=90))
+def test_what_changed_since_the_save_is_named(repo):
+    save(repo)
     commit(repo, "Add tax", tax="1")
     commit(repo, "Add rates", rates="1")
     write(repo / "README", "edited")
-    assert (
-        since(repo)
-        == "- 2 commits since, newest first: Add rates; Add tax\n- Files changed: README, rates, tax"
-    )
-    briefing = resume(repo).briefing
-    assert "saved 90 days ago" in briefing.partition("\n")[0]
-    assert "## Validation (older than the changes above)" in briefing
+    assert since(repo).split("\n") == [
+        "- 2 commits since, newest first: Add rates; Add tax",
+        "- Files changed: README, rates, tax",
+    ]
+
+
+def test_a_change_outdates_the_validation(repo):
+    save(repo, validation=["pytest: passed"])
+    commit(repo, "Add tax", tax="1")
+    assert "## Validation (older than the changes above)" in resume(repo).briefing
+
+
+def test_the_first_line_gives_the_checkpoints_age(repo):
+    backdate(save(repo), datetime.now(UTC) - timedelta(days=90))
+    assert "saved 90 days ago" in resume(repo).briefing.partition("\n")[0]
 
 
 @pytest.mark.parametrize("empty", [False, True], ids=["born", "unborn"])
@@ -49,7 +57,7 @@ def test_committing_exactly_what_was_uncommitted_changes_no_file(tmp_path, empty
     assert "older than" not in resume(repo).briefing
 
 
-def test_a_deleted_file_and_a_discarded_edit_are_reported(repo):
+def test_a_discarded_edit_is_told_apart_from_a_deleted_file(repo):
     commit(repo, "More", old="1")
     write(repo / "README", "edited")
     save(repo)
@@ -58,7 +66,7 @@ def test_a_deleted_file_and_a_discarded_edit_are_reported(repo):
     assert since(repo) == "- Files changed: README\n- Files deleted: old"
 
 
-def test_an_amend_and_a_reset_are_told_apart(repo):
+def test_an_amend_is_told_apart_from_a_reset(repo):
     head = commit(repo, "Tax", tax="1")
     save(repo)
     git(repo, "commit", "--amend", "-m", "Tax, reworded")
@@ -120,7 +128,7 @@ def test_a_data_folder_inside_the_repository_is_not_a_change(repo):
 
 
 @posix_only
-def test_a_slow_git_status_costs_a_note_and_never_the_save(repo, tmp_path, monkeypatch):
+def test_a_slow_git_status_costs_only_a_note(repo, tmp_path, monkeypatch):
     save(repo)
     script = f'case "$*" in *" status "*) exec sleep 600;; esac; exec {shutil.which("git")} "$@"'
     with monkeypatch.context() as patch:

@@ -24,11 +24,14 @@ def test_with_nothing_to_say_nothing_is_said(repo, home):
     assert start(repo) == start(home) == ("", "")
 
 
-def test_the_hook_finds_a_keyed_project_and_stays_under_10000_bytes(repo):
-    save(repo, project_key="shop", completed=["é" * 100] * 150)
-    context = start(repo, max_tokens=8000).context
-    assert context.startswith("Handoff for `shop`")
-    assert 9000 < len(context.encode()) < 10_000
+def test_the_hook_finds_a_keyed_project(repo):
+    save(repo, project_key="shop")
+    assert start(repo).context.startswith("Handoff for `shop`")
+
+
+def test_the_hook_stays_under_10000_bytes(repo):
+    save(repo, completed=["é" * 100] * 150)
+    assert 9000 < len(start(repo, max_tokens=8000).context.encode()) < 10_000
 
 
 def test_auto_resume_can_be_one_line_or_nothing(repo):
@@ -67,15 +70,46 @@ def test_after_a_compaction_only_the_sessions_own_rules_come_back(writer, repo, 
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_the_reminder_asks_once_for_each_multiple_and_afresh_after_a_compaction(writer, repo, home):
+@pytest.mark.parametrize(
+    ("earlier_turns", "tokens", "is_asked"),
+    [
+        pytest.param([], 149_000, False, id="below the threshold"),
+        pytest.param([149_000], 150_000, True, id="at the threshold"),
+        pytest.param([150_000], 160_000, False, id="already asked"),
+        pytest.param([150_000, 160_000], 300_000, True, id="at the next multiple"),
+        pytest.param([150_000, 300_000], 310_000, False, id="already asked at that multiple"),
+        pytest.param([300_000], 20_000, False, id="just compacted"),
+        pytest.param([300_000, 20_000], 150_000, True, id="grown again after a compaction"),
+    ],
+)
+def test_the_reminder_asks_once_for_each_threshold_passed(
+    writer, repo, home, earlier_turns, tokens, is_asked
+):
     work = writer(home, repo).ask("Go").edit("a.py")
-    assert [bool(asks(work.answer("Ok", k * 1000))) for k in (149, 150, 160, 300, 310, 20, 150)] == [
-        *(False, True, False, True, False),
-        *(False, True),
-    ]
-    forget_reminders(work.id)
-    assert not asks(work, remind_at_tokens=0)
-    assert set(asks(work)) == ({"decision", "reason"} if work.client == "codex" else {"hookSpecificOutput"})
+    for earlier in earlier_turns:
+        asks(work.answer("Ok", earlier))
+    assert bool(asks(work.answer("Ok", tokens))) == is_asked
+
+
+@pytest.fixture(params=WRITERS)
+def long_session(request, repo, home):
+    """A session that is due a reminder."""
+    return request.param(home, repo).ask("Go").edit("a.py").answer("Ok", 150_000)
+
+
+def test_a_forgotten_reminder_is_given_again(long_session):
+    assert asks(long_session)
+    forget_reminders(long_session.id)
+    assert asks(long_session)
+
+
+def test_the_reminder_can_be_switched_off(long_session):
+    assert not asks(long_session, remind_at_tokens=0)
+
+
+def test_the_reminder_is_in_the_clients_own_dialect(long_session):
+    keys = {"codex": {"decision", "reason"}, "claude-code": {"hookSpecificOutput"}}
+    assert set(asks(long_session)) == keys[long_session.client]
 
 
 @pytest.mark.parametrize("writer", WRITERS)
@@ -87,11 +121,21 @@ def test_the_reminder_needs_edits_since_the_sessions_own_last_save(writer, repo,
     assert asks(work.save(failed=True).answer("Ok", 200_000))
 
 
-def test_a_full_window_and_a_near_usage_limit_each_ask_once_but_not_in_plan_mode(repo, home):
-    claude = ClaudeTranscript(home, repo).edit("a.py").answer("Ok", 80_000)
-    assert [bool(asks(claude, window)) for window in (100_001, 100_000, 100_000)] == [False, True, False]
-    codex = CodexTranscript(home, repo).edit("a.py")
-    assert not asks(codex.ask("Plan", mode="plan").answer("Ok", used_percent=90))
-    assert "usage limit" in asks(codex.ask("Go").answer("Ok", used_percent=90))["reason"]
-    assert not asks(codex.event("token_count", rate_limits={"primary": None}))
-    assert not asks(codex.answer("Ok", used_percent=95))
+def test_a_window_that_is_80_percent_full_asks_once(repo, home):
+    work = ClaudeTranscript(home, repo).edit("a.py").answer("Ok", 80_000)
+    assert not asks(work, window=100_001)
+    assert asks(work, window=100_000)
+    assert not asks(work, window=100_000)
+
+
+def test_a_near_usage_limit_asks_once(repo, home):
+    work = CodexTranscript(home, repo).edit("a.py")
+    assert "usage limit" in asks(work.ask("Go").answer("Ok", used_percent=90))["reason"]
+    assert not asks(work.event("token_count", rate_limits={"primary": None}))
+    assert not asks(work.answer("Ok", used_percent=95))
+
+
+def test_the_reminder_waits_until_plan_mode_ends(repo, home):
+    work = CodexTranscript(home, repo).edit("a.py")
+    assert not asks(work.ask("Plan", mode="plan").answer("Ok", used_percent=90))
+    assert asks(work.ask("Go").answer("Ok", used_percent=90))

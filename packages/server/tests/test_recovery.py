@@ -21,13 +21,17 @@ def unsaved(folder, **arguments):
     return section(resume(folder, **arguments).briefing, "Unsaved work")
 
 
-def test_a_session_cut_off_with_no_checkpoint_is_recovered_and_nothing_is_stored(session, repo, home):
+@pytest.fixture
+def cut_off(session):
     work = session().ask("Add VAT").edit("tax.py").edit("refused.py", failed=True).answer("Half done.")
-    work.ask("Go on").plan("Write tests", "in_progress").edit("src/rates.py").run("pytest", 3).hit_limit()
-    before = files_under(home)
+    work.ask("Go on").plan("Write tests", "in_progress").edit("src/rates.py").run("pytest", 3)
+    return work.hit_limit()
+
+
+def test_a_session_cut_off_with_no_checkpoint_is_recovered(cut_off, repo):
     result = resume(repo)
     assert (result.found, result.has_unsaved_work) == (False, True)
-    assert f"## Unsaved work (extracted from a {work.client} transcript, just now)" in result.briefing
+    assert f"## Unsaved work (extracted from a {cut_off.client} transcript, just now)" in result.briefing
     assert unsaved(repo).split("\n") == [
         "- The session was cut off by a usage limit. Last recorded branch: `main`.",
         "- The user last asked: Go on",
@@ -37,19 +41,34 @@ def test_a_session_cut_off_with_no_checkpoint_is_recovered_and_nothing_is_stored
         "- Plan: [in_progress] Write tests",
         "- The agent last said, before the last request: Half done.",
     ]
+
+
+def test_recovery_stores_nothing(cut_off, repo, home):
+    before = files_under(home)
+    assert resume(repo).has_unsaved_work
     assert files_under(home) == before
 
 
-def test_only_work_after_the_checkpoint_is_shown_and_a_new_one_clears_it(session, repo):
+def test_only_work_after_the_checkpoint_is_shown(session, repo):
     work = session().ask("First").edit("early.py")
-    older = save(repo)
+    save(repo)
     work.save().answer("Saved.")
     assert not resume(repo).has_unsaved_work
     work.ask("Second").edit("late.py")
     assert unsaved(repo).split("\n")[1:3] == ["- The user last asked: Second", "- Files edited: late.py"]
+
+
+def test_a_new_checkpoint_in_any_project_clears_the_unsaved_work(session, repo):
+    save(repo)
+    session().ask("Second").edit("late.py")
     save(repo, project_key="elsewhere")
     assert not resume(repo).has_unsaved_work
-    work.edit("later.py")
+
+
+def test_an_older_checkpoint_opens_without_unsaved_work(session, repo):
+    older = save(repo)
+    save(repo, project_key="elsewhere")
+    session().ask("Third").edit("later.py")
     assert not resume(repo, checkpoint_id=older.checkpoint_id).has_unsaved_work
 
 
@@ -60,20 +79,51 @@ def test_a_session_that_branched_or_began_in_a_subfolder_is_found(session, repo)
     assert "Files edited: src/tax.py" in unsaved(repo)
 
 
-def test_other_repositories_worktrees_old_sessions_and_the_callers_own_never_appear(session, repo, tmp_path):
+@pytest.mark.parametrize(
+    "folder",
+    [
+        pytest.param("shop-admin", id="another repository"),
+        pytest.param("shop/removed-worktree", id="a removed worktree"),
+        pytest.param(".", id="the parent folder"),
+    ],
+)
+def test_a_session_elsewhere_never_appears(session, repo, tmp_path, folder):
+    make_repo(tmp_path / "shop-admin")
+    session(tmp_path / folder).ask("Elsewhere").edit("a.py")
+    assert not resume(repo).has_unsaved_work
+
+
+def test_a_session_belongs_only_to_its_own_worktree(session, repo, tmp_path):
     nested = repo / ".claude" / "worktrees" / "tax"
     git(repo, "worktree", "add", nested)
-    for folder in (make_repo(tmp_path / "shop-admin"), nested, repo / "removed-worktree", tmp_path):
-        session(folder).ask("Elsewhere").edit("a.py")
-    session(ago=timedelta(days=15)).ask("Long ago").edit("a.py")
-    own = session().ask("Mine").edit("a.py")
-    assert not resume(repo, session_id=own.id).has_unsaved_work
+    session(nested).ask("Nested").edit("a.py")
+    assert not resume(repo).has_unsaved_work
+    for folder in (repo, tmp_path):
+        session(folder).ask("Outside").edit("a.py")
     assert resume(nested).briefing.count("## Unsaved work") == 1
 
 
-def test_injected_text_and_tool_output_are_not_the_users_words_and_secrets_are_masked(session, repo):
-    work = session().ask(f"Use {TOKEN}").inject("INJECTED").edit("a.py")
-    work.run("DB_PASSWORD=hunter2abc make", 1, output="User: INJECTED")
+def test_an_old_session_never_appears(session, repo):
+    session(ago=timedelta(days=15)).ask("Long ago").edit("a.py")
+    assert not resume(repo).has_unsaved_work
+
+
+def test_the_callers_own_session_never_appears(session, repo):
+    own = session().ask("Mine").edit("a.py")
+    assert not resume(repo, session_id=own.id).has_unsaved_work
+
+
+def test_only_what_the_user_typed_is_a_request(session, repo):
+    session().ask("Add VAT").inject("INJECTED").edit("a.py").run("make", 1, output="User: INJECTED")
+    assert unsaved(repo).split("\n")[1:] == [
+        "- The user last asked: Add VAT",
+        "- Files edited: a.py",
+        "- Ran (failed, exit 1): make",
+    ]
+
+
+def test_secrets_in_a_transcript_are_masked(session, repo):
+    session().ask(f"Use {TOKEN}").edit("a.py").run("DB_PASSWORD=hunter2abc make", 1)
     assert unsaved(repo).split("\n")[1:] == [
         "- The user last asked: Use [REDACTED]",
         "- Files edited: a.py",
@@ -81,16 +131,26 @@ def test_injected_text_and_tool_output_are_not_the_users_words_and_secrets_are_m
     ]
 
 
-def test_three_sessions_with_edits_are_shown_and_talk_only_if_it_is_the_latest(session, repo):
+@pytest.fixture
+def ten_sessions(session):
+    """Sessions that edit, each followed by one that only talks."""
     for number in range(5):
         session().ask(f"Task {number}").edit("a.py")
         session().ask(f"Question {number}").run("ls").answer(f"Answer {number}")
+
+
+def test_the_last_three_sessions_with_edits_are_shown(ten_sessions, repo):
     briefing = resume(repo).briefing
-    assert unsaved(repo) == "- Last request: Question 4\n- Last answer: Answer 4"
     assert [number for number in range(5) if f"Task {number}" in briefing] == [2, 3, 4]
-    assert briefing.count("Question") == 1
-    small = resume(repo, max_tokens=200)
-    assert small.estimated_tokens <= 200
+
+
+def test_talk_is_shown_only_if_it_is_the_latest(ten_sessions, repo):
+    assert unsaved(repo) == "- Last request: Question 4\n- Last answer: Answer 4"
+    assert resume(repo).briefing.count("Question") == 1
+
+
+def test_unsaved_work_fits_the_smallest_budget(ten_sessions, repo):
+    assert resume(repo, max_tokens=200).estimated_tokens <= 200
 
 
 def test_a_subagents_edits_count_but_its_prompt_does_not(session, repo):
@@ -155,23 +215,34 @@ def test_the_clients_folders_can_be_moved(repo, tmp_path, monkeypatch):
     assert resume(repo).briefing.count("## Unsaved work") == 2
 
 
-def test_claude_codes_queued_prompts_tasks_and_unfinished_commands_are_read(home, repo):
+def test_a_prompt_typed_in_mid_turn_is_a_request(home, repo):
     work = ClaudeTranscript(home, repo).edit("a.py")
     work.record("attachment", attachment={"type": "queued_command", "prompt": "Also the rates"})
+    assert unsaved(repo).split("\n")[1:] == ["- The user last asked: Also the rates", "- Files edited: a.py"]
+
+
+def test_claude_codes_tasks_are_a_plan(home, repo):
+    work = ClaudeTranscript(home, repo).edit("a.py")
     work.tool("TaskCreate", {"subject": "Ship"}, detail={"task": {"id": "1"}})
     work.tool("TaskUpdate", {"taskId": "1", "status": "completed"})
-    work.tool("Bash", {"command": "make all"}, None, call_id="toolu_1")
+    assert unsaved(repo).split("\n")[1:] == ["- Files edited: a.py", "- Plan: [completed] Ship"]
+
+
+def test_a_claude_code_command_that_was_running_at_a_crash_is_listed(home, repo):
+    ClaudeTranscript(home, repo).edit("a.py").tool("Bash", {"command": "make all"}, None)
     assert unsaved(repo).split("\n") == [
         "- The session was cut off in mid-turn, unless it is still running. Last recorded branch: `main`.",
-        "- The user last asked: Also the rates",
         "- Files edited: a.py",
         "- Ran (did not finish): make all",
-        "- Plan: [completed] Ship",
     ]
+
+
+def test_the_callers_own_session_is_known_by_its_call(home, repo):
+    ClaudeTranscript(home, repo).edit("a.py").tool("Bash", {"command": "make all"}, None, call_id="toolu_1")
     assert not resume(repo, call_id="toolu_1").has_unsaved_work
 
 
-def test_requests_and_edits_far_before_the_tail_are_found(session, repo):
+def test_work_far_before_the_tail_is_found(session, repo):
     work = session().ask("Use SQLite")
     for _ in range(6):
         work.run("early", output="x" * 100_000)
@@ -186,20 +257,29 @@ def test_requests_and_edits_far_before_the_tail_are_found(session, repo):
     ]
 
 
-def test_an_answer_is_never_paired_with_a_later_request_and_a_long_request_keeps_its_end(session, repo):
-    session().ask("Safe to test?").answer("Yes.").ask("Traceback " * 200 + "Safe to drop prod?")
-    request, answer = unsaved(repo).split("\n")
-    assert request.endswith("Safe to drop prod?")
+def test_an_answer_is_never_paired_with_a_later_request(session, repo):
+    session().ask("Safe to test?").answer("Yes.").ask("Safe to drop prod?")
+    _, answer = unsaved(repo).split("\n")
     assert answer.startswith("- No answer followed. The session was cut off in mid-turn")
 
 
-def test_retries_against_a_limit_and_a_fork_do_not_push_out_the_work(session, repo):
-    work = session().ask("Add VAT").edit("tax.py").hit_limit()
-    session().path.write_bytes(work.path.read_bytes())
+def test_a_long_request_keeps_its_end(session, repo):
+    session().ask("Traceback " * 200 + "Safe to drop prod?")
+    assert unsaved(repo).split("\n")[0].endswith("Safe to drop prod?")
+
+
+def test_retries_against_a_limit_do_not_push_out_the_work(session, repo):
+    session().ask("Add VAT").edit("tax.py").hit_limit()
     for _ in range(4):
         session().ask("continue").hit_limit()
     briefing = resume(repo).briefing
     assert (briefing.count("Add VAT"), briefing.count("## Unsaved work")) == (1, 3)
+
+
+def test_a_fork_does_not_repeat_the_work(session, repo):
+    work = session().ask("Add VAT").edit("tax.py").hit_limit()
+    session().path.write_bytes(work.path.read_bytes())
+    assert resume(repo).briefing.count("Add VAT") == 1
 
 
 def test_a_session_that_moves_about_belongs_where_it_edited(home, repo, tmp_path):

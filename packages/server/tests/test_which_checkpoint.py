@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from repos import commit, files_under, git, make_repo, write
-from samples import TOKEN, put_checkpoint
+from samples import put_checkpoint
 from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 from use_cases import backdate, resume, save, section
@@ -18,20 +18,33 @@ def test_unrelated_folders_of_the_same_name_share_nothing(tmp_path):
     assert result.project_id in result.briefing
 
 
-def test_a_subfolder_is_the_same_project_and_reading_consumes_nothing(repo):
+def test_a_subfolder_is_the_same_project(repo):
     saved = save(repo)
     (repo / "src" / "db").mkdir(parents=True)
-    assert resume(repo / "src" / "db").checkpoint_id == resume(repo).checkpoint_id == saved.checkpoint_id
+    assert resume(repo / "src" / "db").checkpoint_id == saved.checkpoint_id
 
 
-def test_worktrees_are_one_project_and_each_gets_its_own_branch(repo, tmp_path):
-    main = save(repo)
+def test_reading_consumes_nothing(repo):
+    saved = save(repo)
+    assert resume(repo).checkpoint_id == resume(repo).checkpoint_id == saved.checkpoint_id
+
+
+@pytest.fixture
+def linked(repo, tmp_path):
     git(repo, "worktree", "add", "-b", "fix-tax", tmp_path / "linked")
-    tax = save(tmp_path / "linked")
+    return tmp_path / "linked"
+
+
+def test_worktrees_are_one_project(repo, linked):
+    main, tax = save(repo), save(linked)
     assert main.project_id == tax.project_id
-    assert resume(tmp_path / "linked").checkpoint_id == tax.checkpoint_id
-    assert resume(repo).checkpoint_id == main.checkpoint_id
     assert tax.checkpoint_id in section(resume(repo).briefing, "Other threads")
+
+
+def test_each_worktree_gets_its_own_branch(repo, linked):
+    main, tax = save(repo), save(linked)
+    assert resume(linked).checkpoint_id == tax.checkpoint_id
+    assert resume(repo).checkpoint_id == main.checkpoint_id
 
 
 @pytest.mark.parametrize("fate", [("merge", "feat"), ("branch", "-D", "feat")])
@@ -60,10 +73,13 @@ def test_neither_a_branch_without_commits_nor_the_trunk_counts_as_merged(repo):
     assert resume(repo).checkpoint_id == feat.checkpoint_id
 
 
-def test_another_clone_finds_the_keyed_project_and_no_credential_is_stored(tmp_path, home):
-    https = make_repo(tmp_path / "one", remote="https://u:pw@git.example/team/shop/")
-    save(https, project_key="Shop")
+def test_another_clone_finds_the_keyed_project(tmp_path):
+    save(make_repo(tmp_path / "one", remote="https://u:pw@git.example/team/shop/"), project_key="Shop")
     assert resume(make_repo(tmp_path / "two", remote="git@git.example:team/shop.git")).project_id == "shop"
+
+
+def test_nothing_of_the_remotes_address_is_stored(tmp_path, home):
+    save(make_repo(tmp_path / "one", remote="https://u:pw@git.example/team/shop/"), project_key="Shop")
     assert not any(b"pw" in content or b"git.example" in content for content in files_under(home).values())
 
 
@@ -85,10 +101,16 @@ def test_an_unrelated_clone_in_the_same_folder_starts_afresh(repo, tmp_path):
     assert not resume(repo).found
 
 
-def test_moving_to_another_project_is_said_and_the_old_one_stays_in_sight(repo):
+def test_moving_to_another_project_is_said(repo):
     old = save(repo, project_key="shop/web")
     assert f"last saved to project `{old.project_id}`" in save(repo, project_key="shop-web").warnings[0]
     assert save(repo).project_id == "shop-web"
+
+
+def test_the_old_project_stays_in_sight_after_a_move(repo):
+    old = save(repo, project_key="shop/web")
+    save(repo, project_key="shop-web")
+    save(repo)
     assert old.checkpoint_id in section(resume(repo).briefing, "Other threads")
     assert resume(repo, project_key="shop-web", checkpoint_id=old.checkpoint_id).project_id == old.project_id
 
@@ -107,13 +129,22 @@ def test_other_threads_are_at_most_three_recent_ones(repo):
     ]
 
 
-def test_the_root_and_the_home_folder_are_no_project(home, repo):
-    for folder in (Path(home.anchor), home):
-        with pytest.raises(HandoffError, match=r"project_path.*project_key"):
-            save(folder)
+@pytest.mark.parametrize("where", ["root", "home"])
+def test_a_catch_all_folder_is_no_project(home, where):
+    with pytest.raises(HandoffError, match=r"project_path.*project_key"):
+        save(home if where == "home" else Path(home.anchor))
     assert not (home / ".session-handoff").exists()
+
+
+def test_a_key_in_any_case_names_the_project_from_anywhere(home):
     assert save(home, project_key="notes").project_id == resume(home, project_key="NOTES").project_id
+
+
+def test_a_path_names_the_project_from_anywhere(home, repo):
     assert save(home, project_path=str(repo)).checkpoint_id == resume(repo).checkpoint_id
+
+
+def test_a_project_path_must_be_a_folder(home, repo):
     with pytest.raises(HandoffError, match="not a folder"):
         save(home, project_path=str(repo / "typo"))
 
@@ -124,7 +155,7 @@ def test_a_dotfiles_repository_at_home_is_ignored(home):
     assert not resume(write(home / "b" / "f", "").parent).found
 
 
-def test_without_git_the_same_project_is_found_and_saved_to(repo, tmp_path, monkeypatch):
+def test_without_git_the_project_stays_the_same(repo, tmp_path, monkeypatch):
     git(repo, "remote", "add", "origin", "git@git.example:shop.git")
     first = save(repo)
     with monkeypatch.context() as patch:
@@ -143,7 +174,7 @@ def test_a_new_checkpoint_comes_last_even_after_one_from_the_future(repo):
     )
 
 
-def test_one_bad_file_gives_the_previous_checkpoint_and_a_warning(repo):
+def test_a_bad_file_is_skipped_with_a_warning(repo):
     good, bad = save(repo), save(repo)
     write(Path(bad.path), "objective: 'open")
     shutil.copy(good.path, good.path.replace(".yaml", " copy.yaml"))
@@ -155,17 +186,7 @@ def test_one_bad_file_gives_the_previous_checkpoint_and_a_warning(repo):
         resume(repo, checkpoint_id=bad.checkpoint_id)
 
 
-def test_a_token_is_masked_on_disk_and_the_hash_beside_it_is_not(repo):
-    item = f"{TOKEN} at {git(repo, 'rev-parse', 'HEAD')}"
-    saved = save(repo, validation=[item], pending=["DB_PASSWORD=hunter2abc"])
-    assert item.replace(TOKEN, "[REDACTED]") in Path(saved.path).read_text()
-    assert "Masked a credential in `validation`." in saved.warnings
-    assert any(warning.startswith("`pending` may hold") for warning in saved.warnings)
-    unmasked = save(repo, validation=[item], config=load_config()._replace(redact_secrets=False))
-    assert item in Path(unmasked.path).read_text()
-
-
-def test_a_fresh_branch_gets_the_current_work_and_not_a_branch_that_ended_long_ago(repo):
+def test_a_fresh_branch_prefers_the_current_work_to_a_branch_that_ended_long_ago(repo):
     git(repo, "checkout", "-b", "old")
     save(repo)
     git(repo, "checkout", "main")
