@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import use_cases
 from product import SCRIPT, cli, cli_json, context_of, hook
 from repos import git, make_bare, make_repo, posix_only, stand_in, write
 from samples import SNAPSHOT, put_checkpoint
@@ -27,25 +28,50 @@ def at_a_terminal(*arguments, typed=b""):
     return output
 
 
-def test_history_show_and_projects_serve_pipes_and_scripts(repo, home):
-    first = save(repo, dead_ends=["Café cache"])["checkpoint_id"]
-    save(repo, objective="Second\x1b[31m goal")
-    save(home, "--project-key", "notes", pending=["cafe"])
+@pytest.fixture
+def first_of_three(repo, home):
+    """The first one's id, of two checkpoints in the repository and one in another project."""
+    first = use_cases.save(repo, client="cli", dead_ends=["Café cache"])
+    use_cases.save(repo, client="cli", objective="Second\x1b[31m goal")
+    use_cases.save(home, client="cli", project_key="notes", pending=["cafe"])
+    return first.checkpoint_id
+
+
+def test_history_gives_a_pipe_plain_columns(first_of_three, repo):
     listed = cli("history", "--limit", "1", cwd=repo)
     assert listed.stdout.split("\t")[2:] == ["cli", "main", "Second goal\n"]
     assert "raise --limit" in listed.stderr
+
+
+def test_history_searches_one_project_or_all(first_of_three, repo, home):
     assert cli("history", "CAFE", "cache", cwd=repo).stdout.endswith("\tdead_ends: Café cache\n")
     assert len(cli_json("history", "cafe", "--all", cwd=home)["checkpoints"]) == 2
+
+
+def test_projects_lists_the_latest_first(first_of_three):
     assert [each["branch"] for each in cli_json("projects")["projects"]] == [None, "main"]
+
+
+def test_show_opens_the_newest_or_the_one_named(first_of_three, repo, home):
     assert "## Objective\nSecond goal\n" in cli("show", cwd=repo).stdout
-    assert cli_json("show", first[-6:], cwd=home)["dead_ends"] == ["Café cache"]
+    assert cli_json("show", first_of_three[-6:], cwd=home)["dead_ends"] == ["Café cache"]
+
+
+def test_checkpoint_saves_to_the_named_project_as_the_cli(home):
+    save(home, "--project-key", "notes")
+    resumed = use_cases.resume(home, project_key="notes")
+    assert (resumed.found, resumed.source_client) == (True, "cli")
 
 
 @posix_only
-def test_a_terminal_gets_questions_tables_and_rendered_markdown(tmp_path, home):
+def test_init_asks_a_terminal_for_the_folder(home):
     assert "Folder for checkpoints" in at_a_terminal("init", typed=b"~/my data\n")
     assert (home / "my data" / "projects").is_dir()
-    save(tmp_path, objective="Return [bold]Vec<String> in __init__.py")
+
+
+@posix_only
+def test_a_terminal_gets_rendered_output_with_the_text_intact(tmp_path):
+    use_cases.save(tmp_path, objective="Return [bold]Vec<String> in __init__.py")
     briefing, table = at_a_terminal("resume"), at_a_terminal("history")
     assert "## " not in briefing
     assert "Objective" in table
@@ -69,8 +95,11 @@ def test_a_failure_is_one_message_on_stderr_with_its_exit_status(arguments, stat
     assert message in done.stderr
 
 
-def test_version_and_completion_work():
+def test_the_version_is_printed():
     assert cli("--version").stdout.startswith("session-handoff 0.")
+
+
+def test_a_shell_can_complete_a_command():
     words = {
         "_SESSION_HANDOFF_COMPLETE": "complete_bash",
         "COMP_WORDS": "session-handoff res",
@@ -79,11 +108,15 @@ def test_version_and_completion_work():
     assert cli(env=words).stdout == "resume\n"
 
 
-def test_init_says_what_it_found_of_git_and_never_runs_git_init(repo):
+def test_init_only_reports_what_it_found_of_git(repo):
     report = cli_json("init", "--data-dir", "handoff", cwd=repo)
     assert report["data_repo_path"] == str(repo / "handoff")
     assert "only lies inside the repository" in report["git"]
     assert not (repo / "handoff" / ".git").exists()
+
+
+def test_a_second_init_changes_nothing(repo):
+    cli("init", "--data-dir", "handoff", cwd=repo)
     assert "Nothing needed changing" in cli("init").stdout
 
 
@@ -99,34 +132,58 @@ def test_init_says_what_it_found_of_git_and_never_runs_git_init(repo):
         '{"hook_event_name": "Stop", "session_id": "..", "transcript_path": "a.jsonl", "context_window": 1}',
     ],
 )
-def test_the_hook_is_silent_and_exits_0_on_any_input(stdin):
+def test_the_hook_succeeds_silently_on_any_input(stdin):
     done = cli("hook", "--stray", stdin=stdin)
     assert done.stdout + done.stderr == ""
 
 
-def test_the_hook_briefs_at_startup_and_clear_unless_it_is_off_or_misconfigured(repo, home):
-    save(repo, project_key="shop")
-    for source in ("startup", "clear"):
-        answer = hook("SessionStart", repo, source=source)
-        assert context_of(answer) + "\n" == cli("resume", cwd=repo).stdout
-        assert (
-            answer["systemMessage"] == "Session Handoff: loaded a checkpoint saved just now by cli on `main`."
-        )
+@pytest.mark.parametrize("source", ["startup", "clear"])
+def test_the_hook_briefs_a_fresh_session(repo, source):
+    use_cases.save(repo, client="cli", project_key="shop")
+    answer = hook("SessionStart", repo, source=source)
+    assert context_of(answer) + "\n" == cli("resume", cwd=repo).stdout
+    assert answer["systemMessage"] == "Session Handoff: loaded a checkpoint saved just now by cli on `main`."
+
+
+def test_the_hook_does_not_brief_a_resumed_session(repo):
+    use_cases.save(repo)
     assert hook("SessionStart", repo, source="resume") == {}
+
+
+def test_the_hook_can_be_switched_off(repo):
+    use_cases.save(repo)
     assert hook("SessionStart", repo, env={"SESSION_HANDOFF_HOOKS": "off"}) == {}
+
+
+def test_the_hook_tells_the_user_of_a_bad_config(repo, home):
     write(home / ".session-handoff" / "config.yaml", "max_tokens: 1")
     assert "`max_tokens` must be" in hook("SessionStart", repo)["systemMessage"]
 
 
-def test_the_stop_hook_never_loops_skips_plan_mode_and_starts_afresh_after_a_compaction(repo, home):
+@pytest.fixture
+def long_session(repo, home):
+    """The hook's fields for a session that is due a reminder."""
     work = ClaudeTranscript(home, repo).edit("a.py").answer("Done.", tokens=200_000)
-    session = {"transcript_path": str(work.path), "session_id": work.id}
-    assert hook("Stop", repo, stop_hook_active=True, **session) == {}
-    assert hook("Stop", repo, permission_mode="plan", **session) == {}
-    assert "memory_checkpoint" in context_of(hook("Stop", repo, **session))
-    assert hook("Stop", repo, **session) == {}
-    hook("SessionStart", repo, source="compact", **session)
-    assert hook("Stop", repo, **session) != {}
+    return {"transcript_path": str(work.path), "session_id": work.id}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        pytest.param({"stop_hook_active": True}, id="a hook already continued the turn"),
+        pytest.param({"permission_mode": "plan"}, id="plan mode"),
+    ],
+)
+def test_the_stop_hook_keeps_its_reminder_for_a_turn_that_may_go_on(repo, long_session, fields):
+    assert hook("Stop", repo, **fields, **long_session) == {}
+    assert "memory_checkpoint" in context_of(hook("Stop", repo, **long_session))
+
+
+def test_the_stop_hook_asks_again_only_after_a_compaction(repo, long_session):
+    assert hook("Stop", repo, **long_session) != {}
+    assert hook("Stop", repo, **long_session) == {}
+    hook("SessionStart", repo, source="compact", **long_session)
+    assert hook("Stop", repo, **long_session) != {}
 
 
 def failures():
@@ -135,10 +192,17 @@ def failures():
     }
 
 
-def test_the_doctor_passes_a_sound_installation_and_finds_a_bad_config(home):
+@pytest.fixture
+def installed(home):
     cli("install", "claude-code")
     cli("install", "codex")
+
+
+def test_the_doctor_passes_a_sound_installation(installed):
     assert "starts, and answers a tool call" in cli("doctor").stdout
+
+
+def test_the_doctor_finds_a_bad_config(installed, home):
     write(home / ".session-handoff" / "config.yaml", "nope: 1")
     assert list(failures()) == ["config"]
 

@@ -36,8 +36,11 @@ def test_the_readmes_briefing_is_the_demos():
     assert briefing in subprocess.check_output([sys.executable, ROOT / "scripts" / "demo.py"], text=True)
 
 
-def test_every_key_argument_and_result_field_is_documented():
+def test_every_config_key_is_documented():
     assert all(f"| `{key}` |" in page("docs/configuration.md") for key in Config._fields)
+
+
+def test_every_field_of_every_tool_is_documented():
     for tool in TOOLS.values():
         for name in (*tool.arguments.model_fields, *tool.result.model_fields):
             assert f"`{name}`" in page("docs/tools.md")

@@ -31,7 +31,7 @@ serve()
 @pytest.mark.parametrize(
     ("servers", "saves", "command"), [(4, 50, None), (2, 15, [sys.executable, "-c", FROZEN_CLOCK])]
 )
-def test_servers_saving_at_once_leave_every_file_whole_and_in_order(home, servers, saves, command):
+def test_servers_saving_at_once_each_leave_an_intact_history(home, servers, saves, command):
     def work(writer):
         with Wire(command=command) as server:
             calls = (SNAPSHOT | {"next_step": f"{writer}.{number}"} for number in range(saves))
@@ -69,7 +69,7 @@ def test_killing_a_server_in_mid_save_loses_nothing_that_was_acknowledged():
         ('mount -o remount,ro "$HOME"', "Read-only file system"),
     ],
 )
-def test_a_full_or_read_only_disk_is_a_clear_error_and_earlier_work_resumes(tmp_path, fault, cause):
+def test_a_full_or_read_only_disk_costs_only_the_new_save(tmp_path, fault, cause):
     mount = 'mount -t tmpfs -o size=64k none "$HOME"'
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "sh", "-c", mount]).returncode:
         pytest.skip("needs a mount namespace")
@@ -87,7 +87,7 @@ def test_a_full_or_read_only_disk_is_a_clear_error_and_earlier_work_resumes(tmp_
 
 
 @posix_only
-def test_a_git_that_reads_stdin_and_leaves_a_child_holding_stderr_blocks_no_call(repo, home, tmp_path):
+def test_a_git_that_holds_on_to_its_pipes_blocks_no_call(repo, home, tmp_path):
     make_repo(home / ".session-handoff" / "data")
     script = f'cat >/dev/null; sleep 600 & echo $! >> {tmp_path}/pids; exec {shutil.which("git")} "$@"'
     with Wire(repo, env={"PATH": stand_in(tmp_path / "bin", "git", script)}) as server:

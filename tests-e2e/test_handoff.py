@@ -42,7 +42,7 @@ def through_sdk(cwd, mode, *calls, **options):
 
 
 @pytest.mark.parametrize(("mode", "version"), [("auto", LEGACY), ("legacy", MODERN)])
-def test_one_client_saves_and_another_resumes_all_of_it(home, repo, mode, version):
+def test_another_client_resumes_all_that_one_saved(home, repo, mode, version):
     [saved] = through_sdk(repo, mode, ("memory_checkpoint", PORTUGUESE))
     assert Path(saved["path"]).parent == home / ".session-handoff/data/projects/meu-projeto/checkpoints"
     assert "Created the data folder" in saved["warnings"][0]
@@ -96,7 +96,7 @@ def test_codexs_call_metadata_names_the_project(repo):
         assert codex.ok("memory_resume", {"project_path": str(repo)}, {"x-codex-turn-metadata": 7})["found"]
 
 
-def test_bad_calls_get_an_error_write_nothing_and_leave_only_json_rpc_on_stdout(repo, home):
+def test_a_bad_call_has_no_effect_but_its_error(repo, home):
     server = Wire(repo)
     server.open()
     message = server.error("memory_checkpoint", SNAPSHOT | {"objective": "", "pendng": ["a"]})

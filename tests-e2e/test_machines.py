@@ -43,7 +43,7 @@ def remote(tmp_path):
 
 
 @pytest.mark.parametrize("twist", ["none", "offline first", "slow clock"])
-def test_the_thread_goes_from_a_to_b_and_back(tmp_path, remote, twist):
+def test_the_thread_makes_a_round_trip_between_two_machines(tmp_path, remote, twist):
     command = [sys.executable, "-c", HOUR_BEHIND] if twist == "slow clock" else None
     with (
         Machine(tmp_path / "a", remote).server() as a,
@@ -103,7 +103,7 @@ def test_auto_push_pushes_without_pulling_before_a_resume(tmp_path, remote):
 
 
 @posix_only
-def test_a_kill_at_any_step_of_a_sync_hides_no_checkpoint_and_the_next_sync_recovers(tmp_path, remote):
+def test_a_sync_killed_at_any_step_loses_nothing(tmp_path, remote):
     ours, theirs = Machine(tmp_path / "a", remote), Machine(tmp_path / "b", remote)
     # Kills the product after its nth command that writes.
     script = f"""{shutil.which("git")} "$@"; status=$?

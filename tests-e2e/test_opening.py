@@ -39,7 +39,7 @@ def opening(server):
 
 
 @pytest.mark.parametrize("version", KNOWN_PROTOCOL_VERSIONS)
-def test_the_static_answers_equal_the_sdks_and_need_no_heavy_import(version):
+def test_the_sdks_opening_is_given_without_any_heavy_import(version):
     static = opening(Wire(version=version, command=python(WITHOUT_SDK)))
     assert static == opening(Wire(version=version, command=python(SDK_ALONE)))
     assert len(static[1]["result"]["tools"]) == 3
@@ -60,17 +60,38 @@ def test_the_sdk_takes_over_in_the_era_that_the_opening_chose():
         assert server.request("initialize", hello)["error"]["code"] == -32022
 
 
-def test_the_tools_are_small_loaded_up_front_and_need_no_approval():
+@pytest.fixture
+def offered():
+    """The server's instructions, and its tools by name."""
     hello, listed = opening(Wire())
-    tools = {tool["name"]: tool for tool in listed["result"]["tools"]}
+    return hello["result"]["instructions"], {tool["name"]: tool for tool in listed["result"]["tools"]}
+
+
+def test_the_tools_are_small(offered):
+    _, tools = offered
     seen = [{key: tool[key] for key in ("name", "description", "inputSchema")} for tool in tools.values()]
     assert len(json.dumps(seen).encode()) < 4500
+
+
+def test_a_save_requires_only_three_fields(offered):
+    _, tools = offered
     assert tools["memory_checkpoint"]["inputSchema"]["required"] == list(SNAPSHOT)
+
+
+def test_the_two_main_tools_are_loaded_up_front(offered):
+    _, tools = offered
     assert [name for name, tool in tools.items() if "_meta" in tool] == ["memory_checkpoint", "memory_resume"]
-    assert not any(
-        t["annotations"]["destructiveHint"] or t["annotations"]["openWorldHint"] for t in tools.values()
-    )
-    first_line = hello["result"]["instructions"].split("\n")[0][:250]
+
+
+def test_no_tool_needs_approval(offered):
+    _, tools = offered
+    hints = [tool["annotations"] for tool in tools.values()]
+    assert not any(hint["destructiveHint"] or hint["openWorldHint"] for hint in hints)
+
+
+def test_the_first_line_of_the_instructions_names_every_tool(offered):
+    instructions, tools = offered
+    first_line = instructions.split("\n")[0][:250]
     assert all(name in first_line for name in tools)
 
 

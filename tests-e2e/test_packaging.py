@@ -56,7 +56,7 @@ def hand_off(command, repo):
         assert second.ok("memory_resume")["checkpoint_id"] == saved["checkpoint_id"]
 
 
-def test_all_six_versions_and_every_pin_agree():
+def test_every_pin_names_the_one_shared_version():
     files = [ROOT / "pyproject.toml", *ROOT.glob("packages/*/pyproject.toml")]
     projects = [tomllib.loads(file.read_text("utf-8"))["project"] for file in files]
     [version] = {project["version"] for project in projects}
@@ -90,13 +90,24 @@ def test_the_handoff_runs_from_uvx_which_install_refuses(clone, repo):
     assert "throwaway uvx environment" in run(*uvx, "install", "codex", status=1)
 
 
-@needs_the_index
-@posix_only
-def test_the_handoff_runs_from_wheels_and_the_schema_stands_alone(clone, repo, tmp_path):
+@pytest.fixture
+def wheels(clone):
+    """The folder of built wheels. An empty environment, `env`, waits for them."""
     run("uv", "build", "--all-packages", cwd=clone)
     run("uv", "venv", "env")
-    run("uv", "pip", "install", "--python", "env", *clone.glob("dist/*schema*.whl"))
+    return clone / "dist"
+
+
+@needs_the_index
+@posix_only
+def test_the_schema_stands_alone(wheels):
+    run("uv", "pip", "install", "--python", "env", *wheels.glob("*schema*.whl"))
     assert not re.search("(?im)^(mcp|typer|gitpython)", run("uv", "pip", "list", "--python", "env"))
     run("env/bin/python", "-c", "from session_handoff_schema import *; checkpoint_json_schema()")
-    run("uv", "pip", "install", "--python", "env", *clone.glob("dist/*.whl"))
+
+
+@needs_the_index
+@posix_only
+def test_the_handoff_runs_from_wheels(wheels, repo, tmp_path):
+    run("uv", "pip", "install", "--python", "env", *wheels.glob("*.whl"))
     hand_off([tmp_path / "env" / "bin" / "session-handoff", "mcp"], repo)

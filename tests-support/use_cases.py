@@ -10,9 +10,9 @@ from session_handoff_server.caller import Caller
 from session_handoff_store.config import load_config
 
 
-def save(folder, *, config=None, session_id=None, **fields):
+def save(folder, *, config=None, client="codex", session_id=None, **fields):
     arguments = CheckpointArguments.parse(SNAPSHOT | fields)
-    return saving.save(config or load_config(), arguments, Caller("codex", folder, session_id))
+    return saving.save(config or load_config(), arguments, Caller(client, folder, session_id))
 
 
 def resume(folder, *, config=None, session_id=None, call_id=None, **arguments):
