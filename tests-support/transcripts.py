@@ -74,9 +74,27 @@ class ClaudeTranscript(_Transcript):
         self.record("user", message={"content": f"<system-reminder>{text}</system-reminder>"})
         return self.record("attachment", attachment={"type": "hook_additional_context", "content": [text]})
 
-    def hit_limit(self):
+    def slash(self, name, arguments=None, *, order=("message", "name", "args")):
+        parts = {"message": name, "name": f"/{name}", "args": arguments}
+        tags = (f"<command-{tag}>{parts[tag]}</command-{tag}>" for tag in order if parts[tag] is not None)
+        self.ask("\n".join(tags))
+        return self.record("user", message={"content": "The command's own long prompt."}, isMeta=True)
+
+    def compact(self):
+        self.record("system", subtype="compact_boundary", compactMetadata={"trigger": "auto"})
+        return self.record("user", message={"content": "A summary."}, isCompactSummary=True)
+
+    def interrupt(self):
+        return self.record(
+            "user", message={"content": [{"type": "text", "text": "[Request interrupted by user]"}]}
+        )
+
+    def fail(self, error="server_error"):
         message = {"model": "<synthetic>", "content": [{"type": "text", "text": "API Error"}]}
-        return self.record("assistant", message=message, isApiErrorMessage=True, error="rate_limit")
+        return self.record("assistant", message=message, isApiErrorMessage=True, error=error)
+
+    def hit_limit(self):
+        return self.fail("rate_limit")
 
 
 class CodexTranscript(_Transcript):
@@ -140,8 +158,17 @@ class CodexTranscript(_Transcript):
             self.record("response_item", type="message", role=role, content=[{"text": text}])
         return self._item("HookPrompt", fragments=[{"text": text}])
 
+    def compact(self):
+        return self.record("compacted", message="A summary.", replacement_history=[])
+
+    def interrupt(self):
+        return self.event("turn_aborted", reason="interrupted")
+
+    def fail(self, error="internal_server_error"):
+        return self.event("task_complete", error={"codex_error_info": error})
+
     def hit_limit(self):
-        return self.event("task_complete", error={"codex_error_info": "usage_limit_exceeded"})
+        return self.fail("usage_limit_exceeded")
 
 
 class LegacyCodexTranscript(CodexTranscript):

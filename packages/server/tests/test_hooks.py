@@ -139,3 +139,7 @@ def test_the_reminder_waits_until_plan_mode_ends(repo, home):
     work = CodexTranscript(home, repo).edit("a.py")
     assert not asks(work.ask("Plan", mode="plan").answer("Ok", used_percent=90))
     assert asks(work.ask("Go").answer("Ok", used_percent=90))
+
+
+def test_a_context_that_was_just_compacted_is_not_called_large(long_session):
+    assert not asks(long_session.compact())
