@@ -10,7 +10,7 @@ import use_cases
 from product import SCRIPT, cli, cli_json, context_of, hook
 from repos import git, make_bare, make_repo, posix_only, stand_in, write
 from samples import SNAPSHOT, put_checkpoint
-from transcripts import ClaudeTranscript
+from transcripts import ClaudeTranscript, CodexTranscript
 
 
 def save(cwd, *arguments, **fields):
@@ -184,6 +184,33 @@ def test_the_stop_hook_asks_again_only_after_a_compaction(repo, long_session):
     assert hook("Stop", repo, **long_session) == {}
     hook("SessionStart", repo, source="compact", **long_session)
     assert hook("Stop", repo, **long_session) != {}
+
+
+def stop_hook(repo, session, *options):
+    return cli("hook", *options, stdin=json.dumps({"hook_event_name": "Stop", "cwd": str(repo)} | session))
+
+
+@pytest.mark.parametrize(
+    ("writer", "options", "keys"),
+    [
+        pytest.param(ClaudeTranscript, ["--client", "claude-code"], {"hookSpecificOutput"}, id="claude-code"),
+        pytest.param(CodexTranscript, ["--client", "codex"], {"decision", "reason"}, id="codex"),
+        pytest.param(CodexTranscript, ["--client=Codex"], {"decision", "reason"}, id="joined, in any case"),
+        pytest.param(CodexTranscript, [], {"decision", "reason"}, id="told by the transcript"),
+        pytest.param(ClaudeTranscript, ["--client", "codex"], set(), id="the name outranks the transcript"),
+    ],
+)
+def test_the_hook_answers_as_the_client_that_runs_it(repo, home, writer, options, keys):
+    work = writer(home, repo).edit("a.py").answer("Done.", tokens=200_000)
+    done = stop_hook(repo, {"transcript_path": str(work.path), "session_id": work.id}, *options)
+    assert (set(json.loads(done.stdout or "{}")), done.stderr) == (keys, "")
+
+
+@pytest.mark.parametrize("name", [["vim"], []], ids=["unknown", "missing"])
+def test_a_bad_client_name_is_reported_without_failing_the_turn(repo, long_session, name):
+    done = stop_hook(repo, long_session, "--client", *name)
+    assert done.stdout == ""
+    assert done.stderr.startswith(f"Error: unknown client {''.join(name)!r}. Use one of claude-code, codex")
 
 
 def failures():
