@@ -1,9 +1,11 @@
+import os
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from repos import git
+from repos import git, write
 from session_handoff_server.caller import Caller
+from session_handoff_server.hook import answer
 from session_handoff_server.reminder import forget_reminders, remind
 from session_handoff_server.session_start import after_compaction, on_start
 from session_handoff_store.config import load_config
@@ -143,3 +145,49 @@ def test_the_reminder_waits_until_plan_mode_ends(repo, home):
 
 def test_a_context_that_was_just_compacted_is_not_called_large(long_session):
     assert not asks(long_session.compact())
+
+
+def test_one_huge_last_record_does_not_hide_a_large_context(long_session):
+    assert asks(long_session.raw(b'{"type":"huge","x":"' + b"x" * 1_000_000 + b'"}\n'))
+
+
+def test_a_reminder_clears_away_the_state_of_old_sessions(long_session, home):
+    folder = home / ".session-handoff" / "reminders"
+    old, recent = write(folder / "old.json", "{}"), write(folder / "recent.json", "{}")
+    os.utime(old, (0, 0))
+    assert asks(long_session)
+    assert (old.exists(), recent.exists()) == (False, True)
+
+
+def hook_input(event, work, **fields):
+    session = {"cwd": str(work.cwd), "session_id": work.id, "transcript_path": str(work.path)}
+    return {"hook_event_name": event} | session | fields
+
+
+def test_the_hooks_input_may_give_the_windows_size(repo, home):
+    work = ClaudeTranscript(home, repo).edit("a.py").answer("Ok", 80_000)
+    reply = answer(hook_input("Stop", work, context_window={"context_window_size": 100_000}))
+    assert "window is over 80% full" in reply["hookSpecificOutput"]["additionalContext"]
+
+
+def test_a_prompt_gets_no_answer(long_session, repo):
+    save(repo)
+    assert answer(hook_input("UserPromptSubmit", long_session)) is None
+
+
+def test_a_bad_config_is_not_reported_at_every_turn(long_session, home):
+    write(home / ".session-handoff" / "config.yaml", "max_tokens: 1")
+    assert answer(hook_input("Stop", long_session)) is None
+
+
+def test_a_reminder_that_cannot_be_remembered_is_not_given(long_session, home):
+    write(home / ".session-handoff" / "reminders", "A file is in the folder's place.")
+    assert answer(hook_input("Stop", long_session)) is None
+
+
+def test_without_auto_resume_a_compaction_restores_nothing(long_session, repo, home):
+    long_session.save(save(repo, constraints=["No new dependencies."]).checkpoint_id)
+    compacted = hook_input("SessionStart", long_session, source="compact")
+    assert "No new dependencies." in answer(compacted)["hookSpecificOutput"]["additionalContext"]
+    write(home / ".session-handoff" / "config.yaml", "auto_resume: none")
+    assert answer(compacted) is None

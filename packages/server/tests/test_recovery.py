@@ -308,3 +308,8 @@ def test_a_codex_command_that_was_running_at_a_crash_is_listed(home, repo):
     script = 'await tools.exec_command({cmd: "ls"}); await tools.exec_command({cmd: "make"})'
     work.record("response_item", type="custom_tool_call", name="exec", call_id="c", input=script).run("ls")
     assert unsaved(repo).endswith("a.py\n- Ran (ok): ls\n- Ran (did not finish): make")
+
+
+def test_a_call_that_no_transcript_holds_hides_no_session(home, repo):
+    ClaudeTranscript(home, repo).ask("Add VAT").edit("a.py")
+    assert "Add VAT" in unsaved(repo, call_id="toolu_never_written")
