@@ -1,6 +1,7 @@
 """The tools, through two independent clients and real server processes."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -31,7 +32,8 @@ def through_sdk(cwd, mode, *calls, **options):
     """The SDK's client also checks each result against the tool's output schema."""
 
     async def session():
-        server = StdioServerParameters(command=SCRIPT, args=["mcp"], cwd=cwd)
+        # The SDK passes on only a few variables, and a server without coverage's goes unmeasured.
+        server = StdioServerParameters(command=SCRIPT, args=["mcp"], cwd=cwd, env=dict(os.environ))
         about = types.Implementation(name="claude-code", version="1")
         async with Client(server, mode=mode, client_info=about, **options) as client:
             return [await client.call_tool(*call) for call in calls]
