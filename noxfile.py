@@ -11,6 +11,8 @@ nox.options.reuse_venv = "yes"
 PACKAGES = ["schema", "store", "gitsync", "server", "cli"]
 CLIENTS = ["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3"]
 PEER = "@modelcontextprotocol/server-memory@2026.8.31"
+# A few tests take most of the time, so an idle worker takes over from a busy one.
+PARALLEL = ["--numprocesses=2", "--dist=worksteal"]
 
 
 def _install(session: nox.Session, *options: str) -> None:
@@ -59,7 +61,7 @@ def unit(session: nox.Session, package: str) -> None:
 def e2e(session: nox.Session) -> None:
     """The product as real processes, and the commands in the docs."""
     _install(session, "--group=test")
-    session.run("pytest", "-q", "tests-e2e", "-m", "not packaging", *session.posargs)
+    session.run("pytest", "-q", "tests-e2e", "-m", "not packaging", *PARALLEL, *session.posargs)
 
 
 @nox.session
