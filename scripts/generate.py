@@ -9,14 +9,16 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import typer
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
 from session_handoff_cli._app import app
-from session_handoff_cli._install.clients import CLIENTS
+from session_handoff_cli._install.changes import is_skill, plan_addition
 from session_handoff_schema import checkpoint_json_schema
 from session_handoff_server._mcp.adapter import serve
+from session_handoff_server.clients import CLIENTS
 from session_handoff_store.config import Config
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -76,31 +78,42 @@ def command_reference() -> str:
     return "\n".join(pages)
 
 
-def integrations() -> Iterator[tuple[str, str]]:
+def integrations() -> dict[str, str]:
     """What `install` writes into an empty home, with the script's name in place of its path."""
+    examples = {}
     for client in CLIENTS.values():
-        for edit in client.edits("session-handoff"):
-            document = edit.read()
-            for part in edit.parts:
-                part.add(document)
-            name = "skills/handoff/SKILL.md" if edit.path.name == "SKILL.md" else edit.path.name.lstrip(".")
-            yield f"integrations/{client.name}/{name}", edit.format.dump(document, "")
+        for file in client.setup().files:
+            name = "/".join(file.path.parts[-3:]) if is_skill(file) else file.path.name.lstrip(".")
+            content = plan_addition(file, "session-handoff").new
+            examples[f"integrations/{client.name}/{name}"] = content.decode()
+    return examples
+
+
+def _empty_environment(home: str) -> dict[str, str]:
+    """No other variable is kept, since any of them might lead a client to the developer's own settings."""
+    needed_on_windows = {name: value for name, value in os.environ.items() if name == "SYSTEMROOT"}
+    return {"HOME": home, "USERPROFILE": home, **needed_on_windows}
+
+
+def _is_current(name: str, text: str) -> bool:
+    path = ROOT / name
+    return path.exists() and path.read_bytes() == text.encode()
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as home:
-        os.environ.update(HOME=home, USERPROFILE=home, CLAUDE_CONFIG_DIR="", CODEX_HOME="")
+    with (
+        tempfile.TemporaryDirectory() as home,
+        mock.patch.dict(os.environ, _empty_environment(home), clear=True),
+    ):
         files = {
             "packages/schema/src/session_handoff_schema/checkpoint.schema.json": (
                 json.dumps(checkpoint_json_schema(), indent=2) + "\n"
             ),
             "packages/server/src/session_handoff_server/_mcp/opening.json": opening(),
             "docs/commands.md": command_reference(),
-            **dict(integrations()),
+            **integrations(),
         }
-    stale = [
-        n for n, text in files.items() if not (ROOT / n).exists() or (ROOT / n).read_bytes() != text.encode()
-    ]
+    stale = [name for name, text in files.items() if not _is_current(name, text)]
     if stale and "--check" in sys.argv:
         sys.exit(f"Stale: {', '.join(stale)}. Run `uv run nox -s generate`.")
     for name in stale:

@@ -1,14 +1,15 @@
-"""Checks an installation from end to end. Each failure comes with its fix."""
+"""Checks an installation from end to end. Each failure comes with its fix.
 
-import json
+To add a check, write a function that yields `Check`s, and give it a line in `examine`.
+"""
+
 import os
 import shutil
-import subprocess
-import threading
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
+from session_handoff_gitsync.data import Health
+from session_handoff_server.clients import CLIENTS, Client
 from session_handoff_server.sync import data_folder
 from session_handoff_server.text import count, one_line
 from session_handoff_store.checkpoints import Store
@@ -16,12 +17,8 @@ from session_handoff_store.config import Config, config_path, load_config
 from session_handoff_store.errors import ConfigError
 from session_handoff_store.files import check_writable
 
-from ._install.apply import UNUSABLE
-from ._install.clients import CLIENTS, Client
-from ._install.parts import Hooks, Server
-from ._install.script import NAME, running_script
-
-_SERVER_SECONDS = 30
+from ._install.registration import UNREADABLE, is_present, registration_in
+from ._install.script import running_script
 
 
 class Check(NamedTuple):
@@ -32,36 +29,53 @@ class Check(NamedTuple):
     detail: str
 
 
+class _ClientState(NamedTuple):
+    check: Check
+    scripts: tuple[str, ...] = ()
+    """What the client runs, if its settings are sound."""
+
+
 def examine() -> list[Check]:
     """Run every check that the configuration allows."""
-    scripts = {os.path.realpath(running_script())}
-    clients = [_client(client, scripts) for client in CLIENTS.values()]
+    clients = [_client_state(client) for client in CLIENTS.values()]
+    client_checks = [client.check for client in clients]
     try:
         config = load_config()
     except ConfigError as error:
-        return [Check("config", False, str(error)), *clients]
-    source = str(config_path()) if config_path().exists() else "no file, so the defaults serve"
+        return [Check("config", False, str(error)), *client_checks]
     return [
-        Check("config", True, source),
-        *_store(config),
+        *_config_file(),
+        *_store_is_writable(config),
+        *_checkpoints_are_readable(config),
         *_git(config),
-        *clients,
-        *map(_server, sorted(scripts)),
+        *client_checks,
+        *_servers_answer(clients),
     ]
 
 
-def _store(config: Config) -> Iterator[Check]:
+def _config_file() -> Iterator[Check]:
+    path = config_path()
+    yield Check("config", True, str(path) if path.exists() else "no file, so the defaults serve")
+
+
+def _store_is_writable(config: Config) -> Iterator[Check]:
     store = Store(config.data_repo_path)
-    projects = store.root / "projects"
+    folder = projects = store.root / "projects"
     try:
-        for folder in (projects, *(projects / name / "checkpoints" for name in store.project_ids())):
-            if folder == projects or folder.is_dir():
+        check_writable(projects)
+        for project_id in store.project_ids():
+            folder = projects / project_id / "checkpoints"
+            if folder.is_dir():
                 check_writable(folder)
     except OSError as error:
         fix = "Free some space, or make it writable."
         yield Check("store", False, f"cannot write in {folder}: {error.strerror}. {fix}")
     else:
         yield Check("store", True, f"{store.root} is writable")
+
+
+def _checkpoints_are_readable(config: Config) -> Iterator[Check]:
+    store = Store(config.data_repo_path)
     valid = sum(1 for _ in store.checkpoints())
     for path, reason in store.skipped.items():
         yield Check("files", False, f"{path} is skipped: {reason}. Repair it, or move it away.")
@@ -83,73 +97,70 @@ def _git(config: Config) -> Iterator[Check]:
     elif health.remote:
         yield Check("remote", True, f"`{health.remote}` answers")
     elif not folder.why_no_sync:
-        yield Check(
-            "remote", not wants_sync, f"none. To sync, run `git remote add origin <url>` in {folder.root}."
-        )
-    waiting = [f"{count(health.uncommitted, 'checkpoint')} uncommitted"] if health.uncommitted else []
-    waiting += [f"{count(health.unpushed, 'commit')} unpushed"] if health.unpushed else []
+        fix = f"To sync, run `git remote add origin <url>` in {folder.root}."
+        yield Check("remote", not wants_sync, f"none. {fix}")
+    yield from _nothing_waits_for_sync(health)
+
+
+def _nothing_waits_for_sync(health: Health) -> Iterator[Check]:
+    waiting = []
+    if health.uncommitted:
+        waiting.append(f"{count(health.uncommitted, 'checkpoint')} uncommitted")
+    if health.unpushed:
+        waiting.append(f"{count(health.unpushed, 'commit')} unpushed")
     if waiting:
         yield Check("git", False, f"{' and '.join(waiting)}. Run `session-handoff sync`.")
     elif not health.problem:
-        yield Check("git", True, "every checkpoint is committed" + (" and pushed" if health.remote else ""))
+        state = "committed and pushed" if health.remote else "committed"
+        yield Check("git", True, f"every checkpoint is {state}")
 
 
-def _client(client: Client, scripts: set[str]) -> Check:
-    """Check a client's settings, and add the scripts that they name to `scripts`."""
-    if not client.is_present():
-        return Check(client.name, True, "not found on this machine")
+def _client_state(client: Client) -> _ClientState:
+    def failed(detail: str) -> _ClientState:
+        return _ClientState(Check(client.name, False, detail))
+
+    if not is_present(client):
+        return _ClientState(Check(client.name, True, "not found on this machine"))
+    setup = client.setup()
     fix = f"Run `session-handoff install {client.name}`."
     commands: list[str] = []
     has_hooks = False
-    for edit in client.edits(NAME):
+    for file in setup.files:
         try:
-            for part in edit.parts:
-                if isinstance(part, Server | Hooks):
-                    document = edit.read()
-                    if problem := part.problem(document):
-                        return Check(client.name, False, f"{problem} ({edit.path}). {fix}")
-                    commands += part.commands(document)
-                    has_hooks |= isinstance(part, Hooks) and bool(part.commands(document))
-        except UNUSABLE as error:
-            return Check(client.name, False, f"{edit.path} cannot be read ({error}). Correct it.")
-    if missing := [command for command in commands if not shutil.which(command)]:
-        return Check(client.name, False, f"the registered command {missing[0]} no longer exists. {fix}")
-    scripts.update(os.path.realpath(shutil.which(command) or command) for command in commands)
-    if not has_hooks:
-        return Check(client.name, True, f"server registered; no hooks, so no automatic resume. {fix}")
-    return Check(client.name, True, f"server and hooks registered. {client.hook_note or ''}".rstrip())
+            found = registration_in(file)
+        except UNREADABLE as error:
+            return failed(f"{file.path} cannot be read ({error}). Correct it.")
+        if found.problems:
+            return failed(f"{found.problems[0]} ({file.path}). {fix}")
+        commands += found.server_scripts + found.hook_scripts
+        has_hooks = has_hooks or bool(found.hook_scripts)
+
+    scripts = []
+    for command in commands:
+        script = shutil.which(command)
+        if script is None:
+            return failed(f"the registered command {command} no longer exists. {fix}")
+        scripts.append(script)
+
+    if has_hooks:
+        detail = f"server and hooks registered. {setup.hook_note or ''}".rstrip()
+    else:
+        detail = f"server registered; no hooks, so no automatic resume. {fix}"
+    return _ClientState(Check(client.name, True, detail), tuple(scripts))
 
 
-def _server(script: str) -> Check:
-    """Start the server and call a tool, since only a call shows that the SDK loads."""
-    opening = {
-        "protocolVersion": "2025-06-18",
-        "capabilities": {},
-        "clientInfo": {"name": "doctor", "version": "1"},
-    }
-    call = {"name": "memory_history", "arguments": {"project_key": "doctor", "limit": 1}}
-    messages: list[dict[str, object]] = [
-        {"id": 1, "method": "initialize", "params": opening},
-        {"method": "notifications/initialized"},
-        {"id": 2, "method": "tools/call", "params": call},
-    ]
-    pipe = subprocess.PIPE
-    try:
-        with subprocess.Popen([script, "mcp"], stdin=pipe, stdout=pipe, stderr=pipe) as server:
-            assert server.stdin is not None
-            assert server.stdout is not None
-            watchdog = threading.Timer(_SERVER_SECONDS, server.kill)
-            watchdog.start()
-            with suppress(BrokenPipeError):
-                server.stdin.write(
-                    "".join(json.dumps({"jsonrpc": "2.0"} | m) + "\n" for m in messages).encode()
-                )
-                server.stdin.flush()
-            answers = [server.stdout.readline(), server.stdout.readline()]
-            cause = server.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]
-            watchdog.cancel()
-    except OSError as error:
-        answers, cause = [b""], str(error)
-    if b'"structuredContent"' in answers[-1]:
-        return Check("server", True, f"{script} starts, and answers a tool call")
-    return Check("server", False, f"{script} failed ({one_line(cause, 300) or 'no answer'}). Reinstall it.")
+def _servers_answer(clients: list[_ClientState]) -> Iterator[Check]:
+    """Try this command, and each other installation that a client runs."""
+    # Imported here, since the SDK is slow to load and no other command needs its client.
+    from ._probe import ProbeFailed, probe
+
+    scripts = {os.path.realpath(running_script())}
+    scripts.update(os.path.realpath(script) for client in clients for script in client.scripts)
+    for script in sorted(scripts):
+        try:
+            probe(script)
+        except ProbeFailed as error:
+            cause = one_line(str(error), 300) or "no answer"
+            yield Check("server", False, f"{script} failed ({cause}). Reinstall it.")
+        else:
+            yield Check("server", True, f"{script} starts, and answers a tool call")

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from session_handoff_server.clients import CLIENTS, Client
 from session_handoff_server.sync import data_folder
 from session_handoff_server.text import count
 from session_handoff_store.config import config_path, load_config
@@ -16,8 +17,9 @@ from session_handoff_store.errors import HandoffError
 from session_handoff_store.setup import current_data_folder, set_up
 
 from ._doctor import examine
-from ._install import apply
-from ._install.clients import CLIENTS, Client
+from ._install import installer
+from ._install.registration import is_present
+from ._install.report import report
 from ._install.script import installed_script
 from ._output import AsJson, expected_failures, print_json, say, warn
 
@@ -35,29 +37,30 @@ def install(
     no_hooks: Annotated[bool, typer.Option("--no-hooks", help="Leave out the hooks.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Set up Claude Code and Codex: the server, the hooks, the handoff skill and permission."""
+    """Set up your coding agents: the server, the hooks, the handoff skill and permission."""
     script = installed_script()
-    chosen = [CLIENTS[client]] if client else [each for each in CLIENTS.values() if each.is_present()]
-    if not chosen:
-        raise HandoffError(
-            "Found neither Claude Code nor Codex. Install one, or name it: `session-handoff install codex`."
-        )
+    chosen = [CLIENTS[client]] if client else _present_clients()
+    setups = {each.name: each.setup() for each in chosen}
     results = {
-        each: apply.install(each.edits(script, hooks=not no_hooks), dry_run=dry_run) for each in chosen
+        name: installer.install(setup, script, hooks=not no_hooks, dry_run=dry_run)
+        for name, setup in setups.items()
     }
-    is_complete = not any(result.problem for each in results.values() for result in each)
-    notes = [] if dry_run or not is_complete else ["Start a new session to use it."]
-    if not (dry_run or no_hooks):
-        notes += [each.hook_note for each in chosen if each.hook_note]
-    _report(results, notes, as_json=as_json)
+    is_complete = not any(result.obstacle for of_client in results.values() for result in of_client)
+    notes = []
+    if is_complete and not dry_run:
+        notes.append("Start a new session to use it.")
+    if not no_hooks and not dry_run:
+        notes += [setup.hook_note for setup in setups.values() if setup.hook_note]
+    report(results, notes, dry_run=dry_run, as_json=as_json)
 
 
 @expected_failures()
 def uninstall(client: OneClient = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Remove what install added. Checkpoints and the configuration stay."""
     chosen = [CLIENTS[client]] if client else CLIENTS.values()
-    results = {each: apply.uninstall(each.removals(), dry_run=dry_run) for each in chosen}
-    _report(results, [] if any(results.values()) else ["Nothing was installed."], as_json=as_json)
+    results = {each.name: installer.uninstall(each.setup(), dry_run=dry_run) for each in chosen}
+    notes = [] if any(results.values()) else ["Nothing was installed."]
+    report(results, notes, dry_run=dry_run, as_json=as_json)
 
 
 @expected_failures()
@@ -71,12 +74,12 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a commented config file, and set up the data folder. The defaults work without this."""
-    may_ask = (
-        not (non_interactive or as_json) and sys.stdin.isatty() and (force or not config_path().exists())
-    )
-    if not data_dir and may_ask:
+    may_ask = sys.stdin.isatty() and not (non_interactive or as_json)
+    will_write_config = force or not config_path().exists()
+    if may_ask and will_write_config and not data_dir:
         data_dir = typer.prompt("Folder for checkpoints", default=str(current_data_folder()))
-    setup = set_up(Path(os.path.abspath(os.path.expanduser(data_dir))) if data_dir else None, force=force)
+    folder = Path(os.path.abspath(os.path.expanduser(data_dir))) if data_dir else None
+    setup = set_up(folder, force=force)
     git = _describe_git(setup.data_repo_path)
     warn(setup.warnings)
     if as_json:
@@ -102,6 +105,15 @@ def doctor(as_json: AsJson = False) -> None:
         raise typer.Exit(1)
 
 
+def _present_clients() -> list[Client]:
+    present = [client for client in CLIENTS.values() if is_present(client)]
+    if not present:
+        titles = " nor ".join(client.title for client in CLIENTS.values())
+        example = f"session-handoff install {list(CLIENTS)[-1]}"
+        raise HandoffError(f"Found neither {titles}. Install one, or name it: `{example}`.")
+    return present
+
+
 def _describe_git(data: Path) -> str:
     if shutil.which("git") is None:
         return "not installed, so checkpoints stay on this machine."
@@ -115,17 +127,3 @@ def _describe_git(data: Path) -> str:
     if health.remote is None:
         return "a repository with no remote. Each save is committed."
     return f"a repository with the remote `{health.remote}`. `sync_mode` is {config.sync_mode}."
-
-
-def _report(results: dict[Client, list[apply.Result]], notes: list[str], *, as_json: bool) -> None:
-    changes = [(client.name, result) for client, each in results.items() for result in each]
-    problems = [result.problem for _, result in changes if result.problem]
-    warn(problems)
-    if as_json:
-        listed = [{"client": name, "path": result.path, "action": result.action} for name, result in changes]
-        print_json({"files": listed, "notes": notes, "warnings": problems})
-    else:
-        for line in [f"{name}: {result.action} {result.path}" for name, result in changes] + notes:
-            say(line)
-    if problems:
-        raise typer.Exit(1)

@@ -1,81 +1,83 @@
-"""Settings files as editable documents, written back in the style they came in."""
+"""Turns a settings file's bytes into a document, and back again in the style that they came in."""
 
+import codecs
 import json
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
-from .script import NAME
-
-_SERVERS = "mcp_servers"
-_OUR_TABLE = re.compile(
-    rf"(?:^\n)?^\[{_SERVERS}\.{NAME}[].].*\n?(?:^(?![ \t]*\[).*\S.*\n?|^\n(?=\w))*", re.MULTILINE
-)
-_COMMENT = re.compile(r"^[ \t]*#.*\n?", re.MULTILINE)
+from . import toml
+from .documents import Document, Unparsable
 
 
 class Format(NamedTuple):
-    """`parse` raises ValueError. `dump` also gets the text that the document came from."""
+    """One kind of settings file."""
 
-    parse: Callable[[str], Any]
-    dump: Callable[[Any, str], str]
+    parse: Callable[[str], Document]
+    """Raises Unparsable."""
+    dump: Callable[[Document, str], str]
+    """It also gets the text that the document came from."""
+    has_comments: bool = False
+    """The text may hold words that the document lacks."""
+
+    def decode(self, content: bytes | None) -> Document:
+        """The document, which is empty if there is no file. Raises Unparsable."""
+        try:
+            return self.parse(text_of(content))
+        except RecursionError as error:
+            raise Unparsable(str(error)) from error
+
+    def encode(self, document: Document, *, like: bytes | None) -> bytes:
+        """The document, with the line ends and the BOM of the file that it came from. Raises Unparsable."""
+        like = like or b""
+        try:
+            text = self.dump(document, text_of(like))
+        except RecursionError as error:
+            raise Unparsable(str(error)) from error
+        if self.parse(text) != document:
+            raise Unparsable("its layout cannot be edited safely")
+        if b"\r\n" in like:
+            text = text.replace("\n", "\r\n")
+        encoding = "utf-8-sig" if like.startswith(codecs.BOM_UTF8) else "utf-8"
+        # A lone surrogate, which JSON allows, goes back as the escape that it was.
+        return text.encode(encoding, "backslashreplace")
 
 
-def _parse_json(text: str) -> dict[str, Any]:
-    document = json.loads(text if text.strip() else "{}", object_pairs_hook=_unique)
+def text_of(content: bytes | None) -> str:
+    """The text, with plain line ends and no BOM. Raises Unparsable."""
+    try:
+        return (content or b"").decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        raise Unparsable(str(error)) from error
+
+
+def _parse_json(text: str) -> Document:
+    if not text.strip():
+        return {}
+    try:
+        document = json.loads(text, object_pairs_hook=_without_repeats)
+    except ValueError as error:
+        raise Unparsable(str(error)) from error
     if not isinstance(document, dict):
-        raise ValueError("it is not a JSON object")
+        raise Unparsable("it is not a JSON object")
     return document
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(mapping := dict(pairs)) < len(pairs):
-        raise ValueError("a key is given twice, and rewriting would lose one")
-    return mapping
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Document:
+    table = dict(pairs)
+    if len(table) < len(pairs):
+        raise Unparsable("a key is given twice, and rewriting would lose one")
+    return table
 
 
-def _dump_json(document: dict[str, Any], original: str) -> str:
+def _dump_json(document: Document, original: str) -> str:
     indent = re.search(r"^[ \t]+(?=\")", original, re.MULTILINE)
     text = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False)
     return text if original.endswith("}") else text + "\n"
 
 
-def _parse_toml(text: str) -> dict[str, Any]:
-    return tomlkit.parse(text).unwrap()
-
-
-def _dump_toml(document: dict[str, Any], original: str) -> str:
-    """The gentlest edit that gives the document. Only our server's entry ever differs."""
-    entry = document.get(_SERVERS, {}).get(NAME)
-    # tomlkit gives a comment to the table above it, so adding or deleting a table would move or lose some.
-    if entry is None:
-        by_text = _OUR_TABLE.sub(lambda table: "".join(_COMMENT.findall(table[0])), original)
-    else:
-        by_text = original + separator(original) + tomlkit.dumps({_SERVERS: {NAME: entry}})
-    with suppress(TOMLKitError):
-        if _parse_toml(by_text) == document:
-            return by_text
-    edited: Any = tomlkit.parse(original)
-    servers = edited.setdefault(_SERVERS, {})
-    if entry is None:
-        servers.pop(NAME, None)
-    else:
-        table = servers.setdefault(NAME, entry)
-        for key in set(table) - set(entry):
-            del table[key]
-        table.update({key: value for key, value in entry.items() if table.get(key) != value})
-    return tomlkit.dumps(edited)
-
-
-def separator(text: str) -> str:
-    """What puts one blank line between the text and an addition."""
-    return "" if not text else "\n" if text.endswith("\n") else "\n\n"
-
-
-JSON = Format(_parse_json, _dump_json)
-TOML = Format(_parse_toml, _dump_toml)
-TEXT = Format(lambda text: {"text": text}, lambda document, _: document["text"])
+FORMATS = {
+    "json": Format(_parse_json, _dump_json),
+    "toml": Format(toml.parse, toml.dump, has_comments=True),
+    "text": Format(lambda text: {"text": text}, lambda document, _: document["text"]),
+}

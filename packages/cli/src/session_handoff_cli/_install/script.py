@@ -4,11 +4,11 @@ import re
 import shlex
 import sys
 from pathlib import Path, PurePath
-from typing import Any
 
 from session_handoff_store.errors import HandoffError
 
 NAME = "session-handoff"
+_UV_CACHE_FOLDER = re.compile(r"(archive|environments|builds)-v\d+")
 
 
 def running_script() -> Path:
@@ -19,7 +19,7 @@ def running_script() -> Path:
 
 def installed_script() -> str:
     """The path to register. Raises HandoffError if it will not last."""
-    if any(re.fullmatch(r"(archive|environments|builds)-v\d+", part) for part in Path(sys.prefix).parts):
+    if any(_UV_CACHE_FOLDER.fullmatch(part) for part in Path(sys.prefix).parts):
         raise HandoffError(
             "This is a throwaway uvx environment, which uv may delete at any time. Install with "
             "`uv tool install --compile-bytecode <clone or git+URL>`, then run `session-handoff install`."
@@ -35,18 +35,8 @@ def is_script(command: object) -> bool:
     return isinstance(command, str) and PurePath(command).name.lower() in (NAME, f"{NAME}.exe")
 
 
-def hook_command(script: str) -> str:
-    """The shell command that runs the hook."""
+def shell_command(script: str, arguments: list[str]) -> str:
+    """The line that makes a shell run the script with these plain words."""
     if sys.platform == "win32":
-        return f'"{PurePath(script).as_posix()}" hook'
-    return shlex.join([script, "hook"])
-
-
-def hook_script(hook: dict[str, Any]) -> str | None:
-    """The script that a hook runs, if that hook is ours."""
-    command = str(hook.get("command", ""))
-    try:
-        words = [command, *hook["args"]] if hook.get("args") else shlex.split(command)
-    except ValueError:
-        return None
-    return str(words[0]) if words[1:] == ["hook"] and is_script(words[0]) else None
+        return " ".join([f'"{PurePath(script).as_posix()}"', *arguments])
+    return shlex.join([script, *arguments])

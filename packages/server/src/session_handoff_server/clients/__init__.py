@@ -7,19 +7,41 @@ from . import _claude_code, _codex
 from ._client import Client, McpHabits, Reader
 from ._hooks import Dialect, HookEvent, Reply
 from ._session import Ending, Event, Search, Session, Source
+from ._setup import (
+    SERVER_NAME,
+    Entry,
+    HookGroup,
+    Hooks,
+    Instructions,
+    Permission,
+    Server,
+    SettingsFile,
+    Setup,
+    Skill,
+)
 
 __all__ = [
     "CLIENTS",
+    "SERVER_NAME",
     "Client",
     "Dialect",
     "Ending",
+    "Entry",
     "Event",
     "HookEvent",
+    "HookGroup",
+    "Hooks",
+    "Instructions",
     "McpHabits",
+    "Permission",
     "Reader",
     "Reply",
     "Search",
+    "Server",
     "Session",
+    "SettingsFile",
+    "Setup",
+    "Skill",
     "Source",
     "client_of",
 ]

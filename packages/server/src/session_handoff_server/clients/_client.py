@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ._hooks import Dialect
 from ._session import Search, Session, Source
+from ._setup import Setup
 
 
 class Reader(Protocol):
@@ -59,6 +60,8 @@ class Client(NamedTuple):
     """Where it keeps its settings and transcripts."""
     reader: Reader
     dialect: Dialect
+    setup: Callable[[], Setup]
+    """What `install` puts into its settings. A function, since the paths depend on the machine."""
     mcp: McpHabits = McpHabits()
     session_variable: str | None = None
     """The variable that names the session in the agent's shell."""

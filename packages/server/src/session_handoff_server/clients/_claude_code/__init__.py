@@ -3,7 +3,7 @@
 from .. import _common_dialect
 from .._client import Client, McpHabits
 from .._hooks import Dialect
-from . import transcript
+from . import setup, transcript
 from .folders import NAME, home
 
 CLIENT = Client(
@@ -13,6 +13,7 @@ CLIENT = Client(
     home=home,
     reader=transcript,
     dialect=Dialect(_common_dialect.read, _common_dialect.write),
+    setup=setup.describe,
     # The server's own CLAUDE_CODE_SESSION_ID goes stale at the first /clear, so a call is known by its id.
     mcp=McpHabits(
         call_key="claudecode/toolUseId",

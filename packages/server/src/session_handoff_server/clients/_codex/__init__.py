@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._client import Client, McpHabits
-from . import hooks, transcript
+from . import hooks, setup, transcript
 from .folders import NAME, home
 from .transcript import wrote
 
@@ -31,6 +31,7 @@ CLIENT = Client(
     home=home,
     reader=transcript,
     dialect=hooks.DIALECT,
+    setup=setup.describe,
     mcp=McpHabits(
         alias="codex-mcp-client",
         session_key="sessionId",

@@ -1,0 +1,113 @@
+"""Plans the change to one settings file. Planning writes nothing, and `apply` writes the file whole."""
+
+import os
+from contextlib import suppress
+from enum import Enum, auto
+from typing import NamedTuple
+
+from session_handoff_server.clients import SERVER_NAME, SettingsFile, Skill
+from session_handoff_store.files import replace_file
+
+from . import entries
+from .backups import Backup, content_of
+from .formats import FORMATS, Format, text_of
+
+
+class Action(Enum):
+    """What a change does to its file."""
+
+    NOTHING = auto()
+    CREATE = auto()
+    UPDATE = auto()
+    RESTORE = auto()
+    DELETE = auto()
+    KEEP_UNRECORDED = auto()
+    """The file has entries of ours, but no backup says that install put them there."""
+
+
+class Addition(NamedTuple):
+    """What install would do to a file."""
+
+    file: SettingsFile
+    action: Action
+    old: bytes | None = None
+    new: bytes = b""
+
+    def apply(self) -> None:
+        if self.action is not Action.NOTHING:
+            Backup(self.file.path).keep(self.old)
+            replace_file(self.file.path, self.new)
+
+
+class Removal(NamedTuple):
+    """What uninstall would do to a file."""
+
+    file: SettingsFile
+    action: Action
+    new: bytes = b""
+
+    def apply(self) -> None:
+        if self.action is Action.RESTORE:
+            replace_file(self.file.path, self.new)
+        elif self.action is Action.DELETE:
+            _delete(self.file)
+        backup = Backup(self.file.path)
+        if backup.exists():
+            backup.discard()
+
+
+def plan_addition(file: SettingsFile, script: str) -> Addition:
+    """Raises OSError, NotOurs, Unparsable or WrongShape."""
+    file_format = FORMATS[file.format]
+    old = content_of(file.path)
+    document = file_format.decode(old)
+    for entry in file.entries:
+        entries.add(entry, document, script)
+    if document == file_format.decode(old):
+        return Addition(file, Action.NOTHING)
+    action = Action.CREATE if old is None else Action.UPDATE
+    return Addition(file, action, old, file_format.encode(document, like=old))
+
+
+def plan_removal(file: SettingsFile) -> Removal:
+    """Raises OSError, Unparsable or WrongShape."""
+    file_format = FORMATS[file.format]
+    backup = Backup(file.path)
+    current = content_of(file.path)
+    mentions_us = SERVER_NAME.encode() in (current or b"")
+    if not (backup.exists() or mentions_us):
+        return Removal(file, Action.NOTHING)  # It is not parsed, since its faults are none of our business.
+
+    original = backup.content()
+    document = file_format.decode(current)
+    for entry in file.entries:
+        entries.remove(entry, document, before=file_format.decode(original))
+    if document == file_format.decode(current):
+        return Removal(file, Action.NOTHING)
+    if not backup.exists():
+        return Removal(file, Action.KEEP_UNRECORDED)
+
+    new = file_format.encode(document, like=current)
+    if _differ_only_in_layout(file_format, new, original):
+        new = original or b""  # The file comes back as it was, byte for byte.
+    if original is None and not new:
+        return Removal(file, Action.DELETE)
+    return Removal(file, Action.RESTORE, new)
+
+
+def _differ_only_in_layout(file_format: Format, one: bytes, other: bytes | None) -> bool:
+    if file_format.has_comments and text_of(one).split() != text_of(other).split():
+        return False
+    return file_format.decode(one) == file_format.decode(other)
+
+
+def _delete(file: SettingsFile) -> None:
+    # Install wrote through any symlink, so the target goes and the user's link stays.
+    os.unlink(os.path.realpath(file.path))
+    if is_skill(file):
+        with suppress(OSError):  # The folder stays if the user put anything else there.
+            file.path.parent.rmdir()
+
+
+def is_skill(file: SettingsFile) -> bool:
+    return any(isinstance(entry, Skill) for entry in file.entries)

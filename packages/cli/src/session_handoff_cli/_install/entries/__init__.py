@@ -1,0 +1,42 @@
+"""Adds each kind of entry to a document, and takes it out again."""
+
+from typing import assert_never
+
+from session_handoff_server.clients import Entry, Hooks, Instructions, Permission, Server, Skill
+
+from ..documents import Document
+from . import hooks, instructions, permission, server, skill
+
+
+def add(entry: Entry, document: Document, script: str) -> None:
+    """Add the entry, or bring it up to date. Raises NotOurs, Unparsable or WrongShape."""
+    match entry:
+        case Server():
+            server.add(entry, document, script)
+        case Hooks():
+            hooks.add(entry, document, script)
+        case Permission():
+            permission.add(entry, document)
+        case Skill():
+            skill.add(entry, document)
+        case Instructions():
+            instructions.add(entry, document)
+        case _:
+            assert_never(entry)
+
+
+def remove(entry: Entry, document: Document, before: Document) -> None:
+    """Take the entry out, but keep what the document held `before` the first install. Raises WrongShape."""
+    match entry:
+        case Server():
+            server.remove(entry, document, before)
+        case Hooks():
+            hooks.remove(entry, document, before)
+        case Permission():
+            permission.remove(entry, document, before)
+        case Skill():
+            skill.remove(document, before)
+        case Instructions():
+            instructions.remove(document, before)
+        case _:
+            assert_never(entry)

@@ -1,0 +1,32 @@
+"""The whole of a skill's file. A digest in its last line shows whether the user has since edited it."""
+
+import hashlib
+
+from session_handoff_server.clients import Skill
+
+from ..documents import Document, NotOurs
+
+_MARK = "\n<!-- Written by `session-handoff install`"
+
+
+def add(skill: Skill, document: Document) -> None:
+    text = document["text"]
+    if text and _MARK not in text:
+        raise NotOurs("it is another `handoff` skill. Rename that one to install ours")
+    if not text or _is_unedited(text):
+        document["text"] = _signed(skill.text)
+
+
+def remove(document: Document, before: Document) -> None:
+    if _is_unedited(document["text"]):
+        document["text"] = before["text"]
+
+
+def _signed(body: str) -> str:
+    digest = hashlib.sha256(body.encode()).hexdigest()[:8]
+    return f"{body}{_MARK} ({digest}), which leaves it alone once you edit it. -->\n"
+
+
+def _is_unedited(text: str) -> bool:
+    body = text.partition(_MARK)[0]
+    return text == _signed(body)

@@ -1,0 +1,59 @@
+"""Reads what a client's settings say of us now."""
+
+import shutil
+from typing import NamedTuple
+
+from session_handoff_server.clients import Client, Hooks, Server, SettingsFile, Setup
+
+from .backups import content_of
+from .documents import Document, Unparsable, WrongShape
+from .entries import hooks, server
+from .formats import FORMATS
+
+UNREADABLE = (OSError, Unparsable, WrongShape)
+
+
+class Registration(NamedTuple):
+    """The scripts that one file tells a client to run."""
+
+    server_scripts: list[str]
+    hook_scripts: list[str]
+    problems: list[str]
+    """Why the client would not run them."""
+
+
+def is_present(client: Client) -> bool:
+    """Whether the client is on this machine."""
+    return bool(shutil.which(client.program)) or client.home().is_dir()
+
+
+def registration_in(file: SettingsFile) -> Registration:
+    """Raises one of UNREADABLE."""
+    found = Registration([], [], [])
+    for entry in file.entries:
+        problem = None
+        if isinstance(entry, Server):
+            document = _read(file)
+            problem = server.problem(entry, document)
+            if script := server.registered_script(entry, document):
+                found.server_scripts.append(script)
+        elif isinstance(entry, Hooks):
+            document = _read(file)
+            problem = hooks.problem(entry, document)
+            found.hook_scripts.extend(hooks.registered_scripts(entry, document))
+        if problem:
+            found.problems.append(problem)
+    return found
+
+
+def may_grant_permission(setup: Setup) -> bool:
+    """Only if the server's name is known to be ours or free, or a stranger's tools could run unasked."""
+    servers = [(file, entry) for file in setup.files for entry in file.entries if isinstance(entry, Server)]
+    try:
+        return not any(server.is_taken(entry, _read(file)) for file, entry in servers)
+    except UNREADABLE:
+        return False
+
+
+def _read(file: SettingsFile) -> Document:
+    return FORMATS[file.format].decode(content_of(file.path))

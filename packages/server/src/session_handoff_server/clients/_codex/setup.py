@@ -1,0 +1,59 @@
+"""What goes into Codex's settings."""
+
+import os
+from pathlib import Path
+
+from .._setup import HookGroup, Hooks, Instructions, Server, SettingsFile, Setup, skill_in
+from .folders import home
+
+# Codex starts a server with a short list of variables. Git and ssh need the first ones; without the
+# others, the server and the hook would look at different configurations and transcripts.
+_FORWARDED = [
+    "SSH_AUTH_SOCK",
+    "GIT_SSH_COMMAND",
+    "XDG_CONFIG_HOME",
+    "SESSION_HANDOFF_CONFIG",
+    "SESSION_HANDOFF_DATA_REPO",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+]
+_SERVER = Server("mcp_servers", defaults={"env_vars": _FORWARDED, "default_tools_approval_mode": "approve"})
+_HOOKS = Hooks(
+    groups=(
+        HookGroup("SessionStart", timeout=30, matcher="startup|clear|compact"),
+        HookGroup("Stop", timeout=10),
+    ),
+    client=None,
+)
+_BLANK_LINE_BYTES = len("\r\n")
+
+
+def describe() -> Setup:
+    skill, other_skill = _skills()
+    instructions, other_instructions = _instructions()
+    return Setup(
+        files=(
+            SettingsFile(home() / "config.toml", "toml", (_SERVER,)),
+            SettingsFile(home() / "hooks.json", "json", (_HOOKS,)),
+            skill,
+            instructions,
+        ),
+        other_files=(other_skill, other_instructions),
+        hook_note="Codex runs new hooks only once you trust them: open `codex` and accept its review.",
+    )
+
+
+def _skills() -> tuple[SettingsFile, SettingsFile]:
+    """The skill file to use, and the other. A `handoff` skill in Codex's own folder must not get a twin."""
+    own = skill_in(home())
+    shared = skill_in(Path.home() / ".agents")
+    return (own, shared) if os.path.exists(own.path) else (shared, own)
+
+
+def _instructions() -> tuple[SettingsFile, SettingsFile]:
+    """The file that Codex reads, and the other. An override hides AGENTS.md unless it is empty."""
+    block = Instructions(Path(__file__).with_name("AGENTS.md").read_text(encoding="utf-8"))
+    usual = SettingsFile(home() / "AGENTS.md", "text", (block,))
+    override = SettingsFile(home() / "AGENTS.override.md", "text", (block,))
+    is_overridden = os.path.isfile(override.path) and os.path.getsize(override.path) > _BLANK_LINE_BYTES
+    return (override, usual) if is_overridden else (usual, override)
