@@ -46,7 +46,7 @@ def load(path):
     return (tomllib.loads if path.suffix == ".toml" else json.loads)(path.read_text("utf-8-sig"))
 
 
-def test_install_only_adds_and_keeps_a_backup(home, lived_in, script):
+def test_install_only_adds(home, lived_in, script):
     assert "trust" in run("install")
     settings = load(home / ".claude" / "settings.json")
     theirs, ours = settings["hooks"]["SessionStart"]
@@ -59,25 +59,44 @@ def test_install_only_adds_and_keeps_a_backup(home, lived_in, script):
     assert set(CONFIG.split("\n")) <= set(config.read_text().split("\n"))
     assert "SSH_AUTH_SOCK" in load(config)["mcp_servers"]["session-handoff"]["env_vars"]
     assert "trusted_hash" not in config.read_text()
+
+
+def test_install_keeps_a_backup_of_each_file(home, lived_in):
+    run("install")
     assert set(lived_in.values()) <= set(files_under(home / ".session-handoff").values())
 
 
-def test_a_dry_run_and_a_second_run_change_no_byte_and_uninstall_restores_each(home, lived_in):
+def test_a_dry_install_changes_no_byte(home, lived_in):
     assert "would be updated" in run("install", "--dry-run")
     assert files_under(home) == lived_in
+
+
+@pytest.mark.parametrize("command", ["install", "uninstall --dry-run"])
+def test_an_installed_home_is_unchanged_by(home, lived_in, command):
     run("install")
     installed = files_under(home)
-    run("install")
-    run("uninstall", "--dry-run")
+    run(*command.split())
     assert files_under(home) == installed
+
+
+def test_uninstall_restores_each_byte(home, lived_in):
+    run("install")
     run("uninstall")
     assert files_under(home) == lived_in
+
+
+def test_a_second_uninstall_changes_no_byte(home, lived_in):
+    run("install")
+    run("uninstall")
     run("uninstall")
     assert files_under(home) == lived_in
+
+
+def test_install_fails_when_it_finds_no_client():
+    assert "Found neither" in run("install", status=1)
 
 
 def test_uninstall_leaves_an_empty_home_empty_even_after_the_script_moved(home, tmp_path, monkeypatch):
-    assert "Found neither" in run("install", status=1)
     run("install", "claude-code")
     run("install", "codex")
     monkeypatch.setattr(sys, "argv", [str(write(tmp_path / "new" / "session-handoff", ""))])
@@ -87,14 +106,23 @@ def test_uninstall_leaves_an_empty_home_empty_even_after_the_script_moved(home, 
     assert files_under(home) == {}
 
 
-def test_uninstall_keeps_an_entry_that_was_made_by_hand_and_says_so(home, script):
+@pytest.fixture
+def made_by_hand(home, script):
     text = f"[mcp_servers.session-handoff]\ncommand = '{script}'\nargs = ['mcp']\n"
-    path = write(home / ".codex" / "config.toml", text)
+    return write(home / ".codex" / "config.toml", text)
+
+
+def test_uninstall_keeps_an_entry_that_was_made_by_hand(made_by_hand):
+    text = made_by_hand.read_text()
+    run("uninstall")
+    assert made_by_hand.read_text() == text
+
+
+def test_uninstall_says_why_it_keeps_an_entry_that_was_made_by_hand(made_by_hand):
     assert "no record" in run("uninstall")
-    assert path.read_text() == text
 
 
-def test_an_edited_skill_outlasts_install_and_uninstall(home):
+def test_an_edited_skill_is_never_touched(home):
     run("install", "claude-code")
     path = home / ".claude" / "skills" / "handoff" / "SKILL.md"
     edited = path.read_text() + "Answer in Portuguese.\n"
@@ -136,7 +164,9 @@ def test_other_layouts_of_codexs_config_survive_the_round_trip(home, script, tex
     assert path.read_text() == text
 
 
-def test_what_is_not_ours_or_cannot_be_parsed_is_reported_and_left_alone(home):
+@pytest.fixture
+def obstacles(home):
+    """Files that are not ours, or cannot be parsed."""
     files = {
         ".claude.json": '{"mcpServers": {"session-handoff": {"command": "uvx", "args": ["other"]}}}',
         ".claude/skills/handoff/SKILL.md": "My own session-handoff skill",
@@ -146,12 +176,25 @@ def test_what_is_not_ours_or_cannot_be_parsed_is_reported_and_left_alone(home):
     }
     for name, text in files.items():
         write(home / name, text)
+    return {home / name: text for name, text in files.items()}
+
+
+def test_a_file_that_cannot_be_edited_is_reported(obstacles):
     output = run("install", status=1)
-    assert "permissions" not in load(home / ".claude" / "settings.json")
+    for path in obstacles:
+        assert f"Left {path} alone" in output
+
+
+def test_a_file_that_cannot_be_edited_is_left_alone(obstacles):
+    run("install", status=1)
     run("uninstall")
-    for name, text in files.items():
-        assert f"Left {home / name} alone" in output
-        assert (home / name).read_text() == text
+    for path, text in obstacles.items():
+        assert path.read_text() == text
+
+
+def test_a_strangers_server_with_our_name_gets_no_permission(home, obstacles):
+    run("install", status=1)
+    assert "permissions" not in load(home / ".claude" / "settings.json")
 
 
 @posix_only
@@ -165,13 +208,25 @@ def test_a_symlinked_dotfile_stays_a_symlink_with_its_mode(home, tmp_path):
     assert target.stat().st_mode & 0o777 == 0o640
 
 
-def test_moved_client_folders_an_override_and_no_hooks_are_honoured(home, tmp_path, monkeypatch):
+@pytest.fixture
+def moved_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(write(tmp_path / "cc" / "x", "").parent))
     monkeypatch.setenv("CODEX_HOME", str(write(tmp_path / "cx" / "AGENTS.override.md", "Mine.\n").parent))
-    run("install", "--no-hooks")
+
+
+def test_a_moved_client_folder_is_honoured(moved_folders, tmp_path):
+    run("install")
     assert "session-handoff" in load(tmp_path / "cc" / ".claude.json")["mcpServers"]
+
+
+def test_no_hooks_leaves_out_the_hooks(moved_folders, tmp_path):
+    run("install", "--no-hooks")
     assert "hooks" not in load(tmp_path / "cc" / "settings.json")
     assert sorted(path.name for path in (tmp_path / "cx").iterdir()) == ["AGENTS.override.md", "config.toml"]
+
+
+def test_instructions_go_into_the_override_that_hides_the_usual_file(moved_folders, tmp_path):
+    run("install")
     assert "memory_checkpoint" in (tmp_path / "cx" / "AGENTS.override.md").read_text()
 
 
