@@ -1,0 +1,25 @@
+import pytest
+
+from repos import posix_only, write
+from session_handoff_cli import _probe
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        pytest.param("echo First >&2; echo Last >&2; exit 1", "^Last$", id="exits"),
+        pytest.param("echo Not JSON; cat >/dev/null", "^$", id="never-answers"),
+    ],
+)
+def test_a_broken_server_fails_with_its_last_words(tmp_path, monkeypatch, body, cause):
+    monkeypatch.setattr(_probe, "_SECONDS", 1)
+    script = write(tmp_path / "server", f"#!/bin/sh\n{body}\n")
+    script.chmod(0o755)
+    with pytest.raises(_probe.ProbeFailed, match=cause):
+        _probe.probe(str(script))
+
+
+def test_a_server_that_cannot_start_fails(tmp_path):
+    with pytest.raises(_probe.ProbeFailed):
+        _probe.probe(str(tmp_path / "gone"))
