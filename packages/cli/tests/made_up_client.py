@@ -1,0 +1,67 @@
+"""Quill, a client that does not exist. It keeps its sessions in SQLite, and has its own hook JSON."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from session_handoff_server.clients import (
+    Client,
+    Dialect,
+    Event,
+    HookEvent,
+    HookGroup,
+    Hooks,
+    Server,
+    Session,
+    SettingsFile,
+    Setup,
+    Source,
+)
+
+
+def home():
+    return Path.home() / ".quill"
+
+
+class Reader:
+    """Each session is a database with one table: `events (kind, at, cwd, text)`."""
+
+    def find(self, search):
+        return [self.locate(str(path)) for path in home().glob("*.db")]
+
+    def locate(self, transcript):
+        path = Path(transcript)
+        return Source(transcript, path.stem, path.stat().st_mtime)
+
+    def read(self, source):
+        with closing(sqlite3.connect(source.path)) as database:
+            events = tuple(Event(*row) for row in database.execute("SELECT * FROM events"))
+        return Session("quill", events, folders=((events[-1].cwd, None),))
+
+    def glance(self, transcript):
+        return Session("quill")
+
+
+def read_hook(payload):
+    return HookEvent("started", folder=Path(payload["folder"])) if payload["on"] == "wake" else None
+
+
+def write_reply(kind, reply):
+    return {"tell": reply.for_model}
+
+
+def describe_setup():
+    server = Server("servers", defaults={})
+    hooks = Hooks((HookGroup("wake", timeout=30),), client="quill")
+    return Setup(files=(SettingsFile(home() / "quill.json", "json", (server, hooks)),))
+
+
+CLIENT = Client(
+    name="quill",
+    title="Quill",
+    program="quill",
+    home=home,
+    reader=Reader(),
+    dialect=Dialect(read_hook, write_reply),
+    setup=describe_setup,
+)
