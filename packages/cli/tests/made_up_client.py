@@ -7,10 +7,11 @@ from pathlib import Path
 from session_handoff_server.clients import (
     Client,
     Dialect,
-    Event,
+    Edit,
     HookEvent,
     HookGroup,
     Hooks,
+    Request,
     Server,
     Session,
     SettingsFile,
@@ -35,11 +36,14 @@ class Reader:
 
     def read(self, source):
         with closing(sqlite3.connect(source.path)) as database:
-            events = tuple(Event(*row) for row in database.execute("SELECT * FROM events"))
-        return Session("quill", events, folders=((events[-1].cwd, None),))
+            rows = database.execute("SELECT * FROM events").fetchall()
+        events = [
+            Edit(at, text, cwd) if kind == "edit" else Request(at, text) for kind, at, cwd, text in rows
+        ]
+        return Session(tuple(events), folders=tuple(cwd for _, _, cwd, _ in rows))
 
     def glance(self, transcript):
-        return Session("quill")
+        return Session()
 
 
 def read_hook(payload):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from session_handoff_gitsync.data import Health
 from session_handoff_server.clients import CLIENTS, Client
+from session_handoff_server.readability import readability
 from session_handoff_server.sync import data_folder
 from session_handoff_server.text import count, one_line
 from session_handoff_store.checkpoints import Store
@@ -49,6 +50,7 @@ def examine() -> list[Check]:
         *_checkpoints_are_readable(config),
         *_git(config),
         *client_checks,
+        *_transcripts_are_understood(config),
         *_servers_answer(clients),
     ]
 
@@ -147,6 +149,17 @@ def _client_state(client: Client) -> _ClientState:
     else:
         detail = f"server registered; no hooks, so no automatic resume. {fix}"
     return _ClientState(Check(client.name, True, detail), tuple(scripts))
+
+
+def _transcripts_are_understood(config: Config) -> Iterator[Check]:
+    for client in CLIENTS.values() if config.recover_unsaved else ():
+        tried, understood = readability(client)
+        sample = f"{client.title}'s latest {count(tried, 'transcript')}"
+        if understood * 2 < tried:
+            cause = "Its format may have changed, so unsaved work may be missed. Upgrade Session Handoff."
+            yield Check("transcripts", False, f"{tried - understood} of {sample} not understood. {cause}")
+        elif tried:
+            yield Check("transcripts", True, f"{understood} of {sample} understood")
 
 
 def _servers_answer(clients: list[_ClientState]) -> Iterator[Check]:

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from session_handoff_server.clients import CLIENTS, Client
+from session_handoff_server.homes import forget_home, remember_home
 from session_handoff_server.sync import data_folder
 from session_handoff_server.text import count
 from session_handoff_store.config import config_path, load_config
@@ -46,6 +47,9 @@ def install(
         for name, setup in setups.items()
     }
     is_complete = not any(result.obstacle for of_client in results.values() for result in of_client)
+    if not dry_run:
+        for each in chosen:
+            remember_home(each)
     notes = []
     if is_complete and not dry_run:
         notes.append("Start a new session to use it.")
@@ -59,6 +63,9 @@ def uninstall(client: OneClient = None, dry_run: DryRun = False, as_json: AsJson
     """Remove what install added. Checkpoints and the configuration stay."""
     chosen = [CLIENTS[client]] if client else CLIENTS.values()
     results = {each.name: installer.uninstall(each.setup(), dry_run=dry_run) for each in chosen}
+    if not dry_run:
+        for each in chosen:
+            forget_home(each)
     notes = [] if any(results.values()) else ["Nothing was installed."]
     report(results, notes, dry_run=dry_run, as_json=as_json)
 

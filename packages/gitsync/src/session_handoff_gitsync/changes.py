@@ -12,6 +12,7 @@ from . import _fingerprints
 from ._fate import Fate, fate_of_uncommitted
 from ._runner import GitError
 from .checkout import Checkout, storable
+from .past import uncommitted_paths
 
 __all__ = ["MAX_FILES", "Changes", "compare", "fingerprint_uncommitted"]
 
@@ -53,7 +54,7 @@ class _Files(NamedTuple):
 
 def fingerprint_uncommitted(checkout: Checkout, *, ignoring: Path) -> tuple[dict[str, str], int]:
     """Fingerprints of the first uncommitted files, and how many more there are. Raises GitError."""
-    paths = _by_stored_name(_uncommitted(checkout), checkout, ignoring)
+    paths = _by_stored_name(uncommitted_paths(checkout), checkout, ignoring)
     listed = sorted(paths)[:MAX_FILES]
     fingerprints = {name: _fingerprints.of_file(checkout.root, paths[name]) for name in listed}
     return fingerprints, len(paths) - len(listed)
@@ -68,7 +69,7 @@ def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignori
         files = _Files(
             checkout.root,
             committed={} if commits.commit_missing else _committed_since(checkout, saved.commit),
-            uncommitted=_uncommitted(checkout),
+            uncommitted=uncommitted_paths(checkout),
             known_content=set() if same_worktree else _known_content(checkout, saved.uncommitted.values()),
         )
     except GitError:
@@ -176,12 +177,6 @@ def _committed_since(checkout: Checkout, commit: str | None) -> dict[str, str]:
 
 def _empty_tree(checkout: Checkout) -> str:
     return checkout.git("hash-object", "-t", "tree", os.devnull).checked()
-
-
-def _uncommitted(checkout: Checkout) -> set[str]:
-    status = checkout.git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames").checked()
-    # A record is two status letters, a space and the path.
-    return {record[3:] for record in status.split("\0") if record}
 
 
 def _by_stored_name(paths: Iterable[str], checkout: Checkout, ignoring: Path) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """Finds a folder's worktree without running Git."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
-__all__ = ["find_root"]
+__all__ = ["find_root", "other_worktrees"]
 
 
 def find_root(folder: Path) -> Path | None:
@@ -12,3 +13,22 @@ def find_root(folder: Path) -> Path | None:
         if os.path.isfile(path / ".git") or os.path.exists(path / ".git" / "HEAD"):
             return path
     return None
+
+
+def other_worktrees(root: Path) -> tuple[Path, ...]:
+    """The repository's other worktrees that still exist."""
+    git_dir = _linked(root / ".git", prefix="gitdir: ") or root / ".git"
+    common_dir = _linked(git_dir / "commondir") or git_dir
+    dot_gits = [common_dir] if common_dir.name == ".git" else []
+    with suppress(OSError):
+        dot_gits += filter(None, (_linked(each / "gitdir") for each in (common_dir / "worktrees").iterdir()))
+    return tuple(each.parent for each in dot_gits if each.parent != root and os.path.exists(each))
+
+
+def _linked(file: Path, prefix: str = "") -> Path | None:
+    """The path that one of Git's link files holds."""
+    try:
+        target = os.fsdecode(file.read_bytes()).removeprefix(prefix).rstrip("\r\n")
+        return Path(os.path.realpath(file.parent / target))
+    except (OSError, ValueError):
+        return None

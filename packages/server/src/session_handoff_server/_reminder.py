@@ -1,17 +1,14 @@
 """Asks the agent to save while it still can. This runs after every turn, so it imports little."""
 
-import json
-import re
-import time
-from contextlib import suppress
 from pathlib import Path
 
 from session_handoff_gitsync.roots import find_root
-from session_handoff_store.config import Config, app_folder
+from session_handoff_store.config import Config
 
-from .clients import Client, Event, HookEvent, Reply, Session
+from ._state import read_state, remove_state, write_state
+from .clients import Client, Edit, HookEvent, Reply, Save, Session
 
-_KEEP_SECONDS = 30 * 86400
+_ASKED = "reminders"
 _NEAR_LIMIT_PERCENT = 90
 _FULL_WINDOW_SHARE = 0.8
 _REASONS = {
@@ -27,27 +24,25 @@ def remind(config: Config, client: Client, event: HookEvent) -> Reply:
         return Reply()
     latest = client.reader.glance(event.transcript)
     levels = _levels(config, latest, event.context_window)
-    state = _state_file(event.session_id)
-    before = _asked(state)
+    before = read_state(_ASKED, event.session_id) or {}
     # A level that fell, as after a compaction or when a limit resets, may be asked about afresh.
     asked = {name: min(level, before.get(name, 0)) for name, level in levels.items()}
     due = [name for name in levels if levels[name] > asked[name]]
-    if due and _is_worth_saving(client.reader.read(client.reader.locate(event.transcript))):
-        _remember(state, levels)  # If this fails, the error ends the hook: better silent than nagging.
+    # If the disk does not take the note that we asked, silence is better than asking at every turn.
+    if due and _is_worth_saving(client, event.transcript) and write_state(_ASKED, event.session_id, levels):
         return Reply(
             f"Session Handoff: {_REASONS[due[0]]}, and your edits are in no checkpoint. "
             "Call memory_checkpoint now, for a reader who knows nothing of this session. "
             "Then say so in one line and stop."
         )
     if before and asked != before:
-        _remember(state, asked)
+        write_state(_ASKED, event.session_id, asked)
     return Reply()
 
 
 def forget_reminders(session_id: str) -> None:
     """Start afresh, as after a compaction."""
-    with suppress(OSError):
-        _state_file(session_id).unlink()
+    remove_state(_ASKED, session_id)
 
 
 def _levels(config: Config, session: Session, context_window: int) -> dict[str, int]:
@@ -62,36 +57,17 @@ def _levels(config: Config, session: Session, context_window: int) -> dict[str, 
     }
 
 
-def _is_worth_saving(session: Session) -> bool:
+def _is_worth_saving(client: Client, transcript: str) -> bool:
+    from ._shell.effects import with_shell_effects  # Not on the quiet path: it compiles many patterns.
+
+    session = with_shell_effects(client.reader.read(client.reader.locate(transcript)))
     if session.in_plan_mode:
         return False  # The client would refuse the save.
-    saved_at = max((event.at for event in session.events if event.kind == "save"), default=0)
-    events = (*session.events, *session.delegated_edits)
-    return any(event.at > saved_at and _is_project_edit(event) for event in events)
+    saved_at = max((save.at for save in session.of(Save)), default=0)
+    return any(edit.at > saved_at and _is_project_edit(edit) for edit in session.of(Edit))
 
 
-def _is_project_edit(event: Event) -> bool:
+def _is_project_edit(edit: Edit) -> bool:
     """Scratch files, and the plans that a client keeps for itself, are not the user's work."""
-    folder = Path(event.cwd)
-    return event.kind == "edit" and Path(event.text).is_relative_to(find_root(folder) or folder)
-
-
-def _state_file(session_id: str) -> Path:
-    return app_folder() / "reminders" / f"{re.sub('[^A-Za-z0-9-]', '_', session_id)[:100]}.json"
-
-
-def _asked(state: Path) -> dict[str, int]:
-    try:
-        return {name: int(level) for name, level in json.loads(state.read_bytes()).items()}
-    except (OSError, ValueError, TypeError, AttributeError):
-        return {}
-
-
-def _remember(state: Path, levels: dict[str, int]) -> None:
-    from session_handoff_store.files import replace_file  # Not on the quiet path: it loads tempfile.
-
-    replace_file(state, json.dumps(levels).encode())
-    for old in state.parent.iterdir():
-        with suppress(OSError):
-            if old.stat().st_mtime < time.time() - _KEEP_SECONDS:
-                old.unlink()
+    folder = Path(edit.cwd)
+    return Path(edit.path or folder).is_relative_to(find_root(folder) or folder)

@@ -31,7 +31,7 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
         truncated=bool(briefing.cut_fields),
         truncated_fields=briefing.cut_fields,
         estimated_tokens=briefing.tokens,
-        has_unsaved_work=bool(handoff.unsaved),
+        has_unsaved_work=handoff.has_unsaved_work,
         sync_status=handoff.sync_status,
         data_may_be_stale=handoff.may_be_stale,
         warnings=call.warnings(),

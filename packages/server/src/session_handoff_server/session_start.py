@@ -1,21 +1,21 @@
 """What a session is told when it starts, or goes on after a compaction."""
 
-import re
 from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
 from typing import NamedTuple
 
 from session_handoff_gitsync.checkout import GitError
-from session_handoff_schema import Checkpoint, is_checkpoint_id
+from session_handoff_schema import Checkpoint
 from session_handoff_store.config import Config
 from session_handoff_store.errors import NoProjectError
 
 from ._briefing.compose import brief, brief_after_compaction, origin
 from ._call import Call
 from ._handoff import Handoff, gather
+from ._shell.effects import with_shell_effects
 from .caller import Caller
-from .clients import CLIENTS, Client, client_of
+from .clients import CLIENTS, Client, Save, client_of
 from .text import one_line
 
 __all__ = ["Injection", "after_compaction", "on_start"]
@@ -64,7 +64,7 @@ def after_compaction(config: Config, caller: Caller, transcript: str) -> Injecti
 def _injection(call: Call, handoff: Handoff) -> Injection:
     checkpoint, budget = handoff.checkpoint, min(call.config.max_tokens, _MAX_TOKENS)
     saved = f"a checkpoint saved {origin(checkpoint, handoff.now)}" if checkpoint else ""
-    unsaved = "unsaved work from an earlier session" if handoff.unsaved else ""
+    unsaved = "unsaved work from an earlier session" if handoff.has_unsaved_work else ""
     found = " and ".join(filter(None, (saved, unsaved)))
     if not found:
         return Injection()
@@ -107,9 +107,5 @@ def _own_last_save(call: Call, client: Client, transcript: str) -> Checkpoint | 
 
 
 def _last_saved_id(client: Client, transcript: str) -> str | None:
-    session = client.reader.read(client.reader.locate(transcript))
-    for event in reversed(session.events):
-        found = re.search(r'"checkpoint_id": ?"([^"]+)"', event.text) if event.kind == "save" else None
-        if found and is_checkpoint_id(found[1]):
-            return found[1]
-    return None
+    session = with_shell_effects(client.reader.read(client.reader.locate(transcript)))
+    return next((save.checkpoint_id for save in reversed(session.of(Save)) if save.checkpoint_id), None)

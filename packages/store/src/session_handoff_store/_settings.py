@@ -134,5 +134,6 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "redact_secrets": _switch,
     "auto_resume": _one_of("full", "pointer", "none"),
     "recover_unsaved": _switch,
+    "quote_output": _switch,
     "remind_at_tokens": _number(int, 0, 1_000_000_000),
 }

@@ -27,6 +27,7 @@ class Config(NamedTuple):
     auto_resume: Literal["full", "pointer", "none"] = "full"
     recover_unsaved: bool = True
     remind_at_tokens: int = 150_000
+    quote_output: bool = True
 
 
 def app_folder() -> Path:

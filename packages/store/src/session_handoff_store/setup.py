@@ -45,6 +45,9 @@ _TEMPLATE = """\
 # Read the clients' transcripts on this machine for work that nobody saved.
 # recover_unsaved: true
 
+# Quote the lines of a command's output that say why it failed.
+# quote_output: true
+
 # Ask the agent to save when its context passes a multiple of this. 0 turns reminders off.
 # remind_at_tokens: 150000
 """

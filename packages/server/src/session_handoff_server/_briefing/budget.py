@@ -1,9 +1,10 @@
 """Shares a budget out among sections."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from .section import Rendered, Section, size
+from .section import Rendered, Told, size
 
 BYTES_PER_TOKEN = 4
 
@@ -36,7 +37,7 @@ class Briefing(NamedTuple):
         return math.ceil(size(self.text) / BYTES_PER_TOKEN)
 
 
-def fit(intro: str, sections: list[Section], max_tokens: int, the_rest: str) -> Briefing:
+def fit(intro: str, sections: Sequence[Told], max_tokens: int, the_rest: str) -> Briefing:
     """The intro and the sections within the budget. `the_rest` says how to get what was cut."""
     sections = [section for section in sections if section.size]
     room = max_tokens * BYTES_PER_TOKEN - size(intro)
@@ -55,7 +56,7 @@ def _footer(fields: list[str], the_rest: str) -> str:
     return f"\n\nCut to fit{': ' if named else ''}{named}. {the_rest}"
 
 
-def _share(sections: list[Section], room: int) -> dict[Section, Rendered]:
+def _share(sections: Sequence[Told], room: int) -> dict[Told, Rendered]:
     ranked = sorted(sections, key=lambda section: _MOST_USEFUL_FIRST.index(section.field))
     shares = _Shares(sections, room)
     _place_essentials(shares, [section for section in ranked if section.field in _ESSENTIAL], room)
@@ -64,25 +65,31 @@ def _share(sections: list[Section], room: int) -> dict[Section, Rendered]:
         shares.grow(section, room // (2 * len(ranked)))
     # Then the most useful in full, unless one is so huge that it would starve the rest.
     for section in ranked:
-        is_huge = section.size > room // 2
-        shares.grow(section, room // 4 if is_huge else section.size)
+        shares.grow(section, _fair_share(section, room))
     # Then whatever is left.
     for section in ranked:
         shares.grow(section, room)
     return shares.rendered
 
 
+def _fair_share(section: Told, room: int) -> int:
+    is_huge = section.size > room // 2
+    # Unsaved work is newer than all the rest, and is in no file that the reader could open instead.
+    share_if_huge = room // 2 if section.field == "unsaved_work" else room // 4
+    return share_if_huge if is_huge else section.size
+
+
 class _Shares:
     """What each section has been given so far."""
 
-    def __init__(self, sections: list[Section], room: int) -> None:
+    def __init__(self, sections: Sequence[Told], room: int) -> None:
         self.rendered = dict.fromkeys(sections, Rendered("", is_cut=True))
         self._room = room
 
-    def used_by(self, section: Section) -> int:
+    def used_by(self, section: Told) -> int:
         return size(self.rendered[section].text)
 
-    def grow(self, section: Section, cap: int) -> None:
+    def grow(self, section: Told, cap: int) -> None:
         """Give the section up to `cap` bytes in all, as far as there is room."""
         free = self._room - sum(map(self.used_by, self.rendered))
         limit = min(cap, self.used_by(section) + free)
@@ -90,7 +97,7 @@ class _Shares:
             self.rendered[section] = section.render(limit)
 
 
-def _place_essentials(shares: _Shares, essentials: list[Section], room: int) -> None:
+def _place_essentials(shares: _Shares, essentials: Sequence[Told], room: int) -> None:
     """They are whole if they can be. If not, they split half the room, and wait for what the others leave."""
     fit_whole = sum(section.size for section in essentials) <= room
     allowance = room if fit_whole else max(room // 2, min(room, _ESSENTIAL_BYTES))

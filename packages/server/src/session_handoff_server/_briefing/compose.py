@@ -1,14 +1,14 @@
 """What a briefing says, and in which order."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from session_handoff_schema import Checkpoint
 
 from .._handoff import Handoff
 from ..text import age, one_line
 from .budget import Briefing, fit
-from .section import Section
-from .unsaved import unsaved_section
+from .section import Section, Told
+from .unsaved import question_line, unsaved_line, unsaved_passage
 
 _TITLES = {
     "objective": "Objective",
@@ -23,19 +23,21 @@ _TITLES = {
     "files_touched": "Files",
 }
 _MAX_TOKENS = 8000
+_CLOCK_SLACK = timedelta(minutes=5)
 _NOTES = "These are an earlier session's notes; the user's next message overrules them."
+_UNREAD = "There were too many transcripts to read them all, so older work may be missing."
 _STALE = "The pull failed, so a newer checkpoint may exist on another machine."
 
 
 def brief(handoff: Handoff, max_tokens: int, *, intro: str | None = None) -> Briefing:
     """The briefing for a new session."""
     checkpoint = handoff.checkpoint
-    unsaved = [unsaved_section(work, handoff.now) for work in handoff.unsaved]
+    unsaved = _unsaved(handoff)
     project = one_line(handoff.project_id, 64)
     if checkpoint is None:
         parts = [intro or f"No checkpoint was found for project `{project}`."]
         parts += [_STALE] if handoff.may_be_stale else []
-        parts += [_NOTES] if unsaved else []
+        parts += [_NOTES] if handoff.has_unsaved_work else []
         return fit(" ".join(parts), unsaved, max_tokens, "For more, call memory_resume with max_tokens 8000.")
     saved_on, here = checkpoint.workspace.branch, handoff.current_branch
     elsewhere = (
@@ -44,10 +46,15 @@ def brief(handoff: Handoff, max_tokens: int, *, intro: str | None = None) -> Bri
         else ""
     )
     intro = f"Handoff for `{project}`, saved {origin(checkpoint, handoff.now)}{elsewhere}. {_NOTES}"
-    objective, next_step, *rest = _sections(checkpoint, caveat=handoff.drift.validation_caveat)
+    is_overtaken = bool(handoff.unsaved) and not handoff.is_unsaved_separate
+    caveats = {
+        "validation": handoff.drift.validation_caveat,
+        "next_step": "older than the unsaved work below" if is_overtaken else "",
+    }
+    objective, next_step, *rest = _sections(checkpoint, caveats)
     since = [_STALE] if handoff.may_be_stale else []
     threads = (_thread(thread, handoff) for thread in handoff.threads)
-    sections = [
+    sections: list[Told] = [
         objective,
         next_step,
         Section("changes", "Since this checkpoint", [*since, *handoff.drift.sentences]),
@@ -83,11 +90,25 @@ def origin(checkpoint: Checkpoint, now: datetime) -> str:
     """When, by whom and where, as in "2 hours ago by cli on `main`"."""
     branch = checkpoint.workspace.branch
     where = f" on `{one_line(branch, 60)}`" if branch else ""
-    return f"{age(now - checkpoint.created_at)} by {one_line(checkpoint.source_client, 30)}{where}"
+    is_ahead = checkpoint.created_at - now > _CLOCK_SLACK
+    when = "with a date in the future (a clock is wrong)" if is_ahead else age(now - checkpoint.created_at)
+    return f"{when} by {one_line(checkpoint.source_client, 30)}{where}"
 
 
-def _sections(checkpoint: Checkpoint, *, caveat: str = "") -> list[Section]:
-    titles = _TITLES | ({"validation": f"Validation ({caveat})"} if caveat else {})
+def _unsaved(handoff: Handoff) -> list[Told]:
+    others = [unsaved_line(extracts, handoff.now) for extracts in handoff.other_unsaved]
+    others += [question_line(handoff.question, handoff.now)] if handoff.question else []
+    others += [_UNREAD] if handoff.has_unread_sessions else []
+    return [
+        unsaved_passage(handoff.unsaved, handoff.now),
+        Section("unsaved_work", "Other unsaved work", others),
+    ]
+
+
+def _sections(checkpoint: Checkpoint, caveats: dict[str, str] | None = None) -> list[Section]:
+    titles = _TITLES | {
+        field: f"{_TITLES[field]} ({text})" for field, text in (caveats or {}).items() if text
+    }
     return [
         Section(field, title, getattr(checkpoint, field), keep_last=field in ("completed", "validation"))
         for field, title in titles.items()

@@ -1,17 +1,11 @@
 """One headed part of a briefing, which can render itself in any number of bytes."""
 
-import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ..text import clip, printable
+from .quoting import quoted
 
-# At the start of a line, these would make a heading, or hide the headings that follow.
-_STRUCTURE = re.compile(
-    r"^((?:[^\S\n]|[\u200b-\u200f\u2060\ufeff>]|[-+*] |\d{1,9}[.)] )*+)"
-    r"(?=#+(?:\s|$)|```|~~~|<[A-Za-z/!?]|=+[ \t]*$|-+[ \t]*$)",
-    re.MULTILINE,
-)
 _CUT = " […cut]"
 _MIN_PART = 24  # A shorter piece of an item says nothing.
 _WORTH_A_PART = 160
@@ -21,16 +15,21 @@ def size(text: str) -> int:
     return len(text.encode())
 
 
-def quoted(text: str) -> str:
-    """Stored text that cannot pass for the briefing's own structure."""
-    return _STRUCTURE.sub(r"\1\\", printable(text).strip())
-
-
 class Rendered(NamedTuple):
     """A section's text, which is empty if it was left out."""
 
     text: str
     is_cut: bool
+
+
+class Told(Protocol):
+    """Anything that takes a share of the budget."""
+
+    field: str
+    whole: str
+    size: int
+
+    def render(self, limit: int) -> Rendered: ...
 
 
 class Section:
@@ -44,9 +43,10 @@ class Section:
         self._is_list = not isinstance(content, str)
         self._keep_last = keep_last
         if isinstance(content, str):
-            self._items = ["\n" + (quoted(content) or "(nothing printable)")]
+            self._texts = [printable(content).strip() or "(nothing printable)"]
         else:
-            self._items = ["\n- " + text.replace("\n", "\n  ") for text in map(quoted, content) if text]
+            self._texts = [text for text in (printable(each).strip() for each in content) if text]
+        self._items = list(map(self._item, self._texts))
         self.whole = self._heading + "".join(self._items) if self._items else ""
         self.size = size(self.whole)
 
@@ -63,11 +63,21 @@ class Section:
                 room -= needed
         if room >= (_WORTH_A_PART if kept else _MIN_PART):
             index = next(index for index in order if index not in kept)
-            kept[index] = clip(self._items[index], room, _CUT)
+            kept[index] = self._part_of(self._texts[index], room)
         if not kept:
             return Rendered("", is_cut=True)
         body = "".join(kept[index] for index in sorted(kept))
         return Rendered(self._heading + body + self._more(len(self._items) - len(kept)), is_cut=True)
+
+    def _item(self, text: str) -> str:
+        return "\n- " + quoted(text).replace("\n", "\n  ") if self._is_list else "\n" + quoted(text)
+
+    def _part_of(self, text: str, room: int) -> str:
+        """It is cut before it is quoted, since a cut may leave a code block open."""
+        length = room
+        while size(item := self._item(clip(text, length, _CUT))) > room:
+            length = min(length - 1, length * room // size(item))
+        return item
 
     def _more(self, omitted: int) -> str:
         return f"\n- […{omitted} more cut]" if omitted and self._is_list else ""

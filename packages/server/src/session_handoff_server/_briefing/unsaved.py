@@ -1,10 +1,14 @@
-"""The words for work that was recovered from a transcript."""
+"""The words for work that was recovered from transcripts, and how much each line of it matters."""
 
+import re
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from .._unsaved import Unsaved
-from ..text import age, clip_middle, names
-from .section import Section
+from .._recovery.extract import Extract, Result, Said
+from .._recovery.wording import may_be_a_rule
+from ..clients import Plan
+from ..text import age, clip, clip_middle, count
+from .passage import Group, Line, Part, Passage, Rank
 
 _ENDINGS = {
     "limit": "The session was cut off by a usage limit.",
@@ -12,38 +16,213 @@ _ENDINGS = {
     "open": "The session was cut off in mid-turn, unless it is still running.",
     "interrupted": "The user interrupted the last turn.",
     "finished": "The last turn ended normally.",
+    "unknown": "The transcript ends with a message from the agent, perhaps in mid-turn.",
 }
+_CUT_OFFS = {"limit": "cut off by a usage limit", "error": "cut off by an error", "open": "in mid-turn"}
+_GUESS = "It may carry on from the work above, but that is a guess."
+_GAP = "The transcript is very large, and a part of it was not read."
+_ALWAYS_SHOWN = 3
+_MAX_PLAN_LINES = 300
+_PLAN_STEP = re.compile(r"#+ |\d+[.)] |[-*] \[.\]|\*\*(?:Step|Phase|Task)")
 
 
-def unsaved_section(work: Unsaved, now: datetime) -> Section:
-    """One session, with what matters most first."""
-    title = f"Unsaved work (extracted from a {work.client} transcript, {age(now - work.last_active)})"
-    lines = _in_full(work) if work.is_substantial else _in_two_lines(work)
-    return Section("unsaved_work", title, lines)
+def unsaved_passage(extracts: Sequence[Extract], now: datetime) -> Passage:
+    """The sessions of one task, oldest first."""
+    ranks = _ranks_of_requests(extracts)
+    # A session that only said "continue" before its limit does not tell where the work stands.
+    current = next((each for each in reversed(extracts) if _did_something(each)), None)
+    parts = []
+    for number, extract in enumerate(extracts):
+        groups = [
+            _ending(extract, is_last=number == len(extracts) - 1),
+            _requests(extract, ranks),
+            *_plan_and_todos(extract, later=extracts[number + 1 :]),
+            *_work_done(extract),
+            *_messages(extract, is_current=extract is current),
+        ]
+        title = (
+            f"Unsaved work (extracted from a {extract.client} transcript, {age(now - extract.last_active)})"
+        )
+        parts.append(Part(title, groups))
+    return Passage("unsaved_work", parts)
 
 
-def _in_two_lines(work: Unsaved) -> list[str]:
-    lines = [f"Last request: {clip_middle(request, 300)}" for request in work.requests[-1:]]
-    if work.answer and work.answer_is_last:
-        return [*lines, f"Last answer: {clip_middle(work.answer, 300)}"]
-    ran = "".join(f" It last ran ({outcome}): {command}" for command, outcome in work.commands[-1:])
-    return [*lines, f"No answer followed. {_ENDINGS[work.ending]}{ran}"]
+def unsaved_line(extracts: Sequence[Extract], now: datetime) -> str:
+    """Work that is not told in full: when and how it ended, what was first asked, and what it edited."""
+    last = extracts[-1]
+    facts = [last.client, age(now - last.last_active), f"on `{last.branch}`" if last.branch else ""]
+    facts.append(_CUT_OFFS.get(last.ending, ""))
+    said = [said for extract in extracts for said in extract.said]
+    request = next((each.text for each in (*(each for each in said if not each.is_filler), *said)), "")
+    files = ", ".join(dict.fromkeys(name for extract in extracts for name in extract.files))
+    edited = f" (edited {_names(files, 100)})" if files else ""
+    return f"{', '.join(filter(None, facts))}: {clip(request, 150)}{edited}"
 
 
-def _in_full(work: Unsaved) -> list[str]:
-    lines = [_ENDINGS[work.ending] + (f" Last recorded branch: `{work.branch}`." if work.branch else "")]
-    lines += [f"The user last asked: {request}" for request in work.requests[-1:]]
-    lines += [f"Before that: {request}" for request in reversed(work.requests[:-1])]
-    if work.first_request:
-        lines.append(f"It began with this request, which later ones may have changed: {work.first_request}")
-    if work.files:
-        lines.append(f"Files edited: {names(work.files)}")
-    lines += [f"Ran ({outcome}): {command}" for command, outcome in work.commands]
-    if work.plan:
-        lines.append("Plan: " + "; ".join(f"[{status}] {step}" for step, status in work.plan))
-    if work.answer:
-        when = "" if work.answer_is_last else ", before the last request"
-        lines.append(f"The agent last said{when}: {work.answer}")
-    if work.partial:
-        lines.append("The transcript is long, and its middle was not read.")
-    return lines
+def question_line(extract: Extract, now: datetime) -> str:
+    """A passing question, and its answer."""
+    question = "".join(clip_middle(said.text, 200) for said in extract.said[-1:])
+    answer = "".join(clip_middle(text, 200) for text in extract.messages_after[-1:])
+    reply = f"The answer: {answer}" if answer else "No answer followed."
+    return f"Asked of {extract.client} {age(now - extract.last_active)}: {question} {reply}"
+
+
+def _did_something(extract: Extract) -> bool:
+    return bool(extract.messages_before or extract.messages_after or extract.files or extract.results)
+
+
+def _ending(extract: Extract, *, is_last: bool) -> Group:
+    ending = _ENDINGS[extract.ending] + (f" It was on branch `{extract.branch}`." if extract.branch else "")
+    left_out = count(extract.sessions_left_out, "session")
+    facts = [
+        (ending, Rank.HIGH if is_last else Rank.MIDDLE),
+        (_GUESS if extract.is_guess else "", Rank.ESSENTIAL),
+        (_GAP if extract.has_gap else "", Rank.HIGH),
+        (f"{left_out} left out after it." if extract.sessions_left_out else "", Rank.HIGH),
+        (f"Transcript: {extract.transcript}", Rank.MIDDLE if _did_something(extract) else Rank.LOW),
+    ]
+    return Group("", [_fact(text, rank) for text, rank in facts if text])
+
+
+def _ranks_of_requests(extracts: Sequence[Extract]) -> dict[int, tuple[Rank, int, int]]:
+    """The rank, length and order of each thing that the user said, by its id."""
+    everything = [said for extract in extracts for said in extract.said]
+    worded = [said for said in everything if not said.is_filler]
+    ranks = {}
+    for age_in_requests, said in enumerate(reversed(everything)):
+        rank = Rank.FILLER if said.is_filler else Rank.MIDDLE if _may_still_hold(said) else Rank.LOW
+        ranks[id(said)] = (rank, 200, age_in_requests)
+    for said in (*everything[-_ALWAYS_SHOWN:], *worded[-_ALWAYS_SHOWN:]):
+        ranks[id(said)] = (Rank.HIGH, 400, ranks[id(said)][2] - len(everything))
+    # The latest words come before the first, so that a correction is never dropped for what it corrects.
+    essentials = (*everything[:1], *worded[:1], *everything[-1:], *worded[-1:])
+    for order, said in enumerate(essentials):
+        ranks[id(said)] = (Rank.ESSENTIAL, 1000, -order - 1)
+    return ranks
+
+
+def _may_still_hold(said: Said) -> bool:
+    return bool(said.question or said.refused) or may_be_a_rule(said.text)
+
+
+def _requests(extract: Extract, ranks: dict[int, tuple[Rank, int, int]]) -> Group:
+    lines = []
+    for said in extract.said:
+        rank, short, order = ranks[id(said)]
+        lines.append(Line(said.text, rank, short, order))
+        context = Line("", max(rank, Rank.HIGH), short // 2 + 100, order + 0.5, counts=False)
+        if said.question:
+            lines.append(
+                context._replace(text=said.question, prefix="  in answer to the agent's: ", shorten=_end)
+            )
+        elif said.refused:
+            lines.append(context._replace(text=said.refused, prefix="  to refuse this step: "))
+    label = "The user said, oldest first (later words win):"
+    return Group(label, lines, "of the user's messages", extract.said_count - len(extract.said))
+
+
+def _plan_and_todos(extract: Extract, later: Sequence[Extract]) -> Iterator[Group]:
+    """A later session's plan or list replaces this one's."""
+    if extract.plan and not any(each.plan for each in later):
+        yield _plan(extract.plan)
+    if extract.todos and not any(each.todos for each in later):
+        still_open = [todo for todo in extract.todos if todo.status != "completed"]
+        done = len(extract.todos) - len(still_open)
+        lines = [
+            Line(f"[{todo.status}] {todo.text}", Rank.HIGH if order < 3 else Rank.MIDDLE, order=order)
+            for order, todo in enumerate(still_open)
+        ]
+        if lines:
+            yield Group(f"To do (besides {done} finished):", lines, "items")
+        else:
+            yield Group("", [_fact(f"Its last to-do list is finished ({count(done, 'item')}).", Rank.LOW)])
+    for summary in extract.summaries:
+        label = f"The client's last {summary.kind}, which later events may have overtaken"
+        yield Group("", [Line(summary.text, Rank.LOW, 500, prefix=f"{label}: ")])
+
+
+def _plan(plan: Plan) -> Group:
+    """The title and the steps come before the prose, and code is left out."""
+    prose = re.sub(r"(?ms)^\s*```.*?(?:^\s*```|\Z)", "", plan.text)
+    rows = [" ".join(row.split()) for row in prose.split("\n") if any(map(str.isalnum, row))]
+    lines = []
+    for order, row in enumerate(rows[:_MAX_PLAN_LINES]):
+        is_step = bool(_PLAN_STEP.match(row))
+        rank = Rank.HIGH if order < 3 else Rank.MIDDLE if is_step else Rank.SPARE
+        if rank is Rank.SPARE and re.search(r"(?i)\b(?:do not|don't|never|must not|out of scope)\b", row):
+            rank = Rank.LOW
+        is_heading = row.startswith("#")
+        text = re.sub(r"^(?:#+|[-*]) ", "", row)
+        lines.append(Line(text, rank, 240, order, prefix="- " if is_heading else "  ", shorten=clip))
+    state = "approved by the user" if plan.is_approved else "only proposed, not approved"
+    state += "; its code is left out" if prose != plan.text else ""
+    return Group(f"Plan ({state}):", lines, "lines of the plan", len(rows) - len(lines))
+
+
+def _work_done(extract: Extract) -> Iterator[Group]:
+    yield Group("", [*_files(extract), *_commits(extract)])
+    results = [line for order, each in enumerate(extract.results) for line in _result(each, -order)]
+    yield Group("Commands, oldest first, each with its latest result:", results, "commands")
+
+
+def _files(extract: Extract) -> Iterator[Line]:
+    if extract.files:
+        yield Line(", ".join(extract.files), Rank.HIGH, 600, prefix="Files edited: ", shorten=_names)
+    if extract.ran_writing_scripts:
+        yield _fact("It ran scripts that write files; `git status` shows which.", Rank.MIDDLE)
+    if extract.asked_after_edits:
+        yield _fact("No edit is recorded since the latest request.", Rank.MIDDLE)
+
+
+def _commits(extract: Extract) -> Iterator[Line]:
+    if not extract.commits:
+        return
+    notes = ["newest first"] if len(extract.commits) > 1 else []
+    notes += ["before the latest request"] if extract.asked_after_commits else []
+    notes += ["files were edited since"] if extract.edited_after_commits else []
+    prefix = f"Made {count(len(extract.commits), 'commit')}" + (f" ({'; '.join(notes)}): " if notes else ": ")
+    yield Line("; ".join(reversed(extract.commits)), Rank.HIGH, 300, order=1, prefix=prefix, shorten=clip)
+
+
+def _result(result: Result, order: int) -> Iterator[Line]:
+    stale = "; files were edited since" if result.is_stale else ""
+    rank = Rank.HIGH if result.has_failed else Rank.MIDDLE
+    yield Line(result.command, rank, 200, order, prefix=f"- Ran ({result.verdict}{stale}): ")
+    for number, line in enumerate(result.output):
+        later = order + (number + 1) / 10
+        yield Line(line, rank, 300, later, prefix="  output: ", counts=False, shorten=clip)
+
+
+def _messages(extract: Extract, *, is_current: bool) -> Iterator[Group]:
+    """The last few carry the agent's diagnosis, and what it was about to do."""
+    texts = (*extract.messages_before, *extract.messages_after)
+    lines = []
+    for number, text in enumerate(texts):
+        newer = len(texts) - number - 1 + (0 if is_current else 2)
+        rank = (
+            Rank.HIGH if newer == 0 else Rank.MIDDLE if newer < 3 else Rank.LOW if newer < 5 else Rank.SPARE
+        )
+        rank = Rank.FILLER if any(text == said.question for said in extract.said) else rank
+        lines.append(Line(text, rank, 800 if newer == 0 else 400, order=newer - 10))
+    before = len(extract.messages_before)
+    yield Group("The agent's last messages before the latest request:", lines[:before])
+    since = " since the latest request" if extract.said else ""
+    yield Group(f"The agent's last messages{since}:", lines[before:])
+
+
+def _fact(text: str, rank: Rank) -> Line:
+    """A sentence of ours, which is told whole or not at all."""
+    return Line(text, rank, prefix="", shorten=lambda text, _: text)
+
+
+def _end(text: str, max_bytes: int) -> str:
+    """A proposal stands at the end of a message."""
+    return clip(text[::-1], max_bytes)[::-1]
+
+
+def _names(text: str, max_bytes: int) -> str:
+    """Whole names, and a count of the rest."""
+    names = text.split(", ")
+    shown = max(clip(text, max_bytes).count(", "), 1) if len(text.encode()) > max_bytes else len(names)
+    more = f" and {len(names) - shown} more" if shown < len(names) else ""
+    return ", ".join(names[:shown]) + more

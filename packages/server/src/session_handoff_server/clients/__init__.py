@@ -6,7 +6,22 @@ Hooks load this package after every turn, so it imports little.
 from . import _claude_code, _codex
 from ._client import Client, McpHabits, Reader
 from ._hooks import Dialect, HookEvent, Reply
-from ._session import Ending, Event, Search, Session, Source
+from ._recorder import checkpoint_id_in
+from ._search import Search, Source
+from ._session import (
+    Command,
+    Edit,
+    Ending,
+    Event,
+    Message,
+    Plan,
+    Request,
+    Save,
+    Session,
+    Summary,
+    Todo,
+    Todos,
+)
 from ._setup import (
     SERVER_NAME,
     Entry,
@@ -24,7 +39,9 @@ __all__ = [
     "CLIENTS",
     "SERVER_NAME",
     "Client",
+    "Command",
     "Dialect",
+    "Edit",
     "Ending",
     "Entry",
     "Event",
@@ -33,9 +50,13 @@ __all__ = [
     "Hooks",
     "Instructions",
     "McpHabits",
+    "Message",
     "Permission",
+    "Plan",
     "Reader",
     "Reply",
+    "Request",
+    "Save",
     "Search",
     "Server",
     "Session",
@@ -43,6 +64,10 @@ __all__ = [
     "Setup",
     "Skill",
     "Source",
+    "Summary",
+    "Todo",
+    "Todos",
+    "checkpoint_id_in",
     "client_of",
 ]
 

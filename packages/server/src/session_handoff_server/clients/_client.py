@@ -1,11 +1,12 @@
 """What a client's folder has to provide."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from ._hooks import Dialect
-from ._session import Search, Session, Source
+from ._search import Search, Source
+from ._session import Session
 from ._setup import Setup
 
 
@@ -15,8 +16,8 @@ class Reader(Protocol):
     None of them raises. What cannot be read is an empty session.
     """
 
-    def find(self, search: Search) -> list[Source]:
-        """The newest sessions that may have worked in the worktree. Too many is better than too few."""
+    def find(self, search: Search) -> Iterable[Source]:
+        """The sessions that may have worked in the worktree, newest first. Too many do no harm."""
 
     def locate(self, transcript: str) -> Source:
         """The session whose transcript a hook names."""

@@ -1,11 +1,22 @@
 """Cheap looks at transcript files, of which there may be many thousands."""
 
+import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 _FILE_TIME_LAG_SECONDS = 2  # On some file systems, a file's time trails the clock by this much.
+
+
+class File(NamedTuple):
+    """A transcript's file. Files sort by their time."""
+
+    modified: float
+    path: str
+    size: int
 
 
 def listing(folder: str | os.PathLike[str]) -> list[os.DirEntry[str]]:
@@ -26,18 +37,27 @@ def walk(folder: str | Path) -> Iterator[os.DirEntry[str]]:
             yield entry
 
 
-def newest_first(entries: Iterable[os.DirEntry[str]], since: float) -> list[tuple[float, str]]:
-    """The time and path of each transcript that was written after `since`."""
+def newest_first(entries: Iterable[os.DirEntry[str]], since: float) -> list[File]:
+    """The transcripts that were written after `since`."""
     found = []
     for entry in entries:
         try:
             if entry.name.endswith(".jsonl") and entry.is_file():
-                modified = entry.stat().st_mtime
-                if modified > since - _FILE_TIME_LAG_SECONDS:
-                    found.append((modified, entry.path))
+                status = entry.stat()
+                if status.st_mtime > since - _FILE_TIME_LAG_SECONDS:
+                    found.append(File(status.st_mtime, entry.path, status.st_size))
         except OSError:
             continue
     return sorted(found, reverse=True)
+
+
+def first_folder(head: bytes) -> str | None:
+    """The first `cwd` in the start of a JSON file. Its records are too long to parse thousands of times."""
+    found = re.search(rb'"cwd": ?("[^"\\]*(?:\\.[^"\\]*)*")', head)
+    try:
+        return str(json.loads(found[1])) if found else None
+    except ValueError:
+        return None
 
 
 def peek(path: str, size: int) -> bytes:

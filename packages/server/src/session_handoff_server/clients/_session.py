@@ -1,24 +1,89 @@
-"""A session, as every client's reader returns it."""
+"""A session, as every client's reader returns it. Times are in seconds since 1970."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
-Kind = Literal["first_request", "request", "answer", "edit", "command", "plan", "save"]
-Ending = Literal["finished", "interrupted", "limit", "error", "open"]
+Ending = Literal["finished", "interrupted", "limit", "error", "open", "unknown"]
+"""`open` is in mid-turn. `unknown` is after a message that may or may not have ended its turn."""
 
 
-class Event(NamedTuple):
-    """Something that happened.
+class Request(NamedTuple):
+    """Something that the user said."""
 
-    A `first_request` is one after which a part was not read. The text of a `save` is the tool's result.
-    """
-
-    kind: Kind
     at: float
-    cwd: str
     text: str
-    outcome: str = ""
+    question: str = ""
+    """The agent's question, when this is the answer to one."""
+    refused: str = ""
+    """The agent's step, when this was typed to refuse one."""
+
+
+class Message(NamedTuple):
+    """Something that the agent said to the user."""
+
+    at: float
+    text: str
+
+
+class Edit(NamedTuple):
+    """A file that was written or removed."""
+
+    at: float
+    path: str
+    """Absolute. Empty when a script wrote files without naming them."""
+    cwd: str
+
+
+class Command(NamedTuple):
+    """A shell command, at the time that it began, with the last that is known of it."""
+
+    at: float
+    text: str
+    cwd: str
+    state: Literal["running", "background", "ended", "refused"] = "running"
+    exit_code: int | None = None
+    output: str = ""
+
+
+class Plan(NamedTuple):
+    """A plan that the agent put to the user, as Markdown."""
+
+    at: float
+    text: str
+    is_approved: bool = False
+
+
+class Todo(NamedTuple):
+    """One item of a to-do list."""
+
+    text: str
+    status: str
+    """`completed`, or the client's word for any other state."""
+
+
+class Todos(NamedTuple):
+    """The whole to-do list, after a change to it."""
+
+    at: float
+    items: tuple[Todo, ...]
+
+
+class Summary(NamedTuple):
+    """The client's own account of the session so far."""
+
+    at: float
+    text: str
+    kind: Literal["recap", "compaction summary"]
+
+
+class Save(NamedTuple):
+    """A checkpoint that the session saved. The id is empty if the transcript does not show it."""
+
+    at: float
+    checkpoint_id: str
+
+
+Event = Request | Message | Edit | Command | Plan | Todos | Summary | Save
+_Kind = TypeVar("_Kind", bound=Event)
 
 
 class Usage(NamedTuple):
@@ -32,38 +97,25 @@ class Usage(NamedTuple):
 class Session(NamedTuple):
     """One conversation in a client, as its transcript tells it."""
 
-    client: str
     events: tuple[Event, ...] = ()
-    delegated_edits: tuple[Event, ...] = ()
-    """What its subagents edited."""
-    folders: tuple[tuple[str, str | None], ...] = ()
-    """Each working directory, the latest last, with the branch that it was on."""
+    """Oldest first, with its subagents' edits, and without the turns that the user took back."""
+    folders: tuple[str, ...] = ()
+    """Its working directories, in order."""
+    branch: str | None = None
+    """The last branch that the transcript names."""
+    is_branch_current: bool = False
+    """The client records the branch at every step, so `branch` is where the session ended."""
     ending: Ending = "finished"
-    plan: tuple[tuple[str, str], ...] = ()
-    """Each step with its status."""
-    call_ids: frozenset[str] = frozenset()
+    is_scripted: bool = False
+    """A program started it, and no person was watching."""
+    call_ids: tuple[str, ...] = ()
     in_plan_mode: bool = False
     usage: Usage = Usage()
-    bytes_parsed: int = 0
     has_gap: bool = False
-    """The middle of a long transcript was not read."""
+    """A part was too large to read."""
+    damaged_records: int = 0
+    unknown_records: int = 0
 
-
-class Search(NamedTuple):
-    """The sessions that a reader is asked to find."""
-
-    root: Path
-    """The worktree."""
-    has_folder: Callable[[str], bool]
-    """Whether a working directory belongs to the worktree."""
-    since: float
-    limit: int
-
-
-class Source(NamedTuple):
-    """A session that was found, and is not yet read."""
-
-    path: str
-    session_id: str
-    modified: float = 0
-    subagents: tuple[str, ...] = ()
+    def of(self, kind: type[_Kind]) -> list[_Kind]:
+        """The events of one kind."""
+        return [event for event in self.events if isinstance(event, kind)]

@@ -1,127 +1,142 @@
 """What the records of Claude Code's transcripts mean."""
 
-import re
 from typing import Any
 
-from .._recorder import SAVE_TOOL, Recorder, outcome
+from .._jsonl import seconds
+from .._recorder import Recorder, text_of
 from .._session import Usage
-from .folders import NAME
+from . import prompts
+from .tools import Tools
 
-_EDIT_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-_NOT_TYPED = ("<command-", "<local-command-", "<bash-", "<task-notification", "<teammate-message")
-_INJECTED = re.compile(r"<(system-reminder|ide_\w+)>.*?(</\1>|\Z)", re.DOTALL)
-_SLASH_COMMAND = re.compile(r"<command-name>([^<]*)</command-name>\s*<command-args>(.+)</command-args>", re.S)
+_CONVERSATION = ("assistant", "user", "attachment", "system", "queue-operation")
+_CONTEXT_PARTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class Parser:
-    noise: tuple[bytes, ...] = (b'{"type":"api-request', b'{"type":"file-history')
-    marks: tuple[bytes, ...] = (
-        b'"promptSource"',
-        b'"human"',
-        b'"file_path"',
-        b'"structuredPatch"',
-        b'_checkpoint"',
-        b"git_status",
-    )
+    noise: tuple[bytes, ...] = (b'{"type":"api-request', b'{"type":"file-history', b',"type":"progress",')
 
     def __init__(self) -> None:
-        self.recorder = Recorder(NAME)
-        self._calls: dict[str, tuple[str, dict[str, Any]]] = {}
+        self.recorder = Recorder()
+        self.recorder.is_branch_current = True
+        self._tools = Tools(self.recorder)
+        self._seen: set[str] = set()
+        self._turn_after: dict[str | None, int] = {}
+        """For each record that a prompt followed, the mark at which that turn began."""
+        self._queued: dict[str, int] = {}
+        """The mark of each message that was typed in mid-turn, and has not yet reached the agent."""
 
     def take(self, record: dict[str, Any]) -> None:
-        is_main = not record.get("isSidechain")
-        self.recorder.move_to(record.get("cwd"), record.get("gitBranch"))
-        match record["type"]:
-            case "assistant":
-                self._assistant(record, is_main=is_main)
-            case "user":
-                self._user(record, is_main=is_main)
-            case "attachment" if is_main and record["attachment"]["type"] == "queued_command":
-                if record["attachment"].get("commandMode", "prompt") == "prompt":
-                    self._request(record["attachment"], _text(record["attachment"]["prompt"]))
-            case "system" if record["subtype"] == "compact_boundary":
+        if record["type"] not in _CONVERSATION:
+            self.recorder.unknown_records += "timestamp" in record
+            return
+        if self._is_repeated(record):
+            return
+        self._note_place(record)
+        if record["type"] in ("assistant", "user"):
+            self._take_tools(record)
+        if not record.get("isSidechain"):
+            self._take_talk(record)
+
+    def _is_repeated(self, record: dict[str, Any]) -> bool:
+        """A resumed session may write its earlier records again."""
+        if "uuid" not in record:
+            return False
+        is_repeated = record["uuid"] in self._seen
+        self._seen.add(record["uuid"])
+        return is_repeated
+
+    def _note_place(self, record: dict[str, Any]) -> None:
+        recorder = self.recorder
+        recorder.now = seconds(record["timestamp"])
+        recorder.move_to(record.get("cwd"))
+        recorder.branch = record.get("gitBranch", recorder.branch)
+        if "entrypoint" in record:
+            recorder.is_scripted = record["entrypoint"] == "sdk-cli"
+
+    def _take_tools(self, record: dict[str, Any]) -> None:
+        for block in _blocks(record, "tool_use"):
+            self._tools.call(block)
+        for block in _blocks(record, "tool_result"):
+            self._tools.result(block, record)
+
+    def _take_talk(self, record: dict[str, Any]) -> None:
+        match record:
+            case {"type": "assistant", "isApiErrorMessage": True}:
+                self.recorder.fail((record.get("error"), text_of(record["message"]["content"])))
+            case {"type": "assistant"} if record["message"].get("model") != "<synthetic>":
+                self._assistant(record)
+            case {"type": "user", "isCompactSummary": True}:
+                summary = prompts.gist_of_summary(text_of(record["message"]["content"]))
+                self.recorder.summary(summary, "compaction summary")
+            case {"type": "user"} if not _blocks(record, "tool_result"):
+                self._rewind_if_taken_back(record)
+                self._prompt(record, text_of(record["message"]["content"]))
+            case {"attachment": {"type": "queued_command", "prompt": prompt} as queued}:
+                self._prompt(queued, text_of(prompt))
+            case {"type": "queue-operation"}:
+                self._queue(record["operation"], text_of(record.get("content") or ""))
+            case {"type": "system"}:
+                self._system(record)
+
+    def _assistant(self, record: dict[str, Any]) -> None:
+        recorder, message = self.recorder, record["message"]
+        recorder.message(text_of(message["content"]))
+        # Older versions write each block as it streams in, before the reason to stop is known.
+        stop_reason = message.get("stop_reason", "end_turn")
+        if stop_reason == "tool_use" or _blocks(record, "tool_use") or not _blocks(record, "text"):
+            recorder.ending = "open"
+        else:
+            recorder.ending = "finished" if stop_reason else "unknown"
+        usage = message.get("usage") or {}
+        recorder.usage = Usage(context_tokens=sum(int(usage.get(part) or 0) for part in _CONTEXT_PARTS))
+
+    def _system(self, record: dict[str, Any]) -> None:
+        match record["subtype"]:
+            case "compact_boundary":
                 self.recorder.usage = Usage()
-            case "system" if record["subtype"] in ("turn_duration", "stop_hook_summary"):
-                self.recorder.ending = "finished" if self.recorder.ending == "open" else self.recorder.ending
+            case "away_summary":
+                self.recorder.summary(record["content"].partition(" (disable recaps")[0], "recap")
+            case "turn_duration" | "stop_hook_summary" if self.recorder.ending in ("open", "unknown"):
+                self.recorder.ending = "finished"
 
-    def _assistant(self, record: dict[str, Any], *, is_main: bool) -> None:
-        message = record["message"]
-        if record.get("isApiErrorMessage"):
-            if is_main:
-                self.recorder.ending = (
-                    "limit" if record.get("error") in ("rate_limit", "billing_error") else "error"
-                )
+    def _rewind_if_taken_back(self, record: dict[str, Any]) -> None:
+        """A rewind leaves no marker, but the next prompt has the same parent as the one taken back."""
+        is_interruption = text_of(record["message"]["content"]).startswith("[Request interrupted")
+        if "parentUuid" not in record or record.get("isMeta") or is_interruption or not _is_human(record):
             return
-        if message.get("model") == "<synthetic>":
-            return
-        calls = [block for block in message["content"] if block["type"] == "tool_use"]
-        for call in calls:
-            self.recorder.call_ids.add(call["id"])
-            self._calls[call["id"]] = (str(call["name"]), dict(call["input"]))
-            if call["name"] == "Bash":
-                self.recorder.running[call["id"]] = [call["input"]["command"]]
-        if is_main:
-            self.recorder.add("answer", _text(message["content"]))
-            self.recorder.ending = "open" if calls or message.get("stop_reason") == "tool_use" else "finished"
-            usage = message["usage"]
-            parts = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-            self.recorder.usage = Usage(context_tokens=sum(int(usage.get(part) or 0) for part in parts))
+        if record["parentUuid"] in self._turn_after:
+            self.recorder.rewind(self._turn_after[record["parentUuid"]])
+        self._turn_after[record["parentUuid"]] = self.recorder.mark()
 
-    def _user(self, record: dict[str, Any], *, is_main: bool) -> None:
-        content = record["message"]["content"]
-        results = [] if isinstance(content, str) else [b for b in content if b["type"] == "tool_result"]
-        for result in results:
-            self._result(result, record)
-        if is_main and not results and not record.get("isCompactSummary"):
-            self._request(record, _text(content))
+    def _prompt(self, record: dict[str, Any], text: str) -> None:
+        recorder = self.recorder
+        if text.lstrip().startswith("<task-notification"):
+            self._tools.notify(text)
+        elif text.startswith("[Request interrupted"):
+            recorder.ending = "interrupted"
+        elif _is_human(record) and not record.get("isMeta") and (words := prompts.typed(text)):
+            recorder.forget(self._queued.pop(words, -1))
+            recorder.request(prompts.without_plan(words))
+            recorder.plan(prompts.plan_in(words), is_approved=True)
+            recorder.ending = "open"
 
-    def _request(self, record: dict[str, Any], text: str) -> None:
-        origin = (record.get("origin") or {}).get("kind")
-        if record.get("isMeta") or origin not in (None, "human"):
-            return
-        text = _INJECTED.sub("", text).strip()
-        if text.startswith("[Request interrupted"):
-            self.recorder.ending = "interrupted"
-            return
-        if origin and text.startswith("<command-") and (command := _SLASH_COMMAND.search(text)):
-            text = f"{command[1]} {command[2]}"
-        if text and not text.startswith(_NOT_TYPED):
-            self.recorder.add("request", text)
-            self.recorder.ending = "open"
-
-    def _result(self, result: dict[str, Any], record: dict[str, Any]) -> None:
-        name, arguments = self._calls.pop(result["tool_use_id"])
-        if name == "Bash":
-            self.recorder.running.pop(result["tool_use_id"], None)
-            self.recorder.add("command", arguments["command"], _bash_outcome(result, arguments))
-        elif result.get("is_error"):
-            return
-        elif name in _EDIT_TOOLS:
-            self.recorder.add("edit", arguments.get("file_path") or arguments["notebook_path"])
-        elif name.endswith(f"__{SAVE_TOOL}"):
-            self.recorder.add("save", _text(result["content"]))
-        elif name == "TodoWrite":
-            self.recorder.set_plan((todo["content"], todo["status"]) for todo in arguments["todos"])
-        elif name == "TaskCreate":
-            self.recorder.plan[str(record["toolUseResult"]["task"]["id"])] = (
-                str(arguments["subject"]),
-                "pending",
-            )
-            self.recorder.add("plan", "changed")
-        elif name == "TaskUpdate":
-            task = str(arguments["taskId"])
-            self.recorder.plan[task] = (self.recorder.plan[task][0], str(arguments["status"]))
-            self.recorder.add("plan", "changed")
+    def _queue(self, operation: str, text: str) -> None:
+        """Older versions record a message that was typed in mid-turn only here."""
+        if text.startswith("<task-notification"):
+            self._tools.notify(text)
+        elif operation == "enqueue" and (words := prompts.typed(text)) and not words.startswith("<"):
+            self._queued[words] = self.recorder.mark()
+            self.recorder.request(words)
+        elif operation == "popAll":  # The user took the message back into the editor.
+            self.recorder.forget(self._queued.pop(prompts.typed(text), -1))
 
 
-def _bash_outcome(result: dict[str, Any], arguments: dict[str, Any]) -> str:
-    if not result.get("is_error"):
-        return "started in the background" if arguments.get("run_in_background") else outcome(0)
-    code = re.match(r"Exit code (\d{1,9})", _text(result["content"]))
-    return outcome(int(code[1])) if code else "refused or stopped"
+def _is_human(record: dict[str, Any]) -> bool:
+    """Older versions, and scripted runs, name no origin."""
+    origin = (record.get("origin") or {}).get("kind", "human")
+    return bool(origin == "human" and record.get("commandMode", "prompt") == "prompt")
 
 
-def _text(content: Any) -> str:
-    if isinstance(content, str):
-        return content
-    return "\n".join(block["text"] for block in content if block["type"] == "text")
+def _blocks(record: dict[str, Any], kind: str) -> list[dict[str, Any]]:
+    content = record["message"]["content"]
+    return [] if isinstance(content, str) else [block for block in content if block["type"] == kind]

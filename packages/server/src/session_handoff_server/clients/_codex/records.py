@@ -4,59 +4,88 @@ import json
 import re
 from typing import Any
 
-from .._recorder import SAVE_TOOL, Recorder, outcome
-from .folders import NAME
+from .._jsonl import seconds
+from .._recorder import Recorder, text_of
+from .._session import Plan
+from .commands import Commands
 
-_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
-# In code mode, some calls are recorded only inside the JavaScript that made them.
-_SCRIPTED_COMMAND = re.compile(rf'exec_command\(\s*\{{\s*"?cmd"?\s*:\s*({_STRING})')
-_SCRIPTED_STEP = re.compile(rf'"?step"?\s*:\s*({_STRING})\s*,\s*"?status"?\s*:\s*"(\w+)"')
-_EXIT_CODE = re.compile(
-    r'(?:"exit_code":\s*|^Process exited with code |^Exit code: )(-?\d{1,9})', re.MULTILINE
-)
+_SCRIPTED_STEP = r'"?step"?\s*:\s*("[^"\\]*(?:\\.[^"\\]*)*")\s*,\s*"?status"?\s*:\s*"(\w+)"'
+_PATCH_SUCCESS = "Success. Updated the following files:"
 
 
 class Parser:
     noise: tuple[bytes, ...] = ()
-    marks: tuple[bytes, ...] = (b'"UserMessage"', b'"user_message"', b'"changes"', b'_checkpoint"')
 
     def __init__(self) -> None:
-        self.recorder = Recorder(NAME)
-        self._is_legacy = False
+        self.recorder = Recorder()
+        self._commands = Commands(self.recorder)
+        self._goal = ""
+        self._marks: dict[int, int] = {}
+        """The recorder's mark before each record of the thread, by the record's ordinal."""
+        self._turns: list[int] = []
+        """The recorder's mark before each of the user's turns."""
+        self._asked: dict[str, list[dict[str, str]]] = {}
+        """The questions of each call that waits for the user."""
+        self._answered: set[str] = set()
+        self._patches: set[str] = set()
 
     def take(self, record: dict[str, Any]) -> None:
-        payload = record["payload"]
+        recorder, payload = self.recorder, record["payload"]
+        recorder.now = seconds(record["timestamp"])
+        self._note_position(record)
         match record["type"]:
             case "session_meta":
-                self._is_legacy = payload.get("history_mode") != "paginated"
-                self.recorder.move_to(payload["cwd"], (payload.get("git") or {}).get("branch"))
+                recorder.move_to(payload["cwd"])
+                recorder.branch = (payload.get("git") or {}).get("branch")
+                recorder.is_scripted = payload.get("source") == "exec"
             case "turn_context":
-                self.recorder.move_to(payload["cwd"], self.recorder.branches.get(payload["cwd"]))
+                recorder.move_to(payload["cwd"])
             case "compacted":
-                self.recorder.usage = self.recorder.usage._replace(context_tokens=0)
+                recorder.usage = recorder.usage._replace(context_tokens=0)
+                recorder.summary(_without_preamble(payload.get("message") or ""), "compaction summary")
+            case "retained_context":
+                for each in payload.get("questions", ()):
+                    self._answer(each["question"], str(each["answer"]))
             case "response_item":
                 self._raw_item(payload)
             case "event_msg" if payload["type"] == "item_completed":
                 self._step(payload["item"])
             case "event_msg":
                 self._turn(payload)
-                self._step(payload)
+            case _:
+                recorder.unknown_records += 1
+
+    def _note_position(self, record: dict[str, Any]) -> None:
+        """A thread's next file says how many of the records so far still count."""
+        if base := record["type"] == "session_meta" and record["payload"].get("history_base"):
+            for ordinal in [each for each in self._marks if each >= base["end_ordinal_exclusive"]]:
+                self.recorder.rewind(self._marks.pop(ordinal))
+        self._marks[int(record.get("ordinal", len(self._marks)))] = self.recorder.mark()
 
     def _turn(self, event: dict[str, Any]) -> None:
+        recorder = self.recorder
         match event["type"]:
             case "task_started":
-                self.recorder.ending = "open"
-                self.recorder.in_plan_mode = event.get("collaboration_mode_kind") == "plan"
+                recorder.ending = "open"
+                recorder.in_plan_mode = event.get("collaboration_mode_kind") == "plan"
             case "turn_aborted":
-                self.recorder.ending = "interrupted"
+                recorder.ending = "interrupted"
+            case "error":
+                recorder.fail(event)
             case "task_complete" if event.get("error"):
-                self.recorder.ending = "error"
-                if re.search("usage_limit|rate_limit|429", str(event["error"].get("codex_error_info"))):
-                    self.recorder.ending = "limit"
-            case "task_complete":
-                self.recorder.ending = "finished"
+                recorder.fail(event["error"])
+            case "task_complete" if recorder.ending not in ("limit", "error"):
+                recorder.ending = "finished"
+            case "thread_rolled_back" if taken_back := self._turns[::-1][: event["num_turns"]]:
+                recorder.rewind(taken_back[-1])
+                del self._turns[-len(taken_back) :]
+            case "thread_goal_updated" if event["goal"]["objective"] != self._goal:
+                self._goal = event["goal"]["objective"]
+                recorder.request(f"/goal {self._goal}")
             case "token_count":
                 self._count(event)
+            case _:
+                self._step(event)
 
     def _count(self, event: dict[str, Any]) -> None:
         recorder = self.recorder
@@ -72,63 +101,80 @@ class Parser:
     def _step(self, step: dict[str, Any]) -> None:
         """An item of the paginated format, or its legacy event."""
         match step["type"]:
-            case "UserMessage":
-                self._request(_text(step["content"]))
-            case "user_message":
-                self._request(step["message"])
-            case "AgentMessage":
-                self.recorder.add("answer", _text(step["content"]))
-            case "agent_message":
-                self.recorder.add("answer", step["message"])
+            case "UserMessage" | "user_message":
+                self._request(text_of(step.get("content") or step["message"]))
+            case "AgentMessage" | "agent_message":
+                self.recorder.message(text_of(step.get("content") or step["message"]))
+            case "Plan":
+                self.recorder.plan(step["text"])
             case "FileChange" | "patch_apply_end" if step.get("success", step.get("status") == "completed"):
                 for path, change in step["changes"].items():
-                    self.recorder.add("edit", path)
-                    self.recorder.add("edit", change.get("move_path"))
-            case "CommandExecution":
-                self.recorder.add("command", step["command"][-1], outcome(step.get("exit_code")))
-                for commands in self.recorder.running.values():
-                    commands[:] = [command for command in commands if command != step["command"][-1]]
-            case "McpToolCall" if step["tool"] == SAVE_TOOL and step["status"] == "completed":
-                self._saved(step["result"])
-            case "mcp_tool_call_end" if step["invocation"]["tool"] == SAVE_TOOL:
-                self._saved(step["result"]["Ok"])
+                    self.recorder.edit(path)
+                    self.recorder.edit(change.get("move_path") or "")
+            case "CommandExecution" | "exec_command_end":
+                self._commands.ended(step)
+            case "McpToolCall" if step["status"] == "completed":
+                self._tool_result(step["tool"], step["result"])
+            case "mcp_tool_call_end" if "Ok" in step["result"]:
+                self._tool_result(step["invocation"]["tool"], step["result"]["Ok"])
+            case _:
+                self.recorder.unknown_records += 1
 
     def _request(self, text: str) -> None:
         # The editor extension puts its own context before the user's words.
-        self.recorder.add("request", text.rpartition("## My request for Codex:")[2])
+        words = re.split(r"(?m)^## My request(?: for Codex)?:", text, maxsplit=1)[-1].strip()
+        if words.startswith("<hook_prompt"):
+            return
+        self._turns.append(self.recorder.mark())
+        self.recorder.request(words)
+        self.recorder.ending = "open"
+        if words == "Implement the plan." and (plan := self.recorder.last(Plan)):
+            self.recorder.plan(plan.text, is_approved=True)
 
-    def _saved(self, result: dict[str, Any]) -> None:
+    def _answer(self, question: str, answer: str) -> None:
+        """Newer versions record an answer twice: as the tool's output, and as a record of its own."""
+        if question not in self._answered:
+            self._answered.add(question)
+            self.recorder.request(answer, question=question)
+
+    def _tool_result(self, tool: str, result: dict[str, Any]) -> None:
         if not result.get("isError"):
-            self.recorder.add("save", _text(result["content"]))
+            self.recorder.tool_result(tool, text_of(result["content"]))
 
     def _raw_item(self, item: dict[str, Any]) -> None:
-        """Plans, running commands, and all commands of the legacy format have no event of their own."""
+        """To-do lists, running commands, and much else in older versions have no event of their own."""
         match item["type"], item.get("name"):
             case "function_call", "update_plan":
-                self.recorder.set_plan(
-                    (step["step"], step["status"]) for step in json.loads(item["arguments"])["plan"]
-                )
+                steps = json.loads(item["arguments"])["plan"]
+                self.recorder.todos((step["step"], step["status"]) for step in steps)
             case "function_call", "exec_command" | "shell_command" | "shell":
-                arguments = json.loads(item["arguments"])
-                command = arguments.get("cmd") or arguments["command"]
-                self.recorder.running[item["call_id"]] = [
-                    command if isinstance(command, str) else command[-1]
-                ]
+                self._commands.call(item["call_id"], json.loads(item["arguments"]))
+            case "function_call", "write_stdin":
+                self._commands.poll(item["call_id"], json.loads(item["arguments"]))
+            case "function_call", "request_user_input":
+                self._answered.clear()
+                self._asked[item["call_id"]] = json.loads(item["arguments"])["questions"]
+            case "custom_tool_call", "apply_patch":
+                self._patches.add(item["call_id"])
             case "custom_tool_call", "exec":
-                script = item["input"]
-                if "update_plan(" in script and (steps := _SCRIPTED_STEP.findall(script)):
-                    self.recorder.set_plan((json.loads(step), status) for step, status in steps)
-                self.recorder.running[item["call_id"]] = list(
-                    map(json.loads, _SCRIPTED_COMMAND.findall(script))
-                )
+                self._script(item["call_id"], item["input"])
             case "function_call_output" | "custom_tool_call_output", _:
-                commands = self.recorder.running.pop(item["call_id"], [])
-                if commands and self._is_legacy:
-                    codes = list(map(int, _EXIT_CODE.findall(_text(item["output"]))))
-                    paired = codes if len(codes) == len(commands) else [None] * len(commands)
-                    for command, code in zip(commands, paired, strict=True):
-                        self.recorder.add("command", command, outcome(code))
+                self._output(item["call_id"], text_of(item["output"]))
+
+    def _script(self, call_id: str, script: str) -> None:
+        if "update_plan(" in script and (steps := re.findall(_SCRIPTED_STEP, script)):
+            self.recorder.todos((json.loads(step), status) for step, status in steps)
+        self._commands.script(call_id, script)
+
+    def _output(self, call_id: str, text: str) -> None:
+        self._commands.output(call_id, text)
+        if call_id in self._patches:
+            report = json.loads(text)["output"] if text.startswith("{") else text
+            for path in re.findall(r"(?m)^[AMD] (.+)", report.partition(_PATCH_SUCCESS)[2]):
+                self.recorder.edit(path)
+        for asked in self._asked.pop(call_id, ()):
+            self._answer(asked["question"], ", ".join(json.loads(text)["answers"][asked["id"]]["answers"]))
 
 
-def _text(content: Any) -> str:
-    return content if isinstance(content, str) else "\n".join(b["text"] for b in content if "text" in b)
+def _without_preamble(summary: str) -> str:
+    return summary.partition("\n")[2] if summary.startswith("Another language model") else summary

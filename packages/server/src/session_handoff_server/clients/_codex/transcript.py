@@ -1,13 +1,18 @@
-"""Finds Codex's rollouts: `sessions/YYYY/MM/DD/rollout-<time>-<thread id>.jsonl`."""
+"""Finds Codex's rollouts: `sessions/YYYY/MM/DD/rollout-<time>-<thread id>.jsonl`.
+
+When the user takes turns back, the thread goes on in a new file, with `_<another id>` after its name.
+"""
 
 import functools
-import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
 from .. import _disk, _jsonl
-from .._session import Search, Session, Source
+from .._search import Search, Source
+from .._session import Session
 from .folders import home
 from .records import Parser
 
@@ -15,9 +20,8 @@ _HEAD_BYTES = 2048
 _MAX_PEEKS = 20_000
 _ID_LENGTH = 36
 # A rollout's first record is too long to parse thousands of times, so these pick fields from its start.
-_ANCESTOR = re.compile(rb'"(?:session_id|parent_thread_id)": ?"([^"]+)"')
-_SUBAGENT = re.compile(rb'"source": ?\{ ?"(subagent|internal)"')
-_CWD = re.compile(rb'"cwd": ?("[^"\\]*(?:\\.[^"\\]*)*")')
+_ANCESTOR = rb'"(?:session_id|parent_thread_id)": ?"([^"]+)"'
+_SUBAGENT = rb'"source": ?\{ ?"(subagent|internal)"'
 
 
 def wrote(path: str) -> bool:
@@ -25,28 +29,33 @@ def wrote(path: str) -> bool:
     return b'"session_meta"' in _disk.peek(path, 200)
 
 
-def find(search: Search) -> list[Source]:
-    threads: list[Source] = []
-    subagents: defaultdict[str | None, list[str]] = defaultdict(list)
-    for modified, path, head in _rollouts(search.since):
-        cwd = _CWD.search(head)
-        if cwd and not search.has_folder(_unquoted(cwd[1])):
+def find(search: Search) -> Iterator[Source]:
+    entries = _entries(search.home)
+    is_inside, is_nearby = functools.cache(search.is_inside), functools.cache(search.is_nearby)
+    threads: dict[str, tuple[_disk.File, bool]] = {}
+    subagents: defaultdict[str | None, list[_disk.File]] = defaultdict(list)
+    for file, head in _with_heads(entries, search.since):
+        folder = _disk.first_folder(head)
+        began_inside = folder is None or is_inside(folder)
+        if not (began_inside or is_nearby(folder)):
             continue
-        if _SUBAGENT.search(head):
-            subagents[_started_by(path, head)].append(path)
+        if re.search(_SUBAGENT, head):
+            subagents[_started_by(file.path, head)].append(file)
         else:
-            threads.append(Source(path, _thread_id(path), modified))
-    return [each._replace(subagents=tuple(subagents[each.session_id])) for each in threads[: search.limit]]
+            threads.setdefault(_thread_id(file.path), (file, began_inside))
+    for thread, (file, began_inside) in threads.items():
+        if began_inside or search.is_mentioned_in(file.path):
+            yield _source(file, subagents[thread], entries)
 
 
 def locate(transcript: str) -> Source:
-    thread = _thread_id(transcript)
-    subagents = (
-        path
-        for _, path, head in _rollouts(since=_start_of(transcript))
-        if _SUBAGENT.search(head) and _started_by(path, head) == thread
-    )
-    return Source(transcript, thread, subagents=tuple(subagents))
+    entries = _entries(home())
+    subagents = [
+        file
+        for file, head in _with_heads(entries, since=_start_of(transcript))
+        if re.search(_SUBAGENT, head) and _started_by(file.path, head) == _thread_id(transcript)
+    ]
+    return _source(_disk.File(0, transcript, 0), subagents, entries)
 
 
 def read(source: Source) -> Session:
@@ -57,11 +66,30 @@ def glance(transcript: str) -> Session:
     return _jsonl.glance(transcript, Parser)
 
 
-def _rollouts(since: float) -> Iterator[tuple[float, str, bytes]]:
-    """The time, path and first bytes of each: no name tells which project a rollout is about."""
-    files = _disk.newest_first(_disk.walk(home() / "sessions"), since)
-    for modified, path in files[:_MAX_PEEKS]:
-        yield modified, path, _disk.peek(path, _HEAD_BYTES)
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    return [*_disk.walk(folder / "sessions"), *_disk.walk(folder / "archived_sessions")]
+
+
+def _with_heads(entries: list[os.DirEntry[str]], since: float) -> Iterator[tuple[_disk.File, bytes]]:
+    """Each recent file with its first bytes: no name tells which project a rollout is about."""
+    for file in _disk.newest_first(entries, since)[:_MAX_PEEKS]:
+        yield file, _disk.peek(file.path, _HEAD_BYTES)
+
+
+def _source(file: _disk.File, subagents: list[_disk.File], entries: list[os.DirEntry[str]]) -> Source:
+    thread = _thread_id(file.path)
+    parts = [file.path]
+    if any("_" in entry.name and thread in entry.name for entry in entries):
+        same_thread = (entry for entry in entries if _thread_id(entry.name) == thread)
+        parts = [entry.path for entry in sorted(same_thread, key=lambda entry: entry.name)]
+    return Source(
+        parts[-1],
+        thread,
+        modified=max(each.modified for each in (file, *subagents)),
+        size=sum(each.size for each in (file, *subagents)),
+        subagents=tuple(each.path for each in subagents),
+        earlier_parts=tuple(parts[:-1]),
+    )
 
 
 def _start_of(path: str) -> float:
@@ -74,17 +102,9 @@ def _start_of(path: str) -> float:
 
 def _started_by(path: str, head: bytes) -> str | None:
     """The user's own thread that a subagent works for, however deeply it is nested."""
-    ancestors = (found.decode(errors="replace") for found in _ANCESTOR.findall(head))
+    ancestors = (found.decode(errors="replace") for found in re.findall(_ANCESTOR, head))
     return next((each for each in ancestors if each != _thread_id(path)), None)
 
 
 def _thread_id(path: str) -> str:
-    return path.removesuffix(".jsonl")[-_ID_LENGTH:]
-
-
-@functools.lru_cache(maxsize=1000)
-def _unquoted(string: bytes) -> str:
-    try:
-        return str(json.loads(string))
-    except ValueError:
-        return ""
+    return os.path.basename(path).removesuffix(".jsonl").partition("_")[0][-_ID_LENGTH:]

@@ -1,0 +1,221 @@
+"""What a briefing may say of each session in a chain. All text here is masked, and none of it is stored."""
+
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from ..clients import Command, Edit, Ending, Event, Message, Plan, Request, Session, Summary, Todo, Todos
+from ..text import one_line
+from .chains import Link
+from .masking import masked, masked_line
+from .results import Run, commits_of, runs_of, worth_telling
+from .scope import File, Scope
+from .wording import answers, is_filler
+
+_MAX_REQUESTS = 200
+_MAX_MESSAGES = 8
+_MAX_FILES = 200
+_LONG_BYTES = 12_000
+_SHORT_BYTES = 300
+
+
+class Said(NamedTuple):
+    """Something that the user said."""
+
+    text: str
+    question: str = ""
+    """The agent's question or proposal, when the words make no sense without it."""
+    refused: str = ""
+    is_filler: bool = False
+
+
+class Result(NamedTuple):
+    """A command, and how it went."""
+
+    command: str
+    verdict: str
+    has_failed: bool = False
+    is_stale: bool = False
+    """It is a check, and files were edited after it."""
+    output: tuple[str, ...] = ()
+
+
+class Extract(NamedTuple):
+    """One session's unsaved part. Every list has the oldest first, but for the files."""
+
+    client: str
+    transcript: str
+    last_active: datetime
+    ending: Ending
+    branch: str | None = None
+    is_guess: bool = False
+    has_gap: bool = False
+    sessions_left_out: int = 0
+    """How many sessions came between this one and the next that is told."""
+    said: tuple[Said, ...] = ()
+    said_count: int = 0
+    """How many things the user said, of which `said` may lack some from the middle."""
+    plan: Plan | None = None
+    todos: tuple[Todo, ...] = ()
+    summaries: tuple[Summary, ...] = ()
+    files: tuple[str, ...] = ()
+    ran_writing_scripts: bool = False
+    commits: tuple[str, ...] = ()
+    edited_after_commits: bool = False
+    asked_after_commits: bool = False
+    asked_after_edits: bool = False
+    results: tuple[Result, ...] = ()
+    messages_before: tuple[str, ...] = ()
+    """The agent's last messages before the latest request."""
+    messages_after: tuple[str, ...] = ()
+
+
+class Reading(NamedTuple):
+    """A link of a chain, with its session read."""
+
+    client: str
+    transcript: str
+    link: Link
+    session: Session
+
+
+def extracts_of(readings: Sequence[Reading], scope: Scope, *, quote_output: bool) -> list[Extract]:
+    """The sessions of one chain. A later one may overtake an earlier one's results."""
+    parts = _unsaved_parts(readings, scope)
+    runs = {id(part): runs_of(part.of(Command)) for _, part in parts}
+    telling = worth_telling([run for each in runs.values() for run in each])
+    last_edit = max((edit.at for _, part in parts for edit in part.of(Edit)), default=0)
+    extracts = []
+    for reading, part in parts:
+        own = [run for run in telling if any(run is each for each in runs[id(part)])]
+        # What else it ran for earlier requests would only pass for an answer to the latest.
+        own = [run for run in own if run.checks or run.command.at >= _last_asked(part) or run.has_failed]
+        results = tuple(_result(run, scope, last_edit, quote_output) for run in own)
+        extracts.append(_extract(reading, part, scope, runs[id(part)])._replace(results=results))
+    return extracts
+
+
+def _unsaved_parts(readings: Sequence[Reading], scope: Scope) -> list[tuple[Reading, Session]]:
+    """Each session without what is saved, what a fork repeats, and its edits outside the repository."""
+    parts = []
+    seen: set[Event] = set()
+    for reading in readings:
+        events = [
+            event
+            for event in reading.session.events
+            if event.at > reading.link.since
+            and event not in seen
+            and (not isinstance(event, Edit) or scope.file_of(event))
+        ]
+        seen.update(events)
+        if events:
+            parts.append((reading, reading.session._replace(events=tuple(events))))
+    return parts
+
+
+def _extract(reading: Reading, part: Session, scope: Scope, runs: list[Run]) -> Extract:
+    outline = reading.link.visit.outline
+    edits, plans, todos = part.of(Edit), part.of(Plan), part.of(Todos)
+    files = list(dict.fromkeys(filter(None, map(scope.file_of, reversed(edits)))))
+    commits = [(run.command.at, commit) for run in runs for commit in commits_of(run)]
+    before, after = _last_messages(part)
+    return Extract(
+        client=reading.client,
+        transcript=one_line(_from_home(reading.transcript), _SHORT_BYTES),
+        last_active=datetime.fromtimestamp(outline.last_active, UTC),
+        ending=outline.ending,
+        branch=one_line(outline.branch, 60) if outline.branch and outline.is_branch_known else None,
+        is_guess=reading.link.is_guess,
+        has_gap=part.has_gap,
+        said=_said(part),
+        said_count=len(part.of(Request)),
+        plan=plans[-1]._replace(text=masked(plans[-1].text)) if plans else None,
+        todos=_todos(todos[-1]) if todos else (),
+        summaries=_last_summaries(part),
+        files=tuple(_file_name(file, scope) for file in files[:_MAX_FILES] if file.name),
+        ran_writing_scripts=any(not file.name for file in files),
+        commits=tuple(masked_line(commit, 120) for _, commit in commits),
+        edited_after_commits=bool(commits and edits) and edits[-1].at > commits[-1][0],
+        asked_after_commits=bool(commits) and _last_asked(part) > commits[-1][0],
+        asked_after_edits=bool(edits) and _last_asked(part) > edits[-1].at,
+        messages_before=before,
+        messages_after=after,
+    )
+
+
+def _last_asked(part: Session) -> float:
+    return max((request.at for request in part.of(Request) if not is_filler(request.text)), default=0)
+
+
+def _said(part: Session) -> tuple[Said, ...]:
+    requests: list[tuple[Request, str]] = []
+    last_message = ""
+    for event in part.events:
+        if isinstance(event, Request):
+            proposal = last_message if last_message and answers(event.text, last_message) else ""
+            requests.append((event, "" if event.refused else event.question or proposal))
+            last_message = ""
+        elif isinstance(event, Message):
+            last_message = event.text
+    return tuple(
+        Said(
+            masked_line(request.text, _LONG_BYTES),
+            question=masked_line(question, _LONG_BYTES),
+            refused=masked_line(request.refused, 120),
+            is_filler=is_filler(request.text) and not question,
+        )
+        for request, question in requests[:1] + requests[1:][-_MAX_REQUESTS:]
+    )
+
+
+def _last_messages(part: Session) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those before the latest request, and those after it."""
+    talk = [event for event in part.events if isinstance(event, Request | Message)]
+    answered_from = max((n for n, event in enumerate(talk) if isinstance(event, Request)), default=-1)
+    messages = [(n, event.text) for n, event in enumerate(talk) if isinstance(event, Message)]
+    last = [(n, masked_line(text, _LONG_BYTES)) for n, text in messages[-_MAX_MESSAGES:]]
+    return (
+        tuple(text for n, text in last if n < answered_from),
+        tuple(text for n, text in last if n > answered_from),
+    )
+
+
+def _todos(todos: Todos) -> tuple[Todo, ...]:
+    return tuple(
+        Todo(masked_line(todo.text, _SHORT_BYTES), one_line(todo.status, 20)) for todo in todos.items
+    )
+
+
+def _last_summaries(part: Session) -> tuple[Summary, ...]:
+    # A recap says what comes next, which two more requests have surely changed.
+    stale_before = max((request.at for request in part.of(Request)[:-1]), default=0)
+    fresh = [each for each in part.of(Summary) if each.kind != "recap" or each.at >= stale_before]
+    last_of_each_kind = {summary.kind: summary for summary in fresh}
+    return tuple(
+        each._replace(text=masked_line(each.text, 2000)) for each in sorted(last_of_each_kind.values())
+    )
+
+
+def _result(run: Run, scope: Scope, last_edit: float, quote_output: bool) -> Result:
+    root = f"{scope.root}{os.sep}"
+    folder = run.command.cwd.removeprefix(root) if run.command.cwd.startswith(root) else ""
+    command = run.command.text.removeprefix(f"cd {run.command.cwd} && ")
+    return Result(
+        command=masked_line(command + (f" (in {folder})" if folder else ""), _SHORT_BYTES),
+        verdict=run.verdict().words,
+        has_failed=run.has_failed,
+        is_stale=bool(run.checks) and last_edit > run.command.at,
+        output=tuple(one_line(line.replace(root, ""), _SHORT_BYTES) for line in run.quote() if quote_output),
+    )
+
+
+def _file_name(file: File, scope: Scope) -> str:
+    elsewhere = "" if file.worktree == scope.root else f" (in the worktree {_from_home(str(file.worktree))})"
+    return masked_line(file.name + elsewhere, _SHORT_BYTES)
+
+
+def _from_home(path: str) -> str:
+    home = f"{Path.home()}{os.sep}"
+    return f"~{os.sep}{path.removeprefix(home)}" if path.startswith(home) else path

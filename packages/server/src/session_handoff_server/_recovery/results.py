@@ -1,0 +1,127 @@
+"""Where the work stopped: the commands worth telling, and the commits that were made."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._shell.kinds import git_verb, is_check, only_reads
+from .._shell.output import lines_of, reasons
+from .._shell.steps import Step, steps_of
+from .._shell.verdict import Verdict, verdict_on
+from ..clients import Command
+from ..text import printable
+from .masking import masked
+
+_MAX_CHECKS = 6
+_MAX_OTHERS = 3
+_LAST_LINES = 3
+_COMMANDS_SEARCHED = 1000
+# After these, an output without a failure proves nothing.
+_FILTERS = ("grep", "rg", "head", "wc", "awk", "sed")
+_COMMIT_REPORT = re.compile(r"(?m)^\[[^\n\]]{1,200} ([0-9a-f]{7,40})\] (.+)")
+_COMMIT_MESSAGE = re.compile(
+    r"""commit\b[^\n]{0,80}? (?:-\w*m|--message)[ =]?["'](?:\$\(cat <<.*\n)?\s*([^\n"]+)"""
+)
+
+
+class Run(NamedTuple):
+    """A command that was run, taken apart."""
+
+    command: Command
+    steps: list[Step]
+
+    @property
+    def checks(self) -> set[tuple[str, ...]]:
+        """Each check in it, by its folder and words. Flags that only change how much it says do not count."""
+        folders = [step.words[-1] for step in self.steps if step.program == "cd"]
+        folder = folders[-1] if folders and folders[-1] != self.command.cwd else self.command.cwd
+        return {(folder, *filter(_matters, step.words)) for step in self.steps if is_check(step)}
+
+    @property
+    def has_failed(self) -> bool:
+        return self.verdict().outcome == "failed"
+
+    def verdict(self) -> Verdict:
+        return verdict_on(self.command, self.steps, lines_of(printable(self.command.output)))
+
+    def quote(self) -> list[str]:
+        """The lines of its output that say why it failed, or what it last said if that is all there is."""
+        outcome = self.verdict().outcome
+        if outcome == "ok" or (outcome == "unknown" and not self.checks):
+            return []
+        lines = lines_of(masked(self.command.output))
+        return reasons(lines) if outcome == "failed" else lines[-_LAST_LINES:]
+
+
+def runs_of(commands: Sequence[Command]) -> list[Run]:
+    """The latest commands that did more than read."""
+    ran = [command for command in commands[-_COMMANDS_SEARCHED:] if command.state != "refused"]
+    runs = [Run(command, steps_of(command.text)) for command in ran]
+    return [run for run in runs if not all(map(_is_idle, run.steps))]
+
+
+def worth_telling(runs: Sequence[Run]) -> list[Run]:
+    """Each check's latest result, and the last few other commands. Oldest first."""
+    checks: list[Run] = []
+    others: list[Run] = []
+    for run in reversed(runs):
+        if run.checks and len(checks) < _MAX_CHECKS and not _is_overtaken(run, checks):
+            checks.append(run)
+        elif not run.checks and len(others) < _MAX_OTHERS:
+            others.append(run)
+    latest_others = [run for n, run in enumerate(others) if not _was_retried(run, others[:n])]
+    unreported = [run for run in latest_others if not commits_of(run)]
+    told = {id(run) for run in (*checks, *unreported)}
+    return [run for run in runs if id(run) in told]
+
+
+def commits_of(run: Run) -> list[str]:
+    """The commits that a command is known to have made."""
+    if not any(git_verb(step) == "commit" for step in run.steps):
+        return []
+    if reported := _COMMIT_REPORT.findall(printable(run.command.output)):
+        return [f"{commit[:8]} {subject}" for commit, subject in reported]
+    # Git was told to be quiet, or a wrapper swallowed its report.
+    last_commit = max(n for n, step in enumerate(run.steps) if git_verb(step) == "commit")
+    is_status_its_own = all(step.then in ("&&", "") for step in run.steps[last_commit:])
+    has_succeeded = run.command.exit_code == 0 and is_status_its_own
+    return _COMMIT_MESSAGE.findall(run.command.text)[:1] if has_succeeded else []
+
+
+def _is_idle(step: Step) -> bool:
+    writes = any(name != "/dev/null" for name in step.written)
+    is_our_own = step.program == "session-handoff"
+    return is_our_own or (only_reads(step) and not writes and step.program != "exit")
+
+
+def _matters(word: str) -> bool:
+    return not re.fullmatch(r"-[qvx]+|--(verbose|quiet|silent|tb=\w+)|-count=1|run", word)
+
+
+def _is_overtaken(run: Run, later: list[Run]) -> bool:
+    """Whether later runs tell of each of this one's checks."""
+    return all(any(_overtakes(each, run, check) for each in later) for check in run.checks)
+
+
+def _overtakes(later: Run, run: Run, check: tuple[str, ...]) -> bool:
+    is_same = check in later.checks
+    is_wider = any(set(each) < set(check) for each in later.checks)
+    if not (is_same or is_wider):
+        return False
+    outcome = later.verdict().outcome
+    if outcome == "unknown" and run.has_failed:
+        # A failure stands until a run is seen to its end.
+        is_filtered = any(step.program in _FILTERS for step in later.steps)
+        return later.command.state == "ended" and bool(later.command.output.strip()) and not is_filtered
+    return is_same or outcome != "failed"
+
+
+def _was_retried(run: Run, later: list[Run]) -> bool:
+    """Whether later commands did the same things, as when a failed commit is made again."""
+    return _deeds(run) <= {deed for each in later for deed in _deeds(each)}
+
+
+def _deeds(run: Run) -> set[tuple[str, ...]]:
+    """Staging is no deed of its own: the commit that follows tells of it."""
+    steps = [step for step in run.steps if not _is_idle(step) and git_verb(step) != "add"]
+    return {("git", git_verb(step)) if git_verb(step) else step.words[:2] for step in steps}

@@ -1,0 +1,109 @@
+"""Finds the sessions that worked in a worktree, and outlines each."""
+
+import time
+from itertools import islice
+from typing import NamedTuple
+
+from .._shell.effects import with_shell_effects
+from .._state import read_state, write_state
+from ..caller import Caller
+from ..clients import CLIENTS, Client, Search, Session, Source
+from ..homes import homes_of
+from .outline import Outline, outline_from_json, outline_of
+from .scope import Scope
+
+_MAX_SESSIONS = 500
+_MAX_BYTES_READ = 200_000_000
+_MAX_BYTES_OF_ONE = 32_000_000
+_KEPT_IN_MEMORY = 4
+# A transcript below this size is as quick to read as its outline.
+_WORTH_AN_OUTLINE_BYTES = 250_000
+_OUTLINES = "outlines-1"  # The number changes with the fields of an Outline.
+_FLUSH_WAITS, _FLUSH_SECONDS = 5, 0.1
+
+
+class Found(NamedTuple):
+    """One session."""
+
+    client: str
+    source: Source
+    outline: Outline
+
+
+class Scan:
+    """The worktree's sessions since a time, newest first, without the caller's own."""
+
+    def __init__(self, scope: Scope, since: float, caller: Caller) -> None:
+        self._scope, self._since, self._caller = scope, since, caller
+        self._read: dict[Source, Session] = {}
+        self._outlines: dict[Source, Outline | None] = {}
+        self.sessions: list[Found] = []
+        self.own: Found | None = None
+        """The caller's session, if it is known by the id of its call."""
+        self.is_complete = True
+        """False when a bound was reached, so that older sessions were left unread."""
+        self._scan()
+        # A client may write its transcript in batches, so the call that marks the caller's may not be in yet.
+        for _ in range(_FLUSH_WAITS if caller.call_id else 0):
+            if self.own or all(found.client != caller.client for found in self.sessions):
+                break
+            time.sleep(_FLUSH_SECONDS)
+            self._scan()
+
+    def read(self, found: Found) -> Session:
+        """The session with its words."""
+        return self._session(CLIENTS[found.client], found.source)
+
+    def _scan(self) -> None:
+        self.sessions, bytes_left = [], _MAX_BYTES_READ
+        for client, source in self._sources():
+            if source not in self._outlines and not self._load_outline(source):
+                if bytes_left <= 0:
+                    self.is_complete = False
+                    continue
+                bytes_left -= min(source.size, _MAX_BYTES_OF_ONE)
+                self._make_outline(client, source)
+            outline = self._outlines[source]
+            if outline and self._caller.call_id in outline.call_ids:
+                self.own = Found(client.name, source, outline)
+            elif outline and outline.last_active > self._since and self._scope.has_session(outline):
+                self.sessions.append(Found(client.name, source, outline))
+        self.sessions.sort(key=lambda found: found.outline.last_active, reverse=True)
+
+    def _sources(self) -> list[tuple[Client, Source]]:
+        sources = []
+        for client in CLIENTS.values():
+            for home in homes_of(client):
+                search = Search(home, self._scope.root, self._scope.siblings, self._since)
+                found = list(islice(client.reader.find(search), _MAX_SESSIONS + 1))
+                self.is_complete &= len(found) <= _MAX_SESSIONS
+                sources += [(client, each) for each in found if each.session_id != self._caller.session_id]
+        return sorted(sources, key=lambda pair: pair[1].modified, reverse=True)
+
+    def _load_outline(self, source: Source) -> bool:
+        stored = read_state(_OUTLINES, _name(source)) if source.size >= _WORTH_AN_OUTLINE_BYTES else None
+        if not stored or stored["of"] != _version(source):
+            return False
+        self._outlines[source] = outline_from_json(stored["outline"]) if stored["outline"] else None
+        return True
+
+    def _make_outline(self, client: Client, source: Source) -> None:
+        outline = self._outlines[source] = outline_of(self._session(client, source))
+        if source.size >= _WORTH_AN_OUTLINE_BYTES:
+            write_state(_OUTLINES, _name(source), {"of": _version(source), "outline": outline})
+
+    def _session(self, client: Client, source: Source) -> Session:
+        if source in self._read:
+            return self._read[source]
+        session = with_shell_effects(client.reader.read(source))
+        if len(self._read) < _KEPT_IN_MEMORY:
+            self._read[source] = session
+        return session
+
+
+def _name(source: Source) -> str:
+    return f"{source.path} {source.session_id}"
+
+
+def _version(source: Source) -> list[object]:
+    return [_name(source), source.modified, source.size]

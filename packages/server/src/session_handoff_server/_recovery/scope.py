@@ -1,0 +1,75 @@
+"""Which sessions and edits belong to a worktree."""
+
+import functools
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from session_handoff_gitsync.roots import other_worktrees
+
+from .._folders import worktree_of
+from ..clients import Edit
+from .outline import Outline
+
+
+class File(NamedTuple):
+    """An edited file. The name is relative to the worktree, and empty when it is not known."""
+
+    worktree: Path
+    name: str
+
+
+class Scope:
+    """A worktree and its siblings, or a folder outside Git."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._is_repository = worktree_of(root) == root
+        self.siblings = other_worktrees(root) if self._is_repository else ()
+        # Sessions name the same few folders many times over.
+        self._owner_of = functools.cache(self._find_owner)
+        self._real = functools.cache(_real)
+
+    def has_folder(self, folder: str) -> bool:
+        """Whether the folder is part of this very worktree."""
+        return self._owner_of(folder) == self.root
+
+    def file_of(self, edit: Edit) -> File | None:
+        """None for a file that is no part of the repository, such as a scratch file."""
+        standing_in = self._owner_of(edit.cwd)
+        if not edit.path:
+            return File(standing_in, "") if standing_in else None
+        folder, name = os.path.split(edit.path)
+        path = self._real(folder) / name
+        worktree = self._owner_of(folder)
+        # The file's own folder may be gone, or be a repository inside the one that the session stood in.
+        if worktree is None and standing_in and path.is_relative_to(standing_in):
+            worktree = standing_in
+        if worktree is None or ".git" in path.parts[len(worktree.parts) :]:
+            return None
+        return File(worktree, path.relative_to(worktree).as_posix())
+
+    def has_session(self, outline: Outline) -> bool:
+        """A session belongs where it edited, and where it began or ended unless it left to work elsewhere."""
+        files = filter(None, map(self.file_of, outline.edits))
+        if any(file.worktree == self.root for file in files):
+            return True
+        if not any(map(self.has_folder, outline.folders[:1] + outline.folders[-1:])):
+            return False
+        # A folder outside Git is often the parent of repositories, and working in those is its purpose.
+        left = any(self._owner_of(edit.cwd) is None for edit in outline.edits)
+        return not (left and self._is_repository)
+
+    def _find_owner(self, name: str) -> Path | None:
+        # A folder that is gone may have been a worktree nested in this one, so it proves nothing.
+        if not os.path.isabs(name) or not os.path.isdir(name):
+            return None
+        folder = self._real(name)
+        worktree = worktree_of(folder)
+        if worktree in (self.root, *self.siblings):
+            return worktree
+        return self.root if worktree is None and folder.is_relative_to(self.root) else None
+
+
+def _real(folder: str) -> Path:
+    return Path(folder if "\0" in folder else os.path.realpath(folder))

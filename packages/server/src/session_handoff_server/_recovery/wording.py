@@ -1,0 +1,46 @@
+"""Tells a user's nudges and agreements from words that carry a task."""
+
+import re
+
+_FILLER_WORDS = frozenset(
+    """
+    again ahead and at carry continue from go going it keep left next now off ok okay on pick please
+    proceed resume retry stopped thank thanks the there try up we were where with work working you
+    """.split()  # noqa: SIM905
+)
+_AGREEMENT = re.compile(
+    r"(?:y|ye[sap]h?|no|nope|ok(?:ay)?|sure|agreed|approved?|lgtm|(?:sounds|looks) good|go (?:ahead|for|with)"
+    r"|(?:please |let'?s )?(?:do|fix|apply|implement)(?: (?:it|that|this|them|these|those|all|both)\b|$)"
+    r"|both|all|option|the (?:first|second|third|last)|[a-d]$|\d)\b",
+    re.IGNORECASE,
+)
+_RULE = re.compile(
+    r"\b(?:never|always|must|only|instead|avoid|without|keep|leave|stop|no|not|don'?t|should|make sure)\b",
+    re.I,
+)
+_SHORT_REPLY_BYTES = 80
+_TWO_WORDS_BYTES = 24
+_QUESTION_WITHIN = 300
+
+
+def is_filler(text: str) -> bool:
+    """As "go on" and "please continue where you left off"."""
+    return len(text) < _SHORT_REPLY_BYTES and _FILLER_WORDS.issuperset(re.findall(r"\w+", text.lower()))
+
+
+def is_a_word_or_two(text: str) -> bool:
+    """Too short to state a task. The size counts too, since not every language puts spaces between words."""
+    is_tiny = len(text.split()) <= 2 and len(text.encode(errors="replace")) <= _TWO_WORDS_BYTES
+    return is_tiny or is_filler(text)
+
+
+def answers(reply: str, message: str) -> bool:
+    """Whether a reply makes no sense without the agent's message before it."""
+    is_short = len(reply.encode(errors="replace")) <= _SHORT_REPLY_BYTES
+    asked = "?" in message[-_QUESTION_WITHIN:]
+    return is_short and (asked or bool(_AGREEMENT.match(reply)))
+
+
+def may_be_a_rule(text: str) -> bool:
+    """Whether the words seem to rule something in or out. Such words are the last to be left out."""
+    return bool(_RULE.search(text))

@@ -1,0 +1,1 @@
+"""What an agent's shell commands did, as far as their text and output tell."""

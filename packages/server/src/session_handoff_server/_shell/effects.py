@@ -1,0 +1,82 @@
+"""The edits and saves that a session made through its shell, of which no client keeps a record."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from ..clients import Command, Edit, Event, Save, Session, checkpoint_id_in
+from .kinds import edits_in_place, git_verb
+from .steps import Step, steps_of
+
+_MAY_WRITE = re.compile(
+    r">\s*[^&\s]|\b(?:g?sed|perl|tee|cp|mv|rm|touch|patch|apply|checkpoint)\b|write", re.I
+)
+_SCRIPT_WRITES = re.compile(
+    r"""\.write_(?:text|bytes)\(|writeFile(?:Sync)?\(|open\([^()\n]{1,200}, *["'][wa]"""
+)
+_SCRIPT_RUNNERS = re.compile(r"python[\d.]*|node|bun|ruby|uv")
+_NOT_LITERAL = re.compile(r"[$`*?{]|^[~-]|^$")
+
+
+def with_shell_effects(session: Session) -> Session:
+    """The session, with an event for each edit and save that a command made."""
+    events: list[Event] = []
+    for event in session.events:
+        events.append(event)
+        if isinstance(event, Command) and event.state == "ended" and _MAY_WRITE.search(event.text):
+            events += _effects(event)
+    return session._replace(events=tuple(events))
+
+
+def _effects(command: Command) -> Iterator[Edit | Save]:
+    steps = steps_of(command.text)
+    if command.exit_code != 0:
+        # Any step may be the one that failed, and so may not have written what it names.
+        if len(steps) > 1 and any(map(edits_in_place, steps)):
+            yield Edit(command.at, "", command.cwd)
+        return
+    folder: str | None = command.cwd
+    for step in steps:
+        if step.program == "cd":
+            folder = _path(folder, step.words[-1])
+        elif step.program == "session-handoff" and "checkpoint" in step.words[1:2]:
+            yield Save(command.at, checkpoint_id_in(command.output))
+        elif _writes_unnamed_files(step, command.text):
+            yield Edit(command.at, "", command.cwd)
+        for name in (*step.written, *_named_files(step)):
+            path = _path(folder, name)
+            if path and not path.startswith("/dev/"):
+                yield Edit(command.at, path, command.cwd)
+            elif edits_in_place(step) and not path:
+                yield Edit(command.at, "", command.cwd)
+
+
+def _named_files(step: Step) -> list[str]:
+    """The files that a program writes or removes, among its arguments."""
+    names = [word for word in step.words[1:] if word and not word.startswith("-")]
+    if edits_in_place(step):
+        scripts = max(step.words.count("-e"), 1)
+        return names[scripts:]
+    if git_verb(step) in ("mv", "rm") and step.words[1] == git_verb(step) and "--cached" not in step.words:
+        return names[1:]
+    # A removed folder is mostly build output, and no work.
+    is_recursive = any(re.fullmatch("-[a-zA-Z]*[rR].*", word) for word in step.words)
+    if step.program in ("tee", "touch", "mv") or (step.program == "rm" and not is_recursive):
+        return names
+    return names[-1:] if step.program == "cp" else []
+
+
+def _writes_unnamed_files(step: Step, command: str) -> bool:
+    if step.program == "patch" or (git_verb(step) == "apply" and "--check" not in step.words):
+        return True
+    if step.program in ("xargs", "find"):
+        starts = (index for index, word in enumerate(step.words) if word in ("sed", "perl"))
+        return any(edits_in_place(step._replace(words=step.words[start:])) for start in starts)
+    return bool(_SCRIPT_RUNNERS.fullmatch(step.program) and _SCRIPT_WRITES.search(command))
+
+
+def _path(folder: str | None, name: str) -> str | None:
+    """The absolute path, unless it takes a shell to work it out."""
+    if _NOT_LITERAL.search(name) or not (folder or os.path.isabs(name)):
+        return None
+    return os.path.normpath(os.path.join(folder or "", name))

@@ -1,0 +1,63 @@
+"""Sorts programs into those that only read, those that check the code, and the rest."""
+
+import re
+
+from .steps import Step
+
+_READERS = frozenset(
+    """
+    [ [[ ag awk basename bat cat cd cmp column cut date df diff dirname done du echo esac exit export
+    false fd fi file find for get-childitem get-content grep head hexdump id jq less ls lsof nl od popd
+    printenv printf ps pushd pwd read readlink realpath rg sed select-string set sleep sort source stat
+    strings tail tee test tr tree true type uname uniq wc whereis which while whoami xargs xxd yq
+    """.split()  # noqa: SIM905
+)
+_GIT_READERS = re.compile(
+    r"blame|branch|cat-file|check-ignore|config|describe|diff.*|fetch|for-each-ref|grep|log|ls-.*|merge-base"
+    r"|reflog|remote|rev-.*|shortlog|show.*|status|symbolic-ref"
+)
+_ASKS_ONLY = frozenset(("--help", "--version", "help", "version", "view", "list", "status", "show", "diff"))
+_NEVER_CHECKS = frozenset(("git", "gh", "mkdir", "rm", "cp", "mv", "touch", "chmod", "ln", "curl", "open"))
+_INSTALLS = frozenset(("install", "add", "i", "remove", "uninstall", "get"))
+# A word such as `test`, `test:unit`, `run_tests.sh` or `clippy`, among a program's first words.
+_CHECK = re.compile(
+    r"(?:^|[-_:/])(?:tests?|specs?|e2e|lint|build|check|typecheck|verify|validate|compile|vet|ci)(?:$|[-_:.])"
+    r"|^(?:\w*lint|pytest|unittest|nox|tox|jest|vitest|mocha|rspec|phpunit|ctest|nextest|tsc|mypy|pyright|ruff"
+    r"|flake8|clippy|biome|rubocop|shellcheck|pre-commit|make|ninja|gradlew?|mvnw?|xcodebuild)$",
+    re.IGNORECASE,
+)
+_LEADING_WORDS = 4
+
+
+def only_reads(step: Step) -> bool:
+    """Whether the program changes nothing, and says nothing of the code's health."""
+    if step.program == "git":
+        return bool(_GIT_READERS.fullmatch(git_verb(step)))
+    if step.program == "sed" and edits_in_place(step):
+        return False
+    asks_only = "--help" in step.words or not _ASKS_ONLY.isdisjoint(step.words[1:3])
+    return not step.words or step.program.lower() in _READERS or asks_only
+
+
+def is_check(step: Step) -> bool:
+    """Whether the program tests, builds or lints."""
+    if only_reads(step) or step.program in _NEVER_CHECKS or step.program == "sed":
+        return False
+    # A word with a space in it is a script or a message, and no name.
+    names = [word for word in step.words[1:] if not word.startswith("-") and len(word.split()) == 1]
+    leading = [step.program, *(name.rpartition("/")[2] for name in names)][:_LEADING_WORDS]
+    return _INSTALLS.isdisjoint(leading[1:3]) and any(_CHECK.search(word) for word in leading)
+
+
+def edits_in_place(step: Step) -> bool:
+    """As `sed -i` and `perl -pi` do."""
+    has_flag = any(re.match(r"-[0-9Enprsz]*i|--in-place", word) for word in step.words[1:])
+    return step.program in ("sed", "gsed", "perl") and has_flag
+
+
+def git_verb(step: Step) -> str:
+    """As `commit` in `git -C shop commit`. Empty for any other program."""
+    words = list(step.words[1:]) if step.program == "git" else []
+    while words and words[0].startswith("-"):
+        del words[: 2 if words[0] in ("-C", "-c") else 1]
+    return words[0] if words else ""

@@ -1,0 +1,58 @@
+"""What a command's output says of a failure."""
+
+import re
+
+_MAX_REASONS = 5
+_MAX_LINE_CHARACTERS = 400
+# Passing tests log errors too. These lines are a tool's own verdict.
+_VERDICT = re.compile(
+    r"""^\W{0,8}(?:FAIL(?:ED|URE)?\b|\(fail\)|not\ ok\ \d|BUILD\ FAIL|panic:\ |npm\ (?:ERR!|error)|Failed!)
+      | ^\W{0,80}(?:(?:Tests?|Test\ Files|Test\ Suites|Found|ERROR\ in):?\s+)?
+        (?:\d+\ \w+[,|]\ ){0,4}[1-9]\d*\ (?:fail(?:ed|ing|ures?)?|errors?)\b
+      | ^\d+\ (?:examples?|tests?|runs),.{0,40}\b[1-9]\d*\ failures?
+      | ^\W{0,4}\d+\ problems?\ \([1-9]|^\W{0,4}fail\ [1-9]
+      | ^test\ result:\ FAILED|^error(?:\[E\d+\]|:\ could\ not\ compile)|\berror\ TS\d+:
+      | ^g?make(?:\[\d+\])?:\ \*\*\*|^error:\ script\ .{1,80}\ exited\ with\ code\ [1-9]|ELIFECYCLE
+      | ^\S+\.go:\d+:\d+:\ |:\ command\ not\ found""",
+    re.VERBOSE,
+)
+_FAILED_TEST = re.compile(r"^(?:--- FAIL|FAILED \S|FAIL:? +\S|\(fail\)|not ok |ERROR:? \S+::|[●✗✕×✖✘] )")  # noqa: RUF001
+_CAUSE = re.compile(
+    r"^E {2,}\S|\b[A-Z]\w*(?:Error|Exception)\b"
+    r"|(?i:\b(?:error|fatal|panic)\b[:\[ ]|\bexpected\b|\breceived\b)"
+    r"|\.\w{1,5}[:(]\d+[:,]\d*\)?:? \S"
+)
+# A stack frame, a numbered line of source, or a log line with its logger in brackets.
+_BACKGROUND = re.compile(r"^at .*\)$|^\d+ +[|│]|^\[[\w: .-]+\]")
+
+
+def lines_of(output: str) -> list[str]:
+    """The lines that say something, without the rules that tools draw."""
+    lines = (
+        re.sub(r"([=_━─-])\1{3,}", "", line[:_MAX_LINE_CHARACTERS]).strip() for line in output.split("\n")
+    )
+    return [line for line in lines if any(map(str.isalnum, line))]
+
+
+def reports_failure(lines: list[str]) -> bool:
+    """Whether a test runner, compiler or linter says that it failed."""
+    return any(map(_VERDICT.search, lines))
+
+
+def reasons(lines: list[str]) -> list[str]:
+    """Up to five lines that say what failed and why, in the output's order."""
+    lines = list(dict.fromkeys(lines))
+    telling = [line for line in lines if not _BACKGROUND.search(line)]
+    tests = list(filter(_FAILED_TEST.search, telling))
+    causes = [line for line in telling if _CAUSE.search(line) and line not in tests]
+    verdicts = [line for line in telling if _VERDICT.search(line) and line not in tests]
+    # Passing tests log errors too, so the likeliest causes are those nearest to the first failure.
+    if failures := tests or verdicts:
+        position = {line: number for number, line in enumerate(lines)}
+        causes.sort(key=lambda line: abs(position[line] - position[failures[0]]))
+    # One of each kind comes first, so that twenty failed tests leave room for a cause.
+    wanted = [*tests[:2], *causes[:2], *verdicts[:1], *tests[2:], *causes[2:], *verdicts[1:]]
+    if not (tests or causes):
+        wanted += reversed(lines[-_MAX_REASONS:])
+    chosen = list(dict.fromkeys(wanted))[:_MAX_REASONS]
+    return sorted(chosen, key=lines.index)

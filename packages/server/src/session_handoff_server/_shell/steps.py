@@ -1,0 +1,73 @@
+"""Splits a command line into the programs that it runs. This is no full shell parser, and runs nothing."""
+
+import os
+import re
+from typing import NamedTuple
+
+_MAX_CHARACTERS = 20_000
+_HEREDOC = re.compile(r"""(?<!<)<<-?\s*["']?([A-Za-z_]\w*)""")
+_TOKEN = re.compile(
+    r"""(?P<comment>\#[^\n]*)
+      | (?P<redirect>[\d&]?>>?(?:&[\d-])?|<+-?)
+      | (?P<operator>&&|\|\||\|&?|[;&\n])
+      | (?P<word>(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^\s"'\\|&;<>()])++)""",
+    re.VERBOSE | re.DOTALL,
+)
+_QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"|'([^']*+)'""", re.DOTALL)
+# These only start the program that follows them.
+_PREFIX = re.compile(
+    r"\w+=.*|sudo|time|env|command|exec|nohup|rtk|timeout|\d+[smh]?|if|then|else|do|[{!]", re.S
+)
+
+
+class Step(NamedTuple):
+    """One program of a command line."""
+
+    words: tuple[str, ...]
+    """The program and its arguments, without quotes."""
+    written: tuple[str, ...]
+    """The files into which its output is redirected."""
+    then: str
+    """The operator that follows it, or an empty text at the end."""
+
+    @property
+    def program(self) -> str:
+        return os.path.basename(self.words[0]).removesuffix(".exe") if self.words else ""
+
+
+def steps_of(command: str) -> list[Step]:
+    """The command's programs, in order."""
+    steps: list[Step] = []
+    words: list[str] = []
+    written: list[str] = []
+    redirect = ""
+    script = _without_heredocs(command)[:_MAX_CHARACTERS].replace("\\\n", " ").strip()
+    for token in _TOKEN.finditer(script):
+        if token["redirect"]:
+            redirect = "" if ">&" in token[0] else token[0]
+        elif token["operator"] and (words or written):
+            steps.append(Step(tuple(words), tuple(written), token[0]))
+            words, written = [], []
+        elif token["word"]:
+            word = _QUOTED.sub(lambda quoted: quoted[1] or quoted[2] or "", token[0])
+            if ">" in redirect:
+                written.append(word)
+            elif not redirect and (words or not _PREFIX.fullmatch(word)):
+                words.append(word)
+            redirect = ""
+    if words or written:
+        steps.append(Step(tuple(words), tuple(written), ""))
+    return steps
+
+
+def _without_heredocs(command: str) -> str:
+    """A here-document's body is data, however much it looks like commands."""
+    kept, closing_word = [], None
+    for line in command.split("\n"):
+        if closing_word is None:
+            kept.append(line)
+            opening = _HEREDOC.search(line)
+            closing_word = opening[1] if opening else None
+        elif line.strip() == closing_word:
+            closing_word = None
+    return "\n".join(kept)

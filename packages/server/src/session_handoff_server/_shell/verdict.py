@@ -1,0 +1,54 @@
+"""How a command went. Success is reported only when it was seen."""
+
+from typing import Literal, NamedTuple
+
+from ..clients import Command
+from .kinds import is_check, only_reads
+from .output import reports_failure
+from .steps import Step
+
+
+class Verdict(NamedTuple):
+    """The outcome, and the words for it."""
+
+    outcome: Literal["ok", "failed", "unknown"]
+    words: str
+
+
+def verdict_on(command: Command, steps: list[Step], output_lines: list[str]) -> Verdict:
+    """Weigh the exit status against the output."""
+    if command.state == "running":
+        return Verdict("unknown", "did not finish")
+    code, hidden_by = command.exit_code, _hidden_by(steps)
+    if code and not hidden_by:
+        return Verdict("failed", f"failed, exit {code}")
+    if any(map(is_check, steps)) and reports_failure(output_lines):
+        return Verdict("failed", "failed, going by its output")
+    if command.state == "background" or hidden_by == "&":
+        return Verdict("unknown", "outcome unknown: it went to the background")
+    if code is None:
+        return Verdict("unknown", "outcome unknown")
+    if hidden_by:
+        hider = "a pipe" if hidden_by in ("|", "|&") else "a later command"
+        return Verdict("unknown", f"outcome unknown: {hider} hid its exit status")
+    return Verdict("ok", "ok")
+
+
+def _hidden_by(steps: list[Step]) -> str:
+    """The operator through which the exit status became another program's, if there is one.
+
+    The steps that matter are the checks, or without any, those that do more than read.
+    """
+    matter = list(filter(is_check, steps)) or [step for step in steps if not only_reads(step)][-1:]
+    if not matter:
+        return ""
+    following = steps[steps.index(matter[0]) :]
+    if any(step.then == "&" for step in following):
+        return "&"
+    settings = " ".join(word for step in steps if step.program == "set" for word in step.words)
+    passes_failure_on = {"&&"}
+    if "pipefail" in settings:
+        passes_failure_on |= {"|", "|&"}
+    if " -e" in settings:
+        passes_failure_on |= {";", "\n"}
+    return next((step.then for step in following[:-1] if step.then not in passes_failure_on), "")

@@ -1,0 +1,35 @@
+"""Where each client keeps its transcripts. People use one folder for each of their accounts."""
+
+import os
+from pathlib import Path
+
+from ._state import read_state, write_state
+from .clients import Client
+
+__all__ = ["forget_home", "remember_home"]
+
+
+def remember_home(client: Client) -> None:
+    """Note the client's present folder, so that a session under another still finds its transcripts."""
+    if (entry := _entry(client)) not in (known := _remembered()):
+        write_state("homes", "all", [*known, entry])
+
+
+def forget_home(client: Client) -> None:
+    """Stop looking in the client's present folder from under another."""
+    if (entry := _entry(client)) in (known := _remembered()):
+        write_state("homes", "all", [each for each in known if each != entry])
+
+
+def homes_of(client: Client) -> list[Path]:
+    """The present folder, and the others for which the client was set up."""
+    homes = [str(client.home()), *(home for name, home in _remembered() if name == client.name)]
+    return list(dict.fromkeys(Path(os.path.realpath(home)) for home in homes))
+
+
+def _entry(client: Client) -> list[str]:
+    return [client.name, str(client.home())]
+
+
+def _remembered() -> list[list[str]]:
+    return list(read_state("homes", "all") or [])
