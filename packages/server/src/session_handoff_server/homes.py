@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ._state import read_state, write_state
+from ._state import read_state, remove_state, write_state
 from .clients import Client
 
 __all__ = ["forget_home", "remember_home"]
@@ -17,8 +17,10 @@ def remember_home(client: Client) -> None:
 
 def forget_home(client: Client) -> None:
     """Stop looking in the client's present folder from under another."""
-    if (entry := _entry(client)) in (known := _remembered()):
-        write_state("homes", "all", [each for each in known if each != entry])
+    if others := [each for each in _remembered() if each != _entry(client)]:
+        write_state("homes", "all", others)
+    else:
+        remove_state("homes", "all")
 
 
 def homes_of(client: Client) -> list[Path]:
