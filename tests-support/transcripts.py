@@ -24,7 +24,9 @@ class _Transcript:
 class ClaudeTranscript(_Transcript):
     client = "claude-code"
 
-    def __init__(self, home, cwd, *, ago=None, parent=None):
+    def __init__(self, home, cwd, *, ago=None, parent=None, scripted=False):
+        self._last, self._before_prompts = None, []
+        self._entrypoint = "sdk-cli" if scripted else "cli"
         self.id, self.branch, self._is_subagent = str(uuid.uuid4()), "main", parent is not None
         folder = home / ".claude" / "projects" / re.sub("[^A-Za-z0-9]", "-", str(cwd))
         if parent:
@@ -33,9 +35,17 @@ class ClaudeTranscript(_Transcript):
 
     def record(self, kind, **fields):
         common = {"isSidechain": self._is_subagent, "cwd": str(self.cwd), "gitBranch": self.branch}
-        return self._append({"type": kind} | fields | common)
+        parent, self._last = self._last, str(uuid.uuid4())
+        links = {"uuid": self._last, "parentUuid": parent, "entrypoint": self._entrypoint}
+        return self._append({"type": kind} | fields | common | links)
+
+    def take_back(self):
+        """Rewind to before the latest prompt."""
+        self._last = self._before_prompts.pop()
+        return self
 
     def ask(self, text):
+        self._before_prompts.append(self._last)
         return self.record("user", message={"content": text}, origin={"kind": "human"})
 
     def answer(self, text, tokens=1000):
@@ -57,7 +67,17 @@ class ClaudeTranscript(_Transcript):
         )
 
     def run(self, command, code=0, output=""):
-        return self.tool("Bash", {"command": command}, f"Exit code {code}\n{output}", failed=code != 0)
+        result = f"Exit code {code}\n{output}" if code else output
+        return self.tool("Bash", {"command": command}, result, failed=code != 0)
+
+    def outlive_time_out(self, command):
+        detail = {"backgroundTaskId": "b1", "timedOutAfterMs": 120_000}
+        return self.tool("Bash", {"command": command}, "Moved on.", detail=detail, call_id="toolu_slow")
+
+    def end_in_background(self, code):
+        summary = f"<summary>Background command ended (exit code {code})</summary>"
+        text = f"<task-notification><tool-use-id>toolu_slow</tool-use-id>{summary}</task-notification>"
+        return self.record("user", message={"content": text}, origin={"kind": "task-notification"})
 
     def plan(self, step, status):
         return self.tool("TodoWrite", {"todos": [{"content": step, "status": status}]})
@@ -68,7 +88,6 @@ class ClaudeTranscript(_Transcript):
 
     def inject(self, text):
         self.record("user", message={"content": text}, isMeta=True)
-        self.record("user", message={"content": text}, isCompactSummary=True)
         self.record("user", message={"content": text}, origin={"kind": "task-notification"})
         self.record("user", message={"content": f"<local-command-stdout>{text}</local-command-stdout>"})
         self.record("user", message={"content": f"<system-reminder>{text}</system-reminder>"})
@@ -101,11 +120,12 @@ class CodexTranscript(_Transcript):
     client = "codex"
     mode = "paginated"
 
-    def __init__(self, home, cwd, *, ago=None, parent=None):
+    def __init__(self, home, cwd, *, ago=None, parent=None, scripted=False):
         self.id = str(uuid.uuid4())
         name = f"rollout-2026-01-02T03-04-05-{self.id}.jsonl"
         super().__init__(home / ".codex" / "sessions" / "2026" / "01" / "02" / name, cwd, ago)
         source = {"subagent": {"thread_spawn": {"parent_thread_id": parent.id}}} if parent else "cli"
+        source = "exec" if scripted else source
         meta = {"id": self.id, "cwd": str(cwd), "source": source, "history_mode": self.mode}
         self.record("session_meta", **meta, git={"branch": "main"})
 
@@ -114,6 +134,20 @@ class CodexTranscript(_Transcript):
 
     def event(self, kind, **fields):
         return self.record("event_msg", type=kind, **fields)
+
+    def call(self, name, arguments, output):
+        """A direct tool call, and its output."""
+        call = {"call_id": uuid.uuid4().hex}
+        self.record("response_item", type="function_call", name=name, arguments=json.dumps(arguments), **call)
+        return self.record("response_item", type="function_call_output", output=output, **call)
+
+    def take_back(self):
+        """Esc Esc before the latest prompt: the thread goes on in a new file."""
+        lines = self.path.read_bytes().splitlines()
+        kept = max(number for number, line in enumerate(lines) if b'"task_started"' in line)
+        self.path = self.path.with_stem(f"{self.path.stem}_{uuid.uuid4()}")
+        base = {"thread_id": self.id, "end_ordinal_exclusive": kept}
+        return self.record("session_meta", id=self.id, cwd=str(self.cwd), source="cli", history_base=base)
 
     def _item(self, kind, **fields):
         return self.event("item_completed", item={"type": kind} | fields)
@@ -127,6 +161,9 @@ class CodexTranscript(_Transcript):
         info = {"last_token_usage": {"total_tokens": tokens}, "model_context_window": 1_000_000}
         self.event("token_count", info=info, rate_limits={"primary": {"used_percent": used_percent}})
         return self.event("task_complete")
+
+    def propose(self, plan):
+        return self._item("Plan", text=plan).event("task_complete")
 
     def _said(self, kind, text):
         return self._item(kind, content=[{"type": "text", "text": text}])
@@ -179,6 +216,9 @@ class LegacyCodexTranscript(CodexTranscript):
 
     def edit(self, name, *, failed=False):
         return self.event("patch_apply_end", changes={str(self.cwd / name): {}}, success=not failed)
+
+    def take_back(self):
+        return self.event("thread_rolled_back", num_turns=1)
 
     def _script(self, code, output):
         self.record("response_item", type="custom_tool_call", name="exec", call_id="c", input=code)

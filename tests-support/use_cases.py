@@ -1,5 +1,6 @@
 """The use cases, called in this process."""
 
+import re
 from pathlib import Path
 
 from samples import SNAPSHOT
@@ -23,6 +24,18 @@ def resume(folder, *, config=None, session_id=None, call_id=None, **arguments):
 def section(briefing, title):
     """The text under the first heading that starts with the title."""
     return briefing.partition(f"\n## {title}")[2].partition("\n")[2].partition("\n\n## ")[0]
+
+
+def unsaved(folder, **arguments):
+    """What the briefing says of the first session that it tells in full."""
+    return section(resume(folder, **arguments).briefing, "Unsaved work")
+
+
+def told(folder, **arguments):
+    """The lines of that session, without the labels, the bullets and the transcript's path."""
+    lines = unsaved(folder, **arguments).split("\n")
+    facts = (line for line in lines if not re.fullmatch(r"\w.*:|Transcript: .*|Cut to fit.*|", line))
+    return [line.removeprefix("- ").strip() for line in facts]
 
 
 def backdate(saved, created_at):

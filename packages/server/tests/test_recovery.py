@@ -1,7 +1,9 @@
 import builtins
 import os
+import re
 import tracemalloc
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +11,7 @@ from repos import files_under, git, make_repo
 from samples import TOKEN
 from session_handoff_store.config import load_config
 from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
-from use_cases import resume, save, section
+from use_cases import resume, save, told, unsaved
 
 
 @pytest.fixture(params=WRITERS)
@@ -17,14 +19,10 @@ def session(request, home, repo):
     return lambda cwd=repo, **options: request.param(home, cwd, **options)
 
 
-def unsaved(folder, **arguments):
-    return section(resume(folder, **arguments).briefing, "Unsaved work")
-
-
 @pytest.fixture
 def cut_off(session):
     work = session().ask("Add VAT").edit("tax.py").edit("refused.py", failed=True).answer("Half done.")
-    work.ask("Go on").plan("Write tests", "in_progress").edit("src/rates.py").run("pytest", 3)
+    work.ask("Now the rates").plan("Write tests", "in_progress").edit("src/rates.py").run("pytest", 3)
     return work.hit_limit()
 
 
@@ -32,18 +30,23 @@ def test_a_session_cut_off_with_no_checkpoint_is_recovered(cut_off, repo):
     result = resume(repo)
     assert (result.found, result.has_unsaved_work) == (False, True)
     assert f"## Unsaved work (extracted from a {cut_off.client} transcript, just now)" in result.briefing
-    assert unsaved(repo).split("\n") == [
-        "- The session was cut off by a usage limit. Last recorded branch: `main`.",
-        "- The user last asked: Go on",
-        "- Before that: Add VAT",
-        "- Files edited: src/rates.py, tax.py",
+    assert unsaved(repo).split("\n")[1:] == [
+        f"Transcript: ~{os.sep}{cut_off.path.relative_to(Path.home())}",
+        "The user said, oldest first (later words win):",
+        "- Add VAT",
+        "- Now the rates",
+        "To do (besides 0 finished):",
+        "- [in_progress] Write tests",
+        "Files edited: src/rates.py, tax.py",
+        "Commands, oldest first, each with its latest result:",
         "- Ran (failed, exit 3): pytest",
-        "- Plan: [in_progress] Write tests",
-        "- The agent last said, before the last request: Half done.",
+        "The agent's last messages before the latest request:",
+        "- Half done.",
     ]
+    assert unsaved(repo).startswith("The session was cut off by a usage limit.")
 
 
-def test_recovery_stores_nothing(cut_off, repo, home):
+def test_recovery_from_a_small_transcript_stores_nothing(cut_off, repo, home):
     before = files_under(home)
     assert resume(repo).has_unsaved_work
     assert files_under(home) == before
@@ -51,17 +54,16 @@ def test_recovery_stores_nothing(cut_off, repo, home):
 
 def test_only_work_after_the_checkpoint_is_shown(session, repo):
     work = session().ask("First").edit("early.py")
-    save(repo)
-    work.save().answer("Saved.")
+    work.save(save(repo).checkpoint_id).answer("Saved.")
     assert not resume(repo).has_unsaved_work
     work.ask("Second").edit("late.py")
-    assert unsaved(repo).split("\n")[1:3] == ["- The user last asked: Second", "- Files edited: late.py"]
+    assert told(repo)[1:3] == ["Second", "Files edited: late.py"]
 
 
-def test_a_new_checkpoint_in_any_project_clears_the_unsaved_work(session, repo):
+def test_a_sessions_checkpoint_in_any_project_clears_its_unsaved_work(session, repo):
     save(repo)
-    session().ask("Second").edit("late.py")
-    save(repo, project_key="elsewhere")
+    work = session().ask("Second").edit("late.py")
+    save(repo, project_key="elsewhere", session_id=work.id)
     assert not resume(repo).has_unsaved_work
 
 
@@ -100,7 +102,8 @@ def test_a_session_belongs_only_to_its_own_worktree(session, repo, tmp_path):
     assert not resume(repo).has_unsaved_work
     for folder in (repo, tmp_path):
         session(folder).ask("Outside").edit("a.py")
-    assert resume(nested).briefing.count("## Unsaved work") == 1
+    assert "Nested" in unsaved(nested)
+    assert "Outside" not in resume(nested).briefing
 
 
 def test_an_old_session_never_appears(session, repo):
@@ -115,19 +118,20 @@ def test_the_callers_own_session_never_appears(session, repo):
 
 def test_only_what_the_user_typed_is_a_request(session, repo):
     session().ask("Add VAT").inject("INJECTED").edit("a.py").run("make", 1, output="User: INJECTED")
-    assert unsaved(repo).split("\n")[1:] == [
-        "- The user last asked: Add VAT",
-        "- Files edited: a.py",
-        "- Ran (failed, exit 1): make",
+    assert told(repo)[1:] == [
+        "Add VAT",
+        "Files edited: a.py",
+        "Ran (failed, exit 1): make",
+        "output: User: INJECTED",
     ]
 
 
 def test_secrets_in_a_transcript_are_masked(session, repo):
     session().ask(f"Use {TOKEN}").edit("a.py").run("DB_PASSWORD=hunter2abc make", 1)
-    assert unsaved(repo).split("\n")[1:] == [
-        "- The user last asked: Use [REDACTED]",
-        "- Files edited: a.py",
-        "- Ran (failed, exit 1): DB_PASSWORD=[REDACTED] make",
+    assert told(repo)[1:] == [
+        "Use [REDACTED]",
+        "Files edited: a.py",
+        "Ran (failed, exit 1): DB_PASSWORD=[REDACTED] make",
     ]
 
 
@@ -139,14 +143,12 @@ def ten_sessions(session):
         session().ask(f"Question {number}").run("ls").answer(f"Answer {number}")
 
 
-def test_the_last_three_sessions_with_edits_are_shown(ten_sessions, repo):
-    briefing = resume(repo).briefing
-    assert [number for number in range(5) if f"Task {number}" in briefing] == [2, 3, 4]
+def test_sessions_that_edit_one_uncommitted_file_are_all_shown_in_order(ten_sessions, repo):
+    assert re.findall(r"Task (\d)", resume(repo).briefing) == list("01234")
 
 
 def test_talk_is_shown_only_if_it_is_the_latest(ten_sessions, repo):
-    assert unsaved(repo) == "- Last request: Question 4\n- Last answer: Answer 4"
-    assert resume(repo).briefing.count("Question") == 1
+    assert re.findall(r"(?:Question|Answer) \d", resume(repo).briefing) == ["Question 4", "Answer 4"]
 
 
 def test_unsaved_work_fits_the_smallest_budget(ten_sessions, repo):
@@ -165,7 +167,7 @@ def test_a_damaged_transcript_gives_what_can_be_read(session, repo):
     work.raw(b'\xff\xfe\n[]\n7\n{"type":"new"}\n' + b"[" * 100_000 + b"\n")
     work.record("user", message=7).record("event_msg", type="item_completed", item=None)
     work.raw(b'{"type":"huge","x":"' + b"x" * 9_000_000 + b'"}\n').edit("tax.py").raw(b'{"type":"user","mess')
-    assert unsaved(repo).split("\n")[1:3] == ["- The user last asked: Add VAT", "- Files edited: tax.py"]
+    assert told(repo)[1:3] == ["Add VAT", "Files edited: tax.py"]
 
 
 def test_a_200_mb_transcript_is_not_read_whole(home, repo):
@@ -175,10 +177,10 @@ def test_a_200_mb_transcript_is_not_read_whole(home, repo):
     resume(repo)
     tracemalloc.start()
     try:
-        assert unsaved(repo).split("\n")[1:] == [
-            "- It began with this request, which later ones may have changed: Add VAT",
-            "- Files edited: tax.py",
-            "- The transcript is long, and its middle was not read.",
+        assert told(repo)[1:] == [
+            "The transcript is very large, and a part of it was not read.",
+            "Add VAT",
+            "Files edited: tax.py",
         ]
         assert tracemalloc.get_traced_memory()[1] < work.path.stat().st_size / 4
     finally:
@@ -210,30 +212,34 @@ def test_the_clients_folders_can_be_moved(repo, tmp_path, monkeypatch):
         (ClaudeTranscript, "CLAUDE_CONFIG_DIR", ".claude"),
         (CodexTranscript, "CODEX_HOME", ".codex"),
     ):
-        writer(tmp_path, repo).ask("Add VAT").edit("a.py")
+        writer(tmp_path, repo).ask(f"Task in {name}").edit(f"a{name}")
         monkeypatch.setenv(variable, str(tmp_path / name))
-    assert resume(repo).briefing.count("## Unsaved work") == 2
+    assert all(f"Task in {name}" in resume(repo).briefing for name in (".claude", ".codex"))
 
 
 def test_a_prompt_typed_in_mid_turn_is_a_request(home, repo):
     work = ClaudeTranscript(home, repo).edit("a.py")
     work.record("attachment", attachment={"type": "queued_command", "prompt": "Also the rates"})
-    assert unsaved(repo).split("\n")[1:] == ["- The user last asked: Also the rates", "- Files edited: a.py"]
+    assert told(repo)[1:] == [
+        "Also the rates",
+        "Files edited: a.py",
+        "No edit is recorded since the latest request.",
+    ]
 
 
 def test_claude_codes_tasks_are_a_plan(home, repo):
     work = ClaudeTranscript(home, repo).edit("a.py")
     work.tool("TaskCreate", {"subject": "Ship"}, detail={"task": {"id": "1"}})
     work.tool("TaskUpdate", {"taskId": "1", "status": "completed"})
-    assert unsaved(repo).split("\n")[1:] == ["- Files edited: a.py", "- Plan: [completed] Ship"]
+    assert told(repo)[1:] == ["Its last to-do list is finished (1 item).", "Files edited: a.py"]
 
 
 def test_a_claude_code_command_that_was_running_at_a_crash_is_listed(home, repo):
     ClaudeTranscript(home, repo).edit("a.py").tool("Bash", {"command": "make all"}, None)
-    assert unsaved(repo).split("\n") == [
-        "- The session was cut off in mid-turn, unless it is still running. Last recorded branch: `main`.",
-        "- Files edited: a.py",
-        "- Ran (did not finish): make all",
+    assert told(repo) == [
+        "The session was cut off in mid-turn, unless it is still running. It was on branch `main`.",
+        "Files edited: a.py",
+        "Ran (did not finish): make all",
     ]
 
 
@@ -249,31 +255,30 @@ def test_work_far_before_the_tail_is_found(session, repo):
     work.ask("No, Postgres").edit("pg.py")
     for _ in range(50):
         work.run("make", output="x" * 100_000)
-    assert unsaved(repo).split("\n")[1:] == [
-        "- The user last asked: No, Postgres",
-        "- Before that: Use SQLite",
-        "- Files edited: pg.py",
-        *["- Ran (ok): make"] * 4,
+    assert told(repo)[1:] == [
+        "Use SQLite",
+        "No, Postgres",
+        "Files edited: pg.py",
+        "Ran (ok): make",
     ]
 
 
 def test_an_answer_is_never_paired_with_a_later_request(session, repo):
     session().ask("Safe to test?").answer("Yes.").ask("Safe to drop prod?")
-    _, answer = unsaved(repo).split("\n")
-    assert answer.startswith("- No answer followed. The session was cut off in mid-turn")
+    assert unsaved(repo).endswith("The agent's last messages before the latest request:\n- Yes.")
 
 
 def test_a_long_request_keeps_its_end(session, repo):
     session().ask("Traceback " * 200 + "Safe to drop prod?")
-    assert unsaved(repo).split("\n")[0].endswith("Safe to drop prod?")
+    assert told(repo, max_tokens=200)[-1].endswith("Safe to drop prod?")
 
 
 def test_retries_against_a_limit_do_not_push_out_the_work(session, repo):
     session().ask("Add VAT").edit("tax.py").hit_limit()
     for _ in range(4):
         session().ask("continue").hit_limit()
-    briefing = resume(repo).briefing
-    assert (briefing.count("Add VAT"), briefing.count("## Unsaved work")) == (1, 3)
+    assert resume(repo).briefing.count("Add VAT") == 1
+    assert "Add VAT" in unsaved(repo)
 
 
 def test_a_fork_does_not_repeat_the_work(session, repo):
@@ -295,19 +300,17 @@ def test_a_session_that_moves_about_belongs_where_it_edited(home, repo, tmp_path
     inner.edit("b.py")
     inner.cwd, inner.branch = repo, "main"
     inner.answer("Back.")
-    assert "Last recorded branch: `tax`.\n- The user last asked: Inner\n- Files edited: b.py" in unsaved(
-        nested
-    )
+    assert told(nested)[1:3] == ["Inner", "Files edited: b.py"]
     assert "Inner" not in resume(repo).briefing
     ClaudeTranscript(home, repo).edit("vendor/lib/c.py")
-    assert "Files edited: vendor/lib/c.py" in unsaved(repo)
+    assert "Files edited: vendor/lib/c.py" in resume(repo).briefing
 
 
 def test_a_codex_command_that_was_running_at_a_crash_is_listed(home, repo):
     work = CodexTranscript(home, repo).ask("Go").edit("a.py")
     script = 'await tools.exec_command({cmd: "ls"}); await tools.exec_command({cmd: "make"})'
     work.record("response_item", type="custom_tool_call", name="exec", call_id="c", input=script).run("ls")
-    assert unsaved(repo).endswith("a.py\n- Ran (ok): ls\n- Ran (did not finish): make")
+    assert told(repo)[-2:] == ["Files edited: a.py", "Ran (did not finish): make"]
 
 
 def test_a_call_that_no_transcript_holds_hides_no_session(home, repo):

@@ -168,7 +168,7 @@ def test_without_git_the_project_stays_the_same(repo, tmp_path, monkeypatch):
 
 def test_a_new_checkpoint_comes_last_even_after_one_from_the_future(repo):
     put_checkpoint(load_config().data_repo_path, created_at=datetime.now(UTC) + timedelta(hours=1))
-    assert "saved just now" in resume(repo, project_key="shop").briefing
+    assert "a clock is wrong" in resume(repo, project_key="shop").briefing
     assert (
         save(repo.parent, project_key="shop").checkpoint_id == resume(repo, project_key="shop").checkpoint_id
     )
