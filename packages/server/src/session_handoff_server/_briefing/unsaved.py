@@ -143,7 +143,7 @@ def _plan_and_todos(extract: Extract, later: Sequence[Extract]) -> Iterator[Grou
 
 def _plan(plan: Plan) -> Group:
     """The title and the steps come before the prose, and code is left out."""
-    prose = re.sub(r"(?ms)^\s*```.*?(?:^\s*```|\Z)", "", plan.text)
+    prose = re.sub(r"(?ms)^[ \t]*```.*?(?:^[ \t]*```|\Z)", "", plan.text)
     rows = [" ".join(row.split()) for row in prose.split("\n") if any(map(str.isalnum, row))]
     lines = []
     for order, row in enumerate(rows[:_MAX_PLAN_LINES]):
