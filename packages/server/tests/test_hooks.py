@@ -58,6 +58,17 @@ def test_a_doubtful_checkpoint_gets_a_pointer_but_unsaved_work_is_shown(repo, ho
 
 
 @pytest.mark.parametrize("writer", WRITERS)
+def test_an_edit_through_the_shell_is_worth_a_reminder(writer, repo, home):
+    assert asks(writer(home, repo).ask("Go").run("sed -i s/a/b/ tax.py").answer("Done.", tokens=150_000))
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_save_through_the_shell_leaves_nothing_to_remind_of(writer, repo, home):
+    work = writer(home, repo).ask("Go").edit("tax.py").run("session-handoff checkpoint < notes.json")
+    assert not asks(work.answer("Saved.", tokens=150_000))
+
+
+@pytest.mark.parametrize("writer", WRITERS)
 def test_after_a_compaction_only_the_sessions_own_rules_come_back(writer, repo, home):
     def injected():
         return after_compaction(load_config(), Caller("hook", repo, work.id), str(work.path)).context

@@ -204,7 +204,7 @@ def _result(run: Run, scope: Scope, last_edit: float, quote_output: bool) -> Res
     command = run.command.text.removeprefix(f"cd {run.command.cwd} && ")
     return Result(
         command=masked_line(command + (f" (in {folder})" if folder else ""), _SHORT_BYTES),
-        verdict=run.verdict().words,
+        verdict=run.verdict.words,
         has_failed=run.has_failed,
         is_stale=bool(run.checks) and last_edit > run.command.at,
         output=tuple(one_line(line.replace(root, ""), _SHORT_BYTES) for line in run.quote() if quote_output),

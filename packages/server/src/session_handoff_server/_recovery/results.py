@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
-from .._shell.kinds import git_verb, is_check, only_reads
+from .._shell.kinds import git_verb, is_check, names_a_check, only_reads
 from .._shell.output import lines_of, reasons
 from .._shell.steps import Step, steps_of
 from .._shell.verdict import Verdict, verdict_on
@@ -18,19 +19,21 @@ _LAST_LINES = 3
 _COMMANDS_SEARCHED = 1000
 # After these, an output without a failure proves nothing.
 _FILTERS = ("grep", "rg", "head", "wc", "awk", "sed")
+_WIDENING = re.compile(r"\.\.\.$|^--?(?:all.*|workspace|race|strict)$")
 _COMMIT_REPORT = re.compile(r"(?m)^\[[^\n\]]{1,200} ([0-9a-f]{7,40})\] (.+)")
 _COMMIT_MESSAGE = re.compile(
-    r"""commit\b[^\n]{0,80}? (?:-\w*m|--message)[ =]?["'](?:\$\(cat <<.*\n)?\s*([^\n"]+)"""
+    r"""commit\b[^\n]{0,80}? (?:-\w*m|--message)[ =]?(["'])(?:\$\(cat <<.*\n)?\s*((?:(?!\1).)+)"""
 )
 
 
-class Run(NamedTuple):
-    """A command that was run, taken apart."""
+@dataclass
+class Run:
+    """A command that was run, taken apart. Runs are compared in pairs, so each works its facts out once."""
 
     command: Command
     steps: list[Step]
 
-    @property
+    @cached_property
     def checks(self) -> set[tuple[str, ...]]:
         """Each check in it, by its folder and words. Flags that only change how much it says do not count."""
         folders = [step.words[-1] for step in self.steps if step.program == "cd"]
@@ -39,14 +42,15 @@ class Run(NamedTuple):
 
     @property
     def has_failed(self) -> bool:
-        return self.verdict().outcome == "failed"
+        return self.verdict.outcome == "failed"
 
+    @cached_property
     def verdict(self) -> Verdict:
         return verdict_on(self.command, self.steps, lines_of(printable(self.command.output)))
 
     def quote(self) -> list[str]:
         """The lines of its output that say why it failed, or what it last said if that is all there is."""
-        outcome = self.verdict().outcome
+        outcome = self.verdict.outcome
         if outcome == "ok" or (outcome == "unknown" and not self.checks):
             return []
         lines = lines_of(masked(self.command.output))
@@ -85,7 +89,9 @@ def commits_of(run: Run) -> list[str]:
     last_commit = max(n for n, step in enumerate(run.steps) if git_verb(step) == "commit")
     is_status_its_own = all(step.then in ("&&", "") for step in run.steps[last_commit:])
     has_succeeded = run.command.exit_code == 0 and is_status_its_own
-    return _COMMIT_MESSAGE.findall(run.command.text)[:1] if has_succeeded else []
+    is_dry_run = "--dry-run" in run.steps[last_commit].words
+    message = _COMMIT_MESSAGE.search(run.command.text)
+    return [message[2]] if message and has_succeeded and not is_dry_run else []
 
 
 def _is_idle(step: Step) -> bool:
@@ -105,15 +111,25 @@ def _is_overtaken(run: Run, later: list[Run]) -> bool:
 
 def _overtakes(later: Run, run: Run, check: tuple[str, ...]) -> bool:
     is_same = check in later.checks
-    is_wider = any(set(each) < set(check) for each in later.checks)
+    is_wider = any(_is_wider(each, check) for each in later.checks)
     if not (is_same or is_wider):
         return False
-    outcome = later.verdict().outcome
+    outcome = later.verdict.outcome
     if outcome == "unknown" and run.has_failed:
         # A failure stands until a run is seen to its end.
         is_filtered = any(step.program in _FILTERS for step in later.steps)
-        return later.command.state == "ended" and bool(later.command.output.strip()) and not is_filtered
+        has_ended = later.command.state == "ended" and all(step.then != "&" for step in later.steps)
+        return has_ended and bool(later.command.output.strip()) and not is_filtered
     return is_same or outcome != "failed"
+
+
+def _is_wider(check: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Further words mostly pick some of the tests. Not so in `make lint`, or in `go test ./...`."""
+    further = set(other) - set(check)
+    is_another_target = any(
+        re.fullmatch("[a-z][a-z0-9:-]*", word) and names_a_check(word) for word in further - {"tests"}
+    )
+    return set(check) < set(other) and not is_another_target and not any(map(_WIDENING.search, further))
 
 
 def _was_retried(run: Run, later: list[Run]) -> bool:

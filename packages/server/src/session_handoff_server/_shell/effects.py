@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import pairwise, takewhile
 
 from ..clients import Command, Edit, Event, Save, Session, checkpoint_id_in
-from .kinds import edits_in_place, git_verb
+from .kinds import edits_in_place, git_verb, only_reads
 from .steps import Step, steps_of
 
 _MAY_WRITE = re.compile(
-    r">\s*[^&\s]|\b(?:g?sed|perl|tee|cp|mv|rm|touch|patch|apply|checkpoint)\b|write", re.I
+    r">\s*[^&\s]|\b(?:g?sed|perl|tee|cp|mv|rm|touch|patch|apply|checkpoint)\b|write|open\(", re.I
 )
 _SCRIPT_WRITES = re.compile(
     r"""\.write_(?:text|bytes)\(|writeFile(?:Sync)?\(|open\([^()\n]{1,200}, *["'][wa]"""
@@ -34,13 +35,15 @@ def _effects(command: Command) -> Iterator[Edit | Save]:
         # Any step may be the one that failed, and so may not have written what it names.
         if len(steps) > 1 and any(map(edits_in_place, steps)):
             yield Edit(command.at, "", command.cwd)
-        return
+        steps = _sure_despite_failure(steps)
+    elif _has_saved(steps, command.output):
+        yield Save(command.at, checkpoint_id_in(command.output))
     folder: str | None = command.cwd
     for step in steps:
+        if step.is_elsewhere:
+            continue
         if step.program == "cd":
-            folder = _path(folder, step.words[-1])
-        elif step.program == "session-handoff" and "checkpoint" in step.words[1:2]:
-            yield Save(command.at, checkpoint_id_in(command.output))
+            folder = _path(folder, step.words[-1]) if step.words[1:] else None
         elif _writes_unnamed_files(step, command.text):
             yield Edit(command.at, "", command.cwd)
         for name in (*step.written, *_named_files(step)):
@@ -51,6 +54,21 @@ def _effects(command: Command) -> Iterator[Edit | Save]:
                 yield Edit(command.at, "", command.cwd)
 
 
+def _sure_despite_failure(steps: list[Step]) -> list[Step]:
+    """The opening steps that only write out a text, as when a test file is written and then fails."""
+    return list(takewhile(lambda step: step.program in ("cd", "cat", "echo", "printf"), steps[:-1]))
+
+
+def _has_saved(steps: list[Step], output: str) -> bool:
+    """A save hides the session's work, so it counts only when its id or its own exit status was seen."""
+    for number, step in enumerate(steps):
+        names = [os.path.basename(word) for word in step.words]
+        if ("session-handoff", "checkpoint") in pairwise(names) and not only_reads(step):
+            is_status_its_own = all(each.then == "&&" for each in steps[number:-1]) and steps[-1].then != "&"
+            return is_status_its_own or bool(checkpoint_id_in(output))
+    return False
+
+
 def _named_files(step: Step) -> list[str]:
     """The files that a program writes or removes, among its arguments."""
     names = [word for word in step.words[1:] if word and not word.startswith("-")]
@@ -59,6 +77,10 @@ def _named_files(step: Step) -> list[str]:
         return names[scripts:]
     if git_verb(step) in ("mv", "rm") and step.words[1] == git_verb(step) and "--cached" not in step.words:
         return names[1:]
+    if step.program in ("cp", "mv") and names and os.path.basename(names[-1]) in ("", ".", ".."):
+        *sources, folder = names
+        copies = [os.path.join(folder, os.path.basename(source)) for source in sources]
+        return copies if step.program == "cp" else sources + copies
     # A removed folder is mostly build output, and no work.
     is_recursive = any(re.fullmatch("-[a-zA-Z]*[rR].*", word) for word in step.words)
     if step.program in ("tee", "touch", "mv") or (step.program == "rm" and not is_recursive):
@@ -67,8 +89,8 @@ def _named_files(step: Step) -> list[str]:
 
 
 def _writes_unnamed_files(step: Step, command: str) -> bool:
-    if step.program == "patch" or (git_verb(step) == "apply" and "--check" not in step.words):
-        return True
+    if step.program == "patch" or git_verb(step) == "apply":
+        return {"--check", "--dry-run", "--stat"}.isdisjoint(step.words)
     if step.program in ("xargs", "find"):
         starts = (index for index, word in enumerate(step.words) if word in ("sed", "perl"))
         return any(edits_in_place(step._replace(words=step.words[start:])) for start in starts)

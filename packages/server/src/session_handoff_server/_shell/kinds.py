@@ -35,7 +35,7 @@ def only_reads(step: Step) -> bool:
         return bool(_GIT_READERS.fullmatch(git_verb(step)))
     if step.program == "sed" and edits_in_place(step):
         return False
-    asks_only = "--help" in step.words or not _ASKS_ONLY.isdisjoint(step.words[1:3])
+    asks_only = "--help" in step.words or not _ASKS_ONLY.isdisjoint(_verbs(step))
     return not step.words or step.program.lower() in _READERS or asks_only
 
 
@@ -46,7 +46,19 @@ def is_check(step: Step) -> bool:
     # A word with a space in it is a script or a message, and no name.
     names = [word for word in step.words[1:] if not word.startswith("-") and len(word.split()) == 1]
     leading = [step.program, *(name.rpartition("/")[2] for name in names)][:_LEADING_WORDS]
-    return _INSTALLS.isdisjoint(leading[1:3]) and any(_CHECK.search(word) for word in leading)
+    is_install = not names_a_check(step.program) and not _INSTALLS.isdisjoint(leading[1:3])
+    return not is_install and any(map(names_a_check, leading))
+
+
+def names_a_check(word: str) -> bool:
+    """As `pytest`, `lint` and `test:unit` do."""
+    return bool(_CHECK.search(word))
+
+
+def _verbs(step: Step) -> tuple[str, ...]:
+    """The words that may say what the program is to do. In `pytest -k status`, the second is only a value."""
+    first_two = step.words[1:3]
+    return first_two[:1] if first_two and first_two[0].startswith("-") else first_two
 
 
 def edits_in_place(step: Step) -> bool:

@@ -16,10 +16,13 @@ _VERDICT = re.compile(
       | ^\S+\.go:\d+:\d+:\ |:\ command\ not\ found""",
     re.VERBOSE,
 )
-_FAILED_TEST = re.compile(r"^(?:--- FAIL|FAILED \S|FAIL:? +\S|\(fail\)|not ok |ERROR:? \S+::|[●✗✕×✖✘] )")  # noqa: RUF001
+_FAILED_TEST = re.compile(
+    r"^(?:--- FAIL|FAILED \S|FAIL:? +\S|\(fail\)|not ok |ERROR:? \S+::|[●✗✕×✖✘] )"  # noqa: RUF001
+    r"|^\d+\) \S|^rspec \S+:\d|\S FAILED$"
+)
 _CAUSE = re.compile(
     r"^E {2,}\S|\b[A-Z]\w*(?:Error|Exception)\b"
-    r"|(?i:\b(?:error|fatal|panic)\b[:\[ ]|\bexpected\b|\breceived\b)"
+    r"|(?i:\b(?:error|fatal|panic)\b[:\[ ]|\bexpected\b|\breceived\b|\bpanicked at\b)"
     r"|\.\w{1,5}[:(]\d+[:,]\d*\)?:? \S"
 )
 # A stack frame, a numbered line of source, or a log line with its logger in brackets.

@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 _MAX_CHARACTERS = 20_000
+_SHELLS = ("sh", "bash", "zsh", "dash")
 _HEREDOC = re.compile(r"""(?<!<)<<-?\s*["']?([A-Za-z_]\w*)""")
 _TOKEN = re.compile(
     r"""(?P<comment>\#[^\n]*)
@@ -29,6 +30,8 @@ class Step(NamedTuple):
     """The files into which its output is redirected."""
     then: str
     """The operator that follows it, or an empty text at the end."""
+    is_elsewhere: bool = False
+    """Its paths may be those of another machine."""
 
     @property
     def program(self) -> str:
@@ -36,7 +39,26 @@ class Step(NamedTuple):
 
 
 def steps_of(command: str) -> list[Step]:
-    """The command's programs, in order."""
+    """The command's programs, in order, with those of a script that it hands to another shell."""
+    return [each for step in _split(command) for each in _unwrapped(step)]
+
+
+def _unwrapped(step: Step) -> list[Step]:
+    """As in `bash -c "pytest | tail"`, where the pipe hides as much as it does outside the quotes."""
+    if len(step.words) < 3:
+        return [step]
+    shell, flag, script = step.words[-3:]
+    is_script = os.path.basename(shell) in _SHELLS and re.fullmatch("-l?c", flag)
+    if not (is_script and (inner := _split(script))):
+        return [step]
+    *first, last = inner
+    then = "&" if last.then == "&" else step.then
+    # A script that another program starts may run in a container, on files that are not ours.
+    steps = [*first, last._replace(written=last.written + step.written, then=then)]
+    return [each._replace(is_elsewhere=len(step.words) > 3) for each in steps]
+
+
+def _split(command: str) -> list[Step]:
     steps: list[Step] = []
     words: list[str] = []
     written: list[str] = []

@@ -1,5 +1,6 @@
 """How a command went. Success is reported only when it was seen."""
 
+import re
 from typing import Literal, NamedTuple
 
 from ..clients import Command
@@ -20,7 +21,8 @@ def verdict_on(command: Command, steps: list[Step], output_lines: list[str]) -> 
     if command.state == "running":
         return Verdict("unknown", "did not finish")
     code, hidden_by = command.exit_code, _hidden_by(steps)
-    if code and not hidden_by:
+    # A program such as grep also exits with 1 when it only found nothing.
+    if code and not (hidden_by and only_reads(steps[-1])):
         return Verdict("failed", f"failed, exit {code}")
     if any(map(is_check, steps)) and reports_failure(output_lines):
         return Verdict("failed", "failed, going by its output")
@@ -39,16 +41,24 @@ def _hidden_by(steps: list[Step]) -> str:
 
     The steps that matter are the checks, or without any, those that do more than read.
     """
-    matter = list(filter(is_check, steps)) or [step for step in steps if not only_reads(step)][-1:]
+    matter = list(filter(is_check, steps)) or [step for step in steps if not only_reads(step)]
     if not matter:
         return ""
-    following = steps[steps.index(matter[0]) :]
+    first = steps.index(matter[0])
+    following = steps[first:]
     if any(step.then == "&" for step in following):
         return "&"
-    settings = " ".join(word for step in steps if step.program == "set" for word in step.words)
     passes_failure_on = {"&&"}
-    if "pipefail" in settings:
+    if _is_set("[a-z]*o pipefail", steps[:first]):
         passes_failure_on |= {"|", "|&"}
-    if " -e" in settings:
+    # `set -e` lets a failure go by in a condition, and on the left of `&&`.
+    has_condition = any(step.then == "&&" or step.program in ("fi", "done") for step in following)
+    if _is_set("[a-z]*e", steps[:first]) and not has_condition:
         passes_failure_on |= {";", "\n"}
     return next((step.then for step in following[:-1] if step.then not in passes_failure_on), "")
+
+
+def _is_set(option: str, steps: list[Step]) -> bool:
+    """Whether these steps leave a shell option on. A minus turns it on, and a plus turns it off."""
+    settings = " ".join(word for step in steps if step.program == "set" for word in step.words)
+    return re.findall(f" ([-+]){option}", settings)[-1:] == ["-"]

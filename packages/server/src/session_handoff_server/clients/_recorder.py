@@ -117,7 +117,7 @@ class Recorder:
         exit_code: object = None,
         output: str = "",
     ) -> None:
-        """News of a command. Its output is added to what came before. An ended command stays as it is."""
+        """News of a command, whose output grows. After its end, only an output that it lacks counts."""
         command = self.command(key)
         if command and command.state != "ended":
             self._events[self._commands[key]] = command._replace(
@@ -125,6 +125,8 @@ class Recorder:
                 exit_code=exit_code if isinstance(exit_code, int) else None,
                 output=(command.output + output)[-_OUTPUT_CHARACTERS:],
             )
+        elif command and not command.output:
+            self._events[self._commands[key]] = command._replace(output=_text(output)[-_OUTPUT_CHARACTERS:])
 
     def last(self, kind: type[Any]) -> Any:
         """The latest event of a kind, or None."""

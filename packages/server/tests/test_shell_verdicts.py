@@ -1,0 +1,209 @@
+"""How a command went, and why. Success is reported only when it was seen."""
+
+import pytest
+
+from samples import TOKEN
+from session_handoff_store.config import load_config
+from transcripts import WRITERS, ClaudeTranscript, LegacyCodexTranscript
+from use_cases import resume, told, unsaved
+
+PIPE = "outcome unknown: a pipe hid its exit status"
+LATER = "outcome unknown: a later command hid its exit status"
+BACKGROUND = "outcome unknown: it went to the background"
+
+
+@pytest.fixture
+def work(home, repo):
+    return ClaudeTranscript(home, repo).ask("Add VAT to invoices").edit("tax.py")
+
+
+def results(repo):
+    return [line for line in told(repo) if line.startswith("Ran (")]
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "verdict"),
+    [
+        ("pytest", 0, "ok"),
+        ("cd api && pytest -k 'a|b' 2>&1 && echo done", 0, "ok"),
+        ("pytest | tail -5", 0, PIPE),
+        ("pytest |& tail -5", 0, PIPE),
+        ("pytest | grep FAILED", 1, PIPE),
+        ("pytest; echo done", 0, LATER),
+        ("pytest || true", 0, LATER),
+        ("pytest; mypy", 0, LATER),
+        ("pytest; mypy", 1, "failed, exit 1"),
+        ("pytest &", 0, BACKGROUND),
+        ("nohup npm test & sleep 5", 0, BACKGROUND),
+        ("set -o pipefail; pytest | tail", 0, "ok"),
+        ("set -o pipefail; pytest | tail", 1, "failed, exit 1"),
+        ("set +o pipefail; pytest | tail", 0, PIPE),
+        ("pytest | tail; set -o pipefail", 0, PIPE),
+        ("set -euo pipefail; pytest | tail; mypy", 0, "ok"),
+        ("set -e; pytest | tail", 0, PIPE),
+        ("set -e; set +e; pytest; echo done", 0, LATER),
+        ("set -e; pytest && echo good; echo done", 0, LATER),
+        ("set -e; if pytest; then echo good; fi", 0, LATER),
+        ("bash -c 'pytest | tail'", 0, PIPE),
+        ("docker exec api sh -lc 'pytest || true'", 0, LATER),
+        ("bash -c 'pytest' | tail", 0, PIPE),
+        ("python migrate.py | tail && git add .", 0, PIPE),
+        ("pytest -k status", 1, "failed, exit 1"),
+    ],
+)
+def test_an_exit_status_counts_only_if_it_is_the_checks_own(work, repo, command, code, verdict):
+    work.run(command, code)
+    assert results(repo) == [f"Ran ({verdict}): {command}"]
+
+
+# For each command: the lines that say why it failed, its summary then, and its summary when it passes.
+TOOLS = {
+    "pytest": (
+        "E   KeyError: 'vat'\nFAILED t.py::test_vat",
+        "=== 1 failed, 3 passed ===",
+        "3 passed, 1 xfailed",
+    ),
+    "npx jest": ("● tax > rounds\nExpected: 12", "Tests:   1 failed, 3 passed", "Tests:   4 passed, 4 total"),
+    "npx vitest run": (
+        "FAIL  tax.test.ts\nAssertionError: no",
+        " Tests  1 failed | 3 passed",
+        "Tests  4 passed",
+    ),
+    "go test ./...": ("--- FAIL: TestVat (0.00s)\ntax_test.go:9: got 1", "FAIL", "ok  shop 0.1s"),
+    "cargo test": (
+        "test tax::rounds ... FAILED\nthread 'tax::rounds' panicked at src/tax.rs:9:5:",
+        "test result: FAILED. 3 passed; 1 failed",
+        "test result: ok. 4 passed; 0 failed",
+    ),
+    "cargo build": ("error[E0308]: mismatched types", "error: could not compile `shop`", "Finished dev"),
+    "npx tsc": ("tax.ts(3,1): error TS2322: Wrong type.", "", "Found 0 errors."),
+    "npx eslint .": (
+        "3:1  error  No var  no-var",
+        "✖ 1 problem (1 error)",
+        "✖ 1 problem (0 errors, 1 warning)",
+    ),
+    "make": ("tax.c:3:1: error: no rate", "make: *** [all] Error 1", "make: Nothing to be done."),
+    "npx mocha": ("1) tax rounds:\nAssertionError: 1 == 2", "  1 failing", "  4 passing (9ms)"),
+    "bundle exec rspec": (
+        "expected: 12\nrspec ./spec/tax_spec.rb:4 # Tax rounds",
+        "4 examples, 1 failure",
+        "4 examples, 0 failures",
+    ),
+    "./gradlew test": ("TaxTest > rounds() FAILED", "BUILD FAILED in 2s", "BUILD SUCCESSFUL in 2s"),
+}
+CHATTER = "".join(f"step {number} of the run\n" for number in range(30))
+
+
+@pytest.mark.parametrize("command", TOOLS)
+def test_a_failure_behind_a_pipe_is_told_with_its_reasons(work, repo, command):
+    why, summary, _ = TOOLS[command]
+    work.run(f"{command} | tail -99", output=f"{CHATTER}{why}\n{CHATTER}{summary}")
+    verdict, *output = told(repo)[3:]
+    assert verdict.startswith("Ran (failed, going by its output)")
+    assert {f"output: {' '.join(line.split())}" for line in why.split("\n")} <= set(output)
+    assert len(output) <= 5
+
+
+@pytest.mark.parametrize("command", TOOLS)
+def test_a_pass_behind_a_pipe_is_neither_ok_nor_failed(work, repo, command):
+    work.run(f"{command} | tail", output=f"ERROR: a logged error\n{TOOLS[command][2]}")
+    assert results(repo) == [f"Ran ({PIPE}): {command} | tail"]
+
+
+@pytest.mark.parametrize(
+    ("failed", "later", "still_stands"),
+    [
+        ("pytest", "pytest -q", False),
+        ("pytest tests/test_tax.py", "pytest", False),
+        ("pytest", "pytest tests/test_tax.py", True),
+        ("pytest", "pytest | grep passed", True),
+        ("pytest", "pytest &", True),
+        ("pytest", "cd api && pytest", True),
+        ("make lint", "make", True),
+        ("go test ./...", "go test", True),
+        ("cargo test --workspace", "cargo test", True),
+    ],
+)
+def test_a_failure_stands_until_a_run_that_covers_it(work, repo, failed, later, still_stands):
+    work.run(failed, 1).run(later, output="3 passed")
+    assert (f"Ran (failed, exit 1): {failed}" in results(repo)) == still_stands
+
+
+def test_commands_that_only_read_never_take_a_failures_place(work, repo):
+    work.run("pytest", 1)
+    for command in ("rg vat", "git status", "sed -n 1,9p tax.py", "ls | wc -l", "gh pr view", "make --help"):
+        work.run(command, 1)
+    assert results(repo) == ["Ran (failed, exit 1): pytest"]
+
+
+def test_a_result_says_when_files_were_edited_since(work, repo):
+    work.run("pytest").edit("tax.py")
+    assert results(repo) == ["Ran (ok; files were edited since): pytest"]
+
+
+@pytest.mark.parametrize(("code", "verdict"), [(0, "ok"), (1, "failed, exit 1")])
+def test_a_command_that_outlives_its_time_out_is_followed_to_its_end(work, repo, code, verdict):
+    work.outlive_time_out("pytest")
+    assert results(repo) == [f"Ran ({BACKGROUND}): pytest"]
+    work.end_in_background(code)
+    assert results(repo) == [f"Ran ({verdict}): pytest"]
+
+
+def test_output_that_is_fetched_after_the_end_gives_the_reason(work, repo):
+    task = {"task_id": "b1", "exitCode": 1, "output": "E   KeyError: 'vat'"}
+    work.outlive_time_out("pytest").end_in_background(1).tool("TaskOutput", {}, detail={"task": task})
+    assert told(repo)[-1] == "output: E KeyError: 'vat'"
+
+
+def test_a_slow_codex_command_is_followed_to_its_end(home, repo):
+    work = LegacyCodexTranscript(home, repo).ask("Add VAT")
+    work.call("exec_command", {"cmd": "make"}, "Process running with session ID 4\nOutput:\n")
+    work.call("write_stdin", {"session_id": 4}, "Process exited with code 2\nOutput:\nerror: no rate")
+    assert told(repo)[-2:] == ["Ran (failed, exit 2): make", "output: error: no rate"]
+
+
+def test_powershell_is_a_shell_like_any_other(work, repo):
+    work.tool("PowerShell", {"command": "dotnet test"}, "Exit code 1", failed=True)
+    assert results(repo) == ["Ran (failed, exit 1): dotnet test"]
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "commit"),
+    [
+        ("git commit -am x | tail", "[main 1a2b3c4] Add VAT", "1a2b3c4 Add VAT"),
+        ('git commit -qm "Don\'t round"', "", "Don't round"),
+        ("git commit -qm 'Add VAT' && git push", "", "Add VAT"),
+        ("git commit -qm \"$(cat <<'EOF'\nAdd VAT\n\nWhy.\nEOF\n)\"", "", "Add VAT"),
+        ("git commit -qm 'Add VAT' || true", "", None),
+        ("git commit --dry-run -m 'Add VAT'", "", None),
+    ],
+    ids=["reported", "quiet", "single quotes", "here-document", "status hidden", "dry run"],
+)
+def test_a_commit_is_told_only_if_it_is_known_to_be_made(work, repo, command, output, commit):
+    work.run(command, output=output)
+    made = [line for line in told(repo) if line.startswith("Made ")]
+    assert made == ([f"Made 1 commit: {commit}"] if commit else [])
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_output_can_be_left_out(writer, home, repo):
+    writer(home, repo).ask("Add VAT").run("pytest | tail", output="FAILED t.py::test_private")
+    assert "test_private" in unsaved(repo)
+    quiet = resume(repo, config=load_config()._replace(quote_output=False)).briefing
+    assert "Ran (failed" in quiet
+    assert "test_private" not in quiet
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        pytest.param(f"error: {TOKEN} was refused", id="a token"),
+        pytest.param(f"error: {TOKEN[:9]}\x1b[0m{TOKEN[9:]}", id="a token with a colour code in it"),
+        pytest.param(f"error: {'x ' * 136}{TOKEN}", id="a token where the line is cut"),
+        pytest.param(f"error: postgres://app:{TOKEN[4:]}@db/shop", id="a password in a URL"),
+    ],
+)
+def test_output_is_masked(work, repo, line):
+    work.run("pytest", 1, line)
+    assert "output: error:" in unsaved(repo)
+    assert TOKEN[4:12] not in unsaved(repo)
