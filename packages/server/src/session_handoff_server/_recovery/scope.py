@@ -72,4 +72,7 @@ class Scope:
 
 
 def _real(folder: str) -> Path:
-    return Path(folder if "\0" in folder else os.path.realpath(folder))
+    try:
+        return Path(os.path.realpath(folder))
+    except ValueError:  # No file system can hold this name.
+        return Path(folder)

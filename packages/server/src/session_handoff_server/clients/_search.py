@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,5 +52,8 @@ class Search(NamedTuple):
 
 
 def _real(folder: str) -> Path:
-    is_usable = os.path.isabs(folder) and "\0" not in folder
-    return Path(os.path.realpath(folder)) if is_usable else Path("unknown")
+    # A damaged record may hold a name that no file system can, such as one with a null in it.
+    with suppress(ValueError):
+        if os.path.isabs(folder):
+            return Path(os.path.realpath(folder))
+    return Path("unknown")
