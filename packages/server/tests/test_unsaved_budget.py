@@ -1,0 +1,81 @@
+"""Any checkpoint with any sessions fits any budget."""
+
+import re
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from samples import make_checkpoint
+from session_handoff_server._briefing.compose import brief
+from session_handoff_server._handoff import Handoff
+from session_handoff_server._recovery.extract import Extract, Result, Said
+from session_handoff_server.clients import Plan, Todo
+
+NOW = datetime.now(UTC)
+TEXT = st.builds(
+    lambda piece, times: "x" + piece * times,
+    st.sampled_from(["a ", "never ", "é", "😀", "## ", "```"]),
+    st.sampled_from([1, 30, 900]),
+)
+
+
+def some(items):
+    return st.lists(items, max_size=4).map(tuple)
+
+
+EXTRACT = st.builds(
+    Extract,
+    client=st.just("codex"),
+    transcript=TEXT,
+    last_active=st.just(NOW),
+    ending=st.sampled_from(["limit", "open", "finished"]),
+    is_guess=st.booleans(),
+    has_gap=st.booleans(),
+    said=st.lists(st.builds(Said, TEXT, question=st.just("") | TEXT), min_size=1, max_size=6),
+    plan=st.none() | st.builds(Plan, st.just(0), TEXT),
+    todos=some(st.builds(Todo, TEXT, st.just("pending"))),
+    files=some(TEXT),
+    commits=some(TEXT),
+    results=some(st.builds(Result, TEXT, st.just("failed"), st.booleans(), output=some(TEXT))),
+    messages_after=some(TEXT),
+)
+CHECKPOINT = st.builds(
+    make_checkpoint,
+    objective=TEXT,
+    next_step=TEXT,
+    state_summary=TEXT,
+    constraints=st.lists(TEXT, max_size=3),
+)
+
+
+def numbered(extracts):
+    """The sessions with a number before each request, and the number of the last."""
+    number, result = 0, []
+    for extract in extracts:
+        said = [each._replace(text=f"R{number + n}: {each.text}") for n, each in enumerate(extract.said)]
+        result.append(extract._replace(said=tuple(said), said_count=len(said)))
+        number += len(said)
+    return result, number - 1
+
+
+@pytest.mark.filterwarnings("ignore:Generating overly large repr")
+# Shrinking an example of this size takes minutes.
+@settings(max_examples=100, phases=[Phase.generate], report_multiple_bugs=False)
+@given(
+    checkpoint=st.none() | CHECKPOINT,
+    extracts=st.lists(EXTRACT, min_size=1, max_size=3),
+    others=st.lists(EXTRACT, max_size=2),
+    budget=st.integers(200, 600) | st.integers(200, 8000),
+)
+def test_all_fits_and_the_first_and_latest_requests_go_last(checkpoint, extracts, others, budget):
+    sessions, latest = numbered(extracts)
+    handoff = Handoff("shop", NOW, checkpoint, unsaved=sessions, other_unsaved=[[each] for each in others])
+    text = brief(handoff, budget).text
+    shown = set(map(int, re.findall(r"(?m)^- R(\d+):", text)))
+    assert len(text.encode()) <= budget * 4
+    if shown:
+        assert latest in shown
+    if len(shown) > 1 or budget >= 1000:
+        assert {0, latest} <= shown
