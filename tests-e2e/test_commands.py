@@ -229,6 +229,22 @@ def test_the_doctor_passes_a_sound_installation(installed):
     assert "starts, and answers a tool call" in cli("doctor").stdout
 
 
+@pytest.mark.parametrize("writer", [ClaudeTranscript, CodexTranscript])
+def test_the_doctor_says_when_most_transcripts_are_not_understood(installed, home, repo, writer):
+    writer(home, repo).ask("Add VAT").answer("Done.")
+    assert "1 transcript understood" in cli("doctor").stdout
+    for _ in range(2):
+        writer(home, repo).record("new-prompt").record("new-answer").record("new-ending")
+    assert failures()["transcripts"].startswith("2 of ")
+
+
+def test_a_limit_under_another_installed_account_is_recovered(repo, tmp_path):
+    cli("install", "claude-code", env={"CLAUDE_CONFIG_DIR": str(tmp_path / "work" / ".claude")})
+    cli("install", "claude-code")
+    ClaudeTranscript(tmp_path / "work", repo).ask("Add VAT").edit("tax.py").hit_limit()
+    assert "Add VAT" in cli("resume", cwd=repo).stdout
+
+
 def test_the_doctor_finds_a_bad_config(installed, home):
     write(home / ".session-handoff" / "config.yaml", "nope: 1")
     assert list(failures()) == ["config"]

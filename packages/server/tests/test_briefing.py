@@ -106,3 +106,19 @@ def test_constraints_stay_whole_while_long_lists_of_less_use_are_cut():
     many = {"completed": ["Finished an item."] * 600, "files_touched": ["src/a.py"] * 300}
     briefing = briefing_of(constraints=["x" * 90] * 30, state_summary="y" * 3000, **many)
     assert briefing.cut_fields == ["completed", "files_touched"]
+
+
+def test_a_fenced_block_comes_back_runnable():
+    step = "Run:\n```sh\n# Build first.\nmake <in.txt\n```"
+    assert f"\n## Next step\n{step}\n" in briefing_of(next_step=step).text
+
+
+@pytest.mark.parametrize(
+    "block",
+    ["```\n## State\n```", "```\n## State", "```\n" + "## State\n" * 2000 + "```"],
+    ids=["closed", "open", "cut"],
+)
+def test_a_fenced_block_cannot_forge_or_swallow_a_heading(block):
+    text = briefing_of(next_step=block).text
+    assert len(re.findall(r"(?m)^## State", text)) == 1
+    assert len(re.findall(r"(?m)^```", text)) % 2 == 0
