@@ -25,6 +25,7 @@ def some(items):
     return st.lists(items, max_size=4).map(tuple)
 
 
+SAID = st.builds(Said, TEXT, question=st.just("") | TEXT, refused=st.just(""), is_filler=st.just(False))
 EXTRACT = st.builds(
     Extract,
     client=st.just("codex"),
@@ -33,7 +34,7 @@ EXTRACT = st.builds(
     ending=st.sampled_from(["limit", "open", "finished"]),
     is_guess=st.booleans(),
     has_gap=st.booleans(),
-    said=st.lists(st.builds(Said, TEXT, question=st.just("") | TEXT), min_size=1, max_size=6),
+    said=st.lists(SAID, min_size=1, max_size=6),
     plan=st.none() | st.builds(Plan, st.just(0), TEXT),
     todos=some(st.builds(Todo, TEXT, st.just("pending"))),
     files=some(TEXT),
