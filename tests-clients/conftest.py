@@ -94,6 +94,17 @@ class Codex(Client):
         # The flag stands in for the user's one-time trust in the hooks.
         return [f"{BIN}/codex", "exec", "--dangerously-bypass-hook-trust", "-s", "danger-full-access", prompt]
 
+    def converse(self, prompts, *script):
+        """Several prompts to one thread, each from a process of its own."""
+        first, *later = prompts
+        requests = self.run(first, *script)
+        for prompt in later:
+            with self._started([*self.command("resume"), "--last", prompt], self.model.script) as process:
+                self.output = process.communicate(timeout=120)[0]
+            assert self.model.requests, self.output
+            requests += self.model.requests
+        return requests
+
     def _script(self, tool, argument):
         return Call("exec", f"text(await tools.{tool}({json.dumps(argument)}))")
 

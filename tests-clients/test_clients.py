@@ -1,6 +1,8 @@
 """What reaches the model in the real Claude Code and Codex."""
 
+import shlex
 import subprocess
+import sys
 
 import pytest
 
@@ -10,6 +12,7 @@ from samples import SNAPSHOT
 from scripted_model import Call, Hang, Limit, Say
 
 REMINDER = "your edits are in no checkpoint"
+USER_SAID = "The user said, oldest first (later words win):"
 
 
 def newest(project):
@@ -87,14 +90,43 @@ def test_codex_names_its_folder_when_the_server_starts_elsewhere(codex, project,
 @pytest.mark.parametrize(("ending", "said"), [(Limit(), "by a usage limit"), (Hang(), "in mid-turn")])
 def test_work_that_nobody_saved_reaches_the_other_client(client, other, ending, said):
     cli("install")
-    work = [client.write("tax.py"), client.write("rates.py"), client.shell("sleep 0.5; exit 3")]
+    work = [client.write("tax.py"), client.write("rates.py"), client.shell("sh -c 'sleep 0.5; exit 3'")]
     client.run("Add the reduced VAT rate", *work, client.shell("sleep 0.5"), ending)
     first = other.run("continue")[0]
     assert f"extracted from a {client.name} transcript" in first
-    assert "The user last asked: Add the reduced VAT rate" in first
+    assert f"{USER_SAID}\\n- Add the reduced VAT rate" in first
     assert "Files edited: rates.py, tax.py" in first
-    assert "Ran (failed, exit 3): sleep 0.5; exit 3" in first
+    assert "Ran (failed, exit 3): sh -c 'sleep 0.5; exit 3'" in first
     assert f"cut off {said}" in first
+
+
+def test_a_task_its_rule_and_its_failing_test_survive_a_chain_of_limits(client, other, project):
+    cli("install")
+    write(project / "test_tax.py", "def test_books_get_the_reduced_rate():\n    assert 19 == 7\n")
+    task, rule = "Add the reduced VAT rate for books", "Never change the public API of invoices"
+    piped = f"{shlex.quote(sys.executable)} -m pytest -q 2>&1 | tail -8"
+    turns = {
+        task: [client.write("tax.py"), Say("The module is there.")],
+        rule: [Say("Understood.")],
+        "go on": [Say("The rates come next.")],
+        "keep going": [Say("The tests come next.")],
+        "continue": [client.shell(piped), Limit()],
+    }
+    requests = client.converse(list(turns), *(step for steps in turns.values() for step in steps))
+    assert "1 failed" in requests[-1]
+
+    def check(first_request):
+        assert f"{USER_SAID}\\n- {task}\\n- {rule}" in first_request
+        assert f"Ran (failed, going by its output): {piped}" in first_request
+        assert "output: FAILED test_tax.py::test_books_get_the_reduced_rate" in first_request
+        assert "cut off by a usage limit" in first_request
+        assert "Ran (ok" not in first_request
+
+    check(other.run("continue", Limit())[0])
+    check(client.run("continue", Limit())[0])
+    last = other.run("continue")[0]
+    check(last)
+    assert last.count("cut off by a usage limit") > 1
 
 
 def test_the_edits_of_a_codex_subagent_count_but_its_prompt_does_not(codex, project):
@@ -105,7 +137,7 @@ def test_the_edits_of_a_codex_subagent_count_but_its_prompt_does_not(codex, proj
     steps = [lambda request: (parent if "Add VAT" in request else child).pop(0)] * 4
     codex.run("Add VAT", Call("spawn_agent", task, "collaboration"), *steps)
     briefing = cli("resume", cwd=project).stdout
-    assert "The user last asked: Add VAT\n- Files edited: tax.py" in briefing
+    assert f"{USER_SAID}\n- Add VAT\nFiles edited: tax.py" in briefing
     assert "Write the module" not in briefing
 
 
