@@ -109,7 +109,7 @@ def clients(session: nox.Session) -> None:
         'ip link set lo up && exec "$@"',
         "sh",
     ]
-    pytest = [os.path.join(session.bin, "pytest"), "-q", "tests-clients", *session.posargs]
+    pytest = [os.path.join(session.bin, "pytest"), "-q", "tests-clients", *PARALLEL, *session.posargs]
     session.run(*loopback_only, *pytest, env={"CLIENTS_BIN": str(programs)}, external=True)
 
 
