@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from session_handoff_schema import dump_checkpoint, new_checkpoint_id, parse_che
 ROUNDS = 11
 WARM_CALLS = 3
 SIZES = (10, 1000, 10_000)
+BUSY = "The hook with 200 MB and 5,000 transcripts"
 LISTS = ("constraints", "pending", "dead_ends", "decisions", "validation", "completed", "files_touched")
 STATE: dict[str, Any] = {
     "objective": "Add a CSV export of orders that finance can open in their spreadsheet.",
@@ -33,6 +35,11 @@ STATE: dict[str, Any] = {
     for name in LISTS
 }
 OBSERVATIONS = [f"{name}: {text}" for name, v in STATE.items() for text in ([v] if isinstance(v, str) else v)]
+PEAK_OF_CHILD = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 Samples = defaultdict[str, list[float]]
 
@@ -116,6 +123,15 @@ def run(box: Sandbox, *arguments: str, stdin: object = None) -> str:
     return str(subprocess.run([SCRIPT, *arguments], input=json.dumps(stdin), check=True, **options).stdout)
 
 
+def peak_memory(box: Sandbox, *arguments: str, stdin: object) -> float:
+    """A command's peak in MB. A child inherits its parent's peak, so a bare Python starts it for us."""
+    command = [sys.executable, "-S", "-c", PEAK_OF_CHILD, SCRIPT, *arguments]
+    kilobytes = subprocess.check_output(
+        command, input=json.dumps(stdin).encode(), cwd=box.project, env=box.env
+    )
+    return int(kilobytes) * 1024 / 1e6
+
+
 def fill(box: Sandbox, size: int) -> Path:
     """Give our store `size` checkpoints, a second apart, and return their folder."""
     run(box, "init", "--non-interactive")
@@ -181,11 +197,25 @@ def measure_hooks(samples: Samples, box: Sandbox) -> None:
         box.env = busy | {"CLAUDE_CONFIG_DIR": nowhere, "CODEX_HOME": nowhere}
         with timed(samples, "hook"):
             expect(STATE["next_step"], run(box, "hook", stdin=start))
+        samples["hook memory"].append(peak_memory(box, "hook", stdin=start))
         box.env = busy
-        with timed(samples, "busy hook"):
-            expect("Files edited: export.py", run(box, "hook", stdin=start))
+        for name in ("first busy hook", "repeated busy hook"):
+            with timed(samples, name):
+                briefing = run(box, "hook", stdin=start)
+            for part in ("Finish the export", "Files edited: export.py", "a part of it was not read"):
+                expect(part, briefing)
+        remove_outlines(box)
+        for name in ("first busy hook", "repeated busy hook"):
+            samples[f"{name} memory"].append(peak_memory(box, "hook", stdin=start))
+        remove_outlines(box)
         with timed(samples, "stop"):
             run(box, "hook", stdin=stop)
+
+
+def remove_outlines(box: Sandbox) -> None:
+    """Make the next resume a first one. It fails if none was kept, since the repeated one would be too."""
+    [outlines] = (box.home / ".session-handoff").glob("outlines-*")
+    shutil.rmtree(outlines)
 
 
 def measure_search(samples: Samples, box: Sandbox, folder: Path) -> None:
@@ -248,7 +278,8 @@ def report(by_size: dict[int, dict[str, float]], huge: dict[str, float]) -> None
         ("Warm save", m["ours save"], "the peer's", m["peer save"], 0.5),
         ("Warm resume", m["ours resume"], "the peer's", m["peer resume"], 0.5),
         ("`SessionStart` hook", m["hook"], "the peer's spawn and first resume", m["peer first resume"], 1),
-        ("The hook with 200 MB and 5,000 transcripts", m["busy hook"], "the hook without", m["hook"], 1.5),
+        (f"{BUSY}, first", m["first busy hook"], "the hook without", m["hook"], 1.5),
+        (f"{BUSY}, repeated", m["repeated busy hook"], "the hook without", m["hook"], 1.5),
         ("`Stop` hook with nothing to do", m["stop"], "the peer's spawn", m["peer spawn"], 0.3),
         ("Search that matches nothing", m["search"], "reading every file", m["read"], 6),
         ("Warm save at 100,000", huge["ours save"], "at 10,000", m["ours save"], growth),
@@ -272,6 +303,10 @@ def report(by_size: dict[int, dict[str, float]], huge: dict[str, float]) -> None
     ):
         verdict = "met" if ours < limit else "MISSED"
         row(name, f"{ours:.0f} {unit}", f"the peer's, {theirs:.0f} {unit}", "", f"{limit} {unit}", verdict)
+    for which in ("first", "repeated"):
+        ours, without = m[f"{which} busy hook memory"], m["hook memory"]
+        cells = (f"{ours:.0f} MB", f"the hook without, {without:.0f} MB", f"{ours / without:.2f}", "")
+        row(f"{BUSY}, {which}: peak memory", *cells, "")
     row("Save with a Git commit", f"{m['commit']:.0f} ms", "", "", "", "")
     labels = {"spawn": "Spawn to `tools/list`", "first resume": "Spawn to the first resume's answer"}
     for key, size in itertools.product(("spawn", "first resume", "save", "resume"), SIZES):
