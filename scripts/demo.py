@@ -11,6 +11,14 @@ from mcp import Client, StdioServerParameters, types
 from sandbox import SCRIPT, Sandbox, claude_record, claude_tool, sandbox
 
 SNAPSHOT = yaml.safe_load((Path(__file__).parents[1] / "examples" / "snapshot.yaml").read_bytes())
+PYTEST_OUTPUT = """\
+>       assert client.get("/export", user=clerk).status == 403
+E       assert 200 == 403
+=========================== short test summary info ============================
+FAILED tests/test_views.py::test_clerks_cannot_export
+1 failed, 7 passed in 0.41s
+"""
+DIAGNOSIS = "The button is hidden from clerks, but /export itself checks no role. I will guard it next."
 
 
 def connect(box: Sandbox, name: str) -> Client:
@@ -37,8 +45,10 @@ def hit_a_usage_limit(box: Sandbox) -> None:
     cwd = box.project
     lines = [
         claude_record(cwd, "user", "Add the download button, for admins only"),
+        claude_record(cwd, "user", "Never touch the login code, another team owns it"),
         claude_tool(cwd, "Edit", {"file_path": str(box.edit("src/views.py"))}, "Updated."),
-        claude_tool(cwd, "Bash", {"command": "pytest tests/test_views.py"}, "Exit code 1", failed=True),
+        claude_tool(cwd, "Bash", {"command": "pytest tests/test_views.py | tail -5"}, PYTEST_OUTPUT),
+        claude_record(cwd, "assistant", [{"type": "text", "text": DIAGNOSIS}]),
         claude_record(cwd, "assistant", [], isApiErrorMessage=True, error="rate_limit"),
     ]
     box.claude_transcript(cwd, "demo").write_text("".join(lines), encoding="utf-8")
@@ -70,7 +80,11 @@ async def main(box: Sandbox) -> None:
             "cut off by a usage limit",
             "for admins only",
             "Files changed: src/views.py",
-            "(failed, exit 1): pytest tests/test_views.py",
+            "Never touch the login code",
+            "(failed, going by its output): pytest tests/test_views.py",
+            "test_clerks_cannot_export",
+            "assert 200 == 403",
+            DIAGNOSIS,
         )
 
 

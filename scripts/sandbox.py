@@ -60,8 +60,8 @@ def claude_record(cwd: Path, kind: str, content: object, **fields: object) -> st
     return json.dumps(record | fields, separators=(",", ":")) + "\n"
 
 
-def claude_tool(cwd: Path, name: str, arguments: dict[str, str], result: str, *, failed: bool = False) -> str:
+def claude_tool(cwd: Path, name: str, arguments: dict[str, str], result: str) -> str:
     """A tool call and its result."""
     call = {"type": "tool_use", "id": "call", "name": name, "input": arguments}
-    answer = {"type": "tool_result", "tool_use_id": "call", "content": result, "is_error": failed}
+    answer = {"type": "tool_result", "tool_use_id": "call", "content": result, "is_error": False}
     return claude_record(cwd, "assistant", [call]) + claude_record(cwd, "user", [answer])

@@ -31,9 +31,14 @@ def test_the_sync_guide_leads_from_an_empty_remote_to_a_second_machine(tmp_path,
     assert len(cli_json("history", "--all")["checkpoints"]) == 3
 
 
-def test_the_readmes_briefing_is_the_demos():
-    [briefing] = re.findall(r"```markdown\n(.*?)```", page("README.md"), re.DOTALL)
-    assert briefing in subprocess.check_output([sys.executable, ROOT / "scripts" / "demo.py"], text=True)
+def test_the_briefings_in_the_manual_are_the_demos():
+    demo = subprocess.check_output([sys.executable, ROOT / "scripts" / "demo.py"], text=True)
+    # The transcript's folder is named after the demo's throwaway one.
+    demo = re.sub(r"(?<=\.claude)\Wprojects\W[\w-]+-shop\W", "/projects/-home-you-shop/", demo)
+    demo = demo.replace(f"~{os.sep}", "~/")
+    for name in ("README.md", "docs/recovery.md"):
+        [briefing] = re.findall(r"```markdown\n(.*?)```", page(name), re.DOTALL)
+        assert briefing in demo, name
 
 
 def test_every_config_key_is_documented():
