@@ -105,9 +105,7 @@ def test_scripted_runs_do_not_push_out_a_cut_off(session, repo):
     "turns",
     [
         pytest.param(1, id="questions"),
-        pytest.param(
-            3, id="discussions", marks=pytest.mark.xfail(reason="A guessed sequel hides the cut-off.")
-        ),
+        pytest.param(3, id="discussions"),
     ],
 )
 def test_sessions_that_only_talk_do_not_push_out_a_cut_off(session, repo, turns):

@@ -207,3 +207,24 @@ def test_output_is_masked(work, repo, line):
     work.run("pytest", 1, line)
     assert "output: error:" in unsaved(repo)
     assert TOKEN[4:12] not in unsaved(repo)
+
+
+def test_a_rejected_push_behind_a_pipe_is_a_failure(work, repo):
+    work.tool(
+        "Bash", {"command": "git push 2>&1 | tail"}, " ! [rejected]  main -> main (fetch first)\nhint: Pull."
+    )
+    assert results(repo) == ["Ran (failed, going by its output): git push 2>&1 | tail"]
+    assert "output: ! [rejected] main -> main (fetch first)" in unsaved(repo)
+
+
+def test_a_task_runners_prefix_does_not_hide_the_cause(work, repo):
+    noise = "".join(f"[test] ? shop/pkg{n} [no test files]\n" for n in range(9))
+    work.run("mise run test", 1, f"[test] open /cache/go-build: operation not permitted\n{noise}")
+    assert "output: open /cache/go-build: operation not permitted" in unsaved(repo)
+
+
+def test_many_later_checks_do_not_push_out_a_failure(work, repo):
+    work.run("pytest tests/test_tax.py", 1)
+    for number in range(10):
+        work.run(f"mypy src/module_{number}.py")
+    assert "Ran (failed, exit 1): pytest tests/test_tax.py" in results(repo)

@@ -150,3 +150,23 @@ def test_the_branch_on_which_codex_began_is_not_told_as_its_last(home, repo):
     work = LegacyCodexTranscript(home, repo, ago=timedelta(seconds=-2))
     work.ask("Add VAT").run("git switch -c vat").edit("tax.py")
     assert told(repo)[0].endswith("It was on branch `vat`.")
+
+
+def test_a_refusal_that_the_client_worded_is_not_the_users(home, repo):
+    result = "The tool use was rejected. To go on, the user said:\nThe user wants to clarify these questions."
+    work = ClaudeTranscript(home, repo).ask("Add VAT to invoices").edit("tax.py")
+    work.tool("AskUserQuestion", {"questions": []}, result, failed=True)
+    assert "clarify" not in resume(repo).briefing
+
+
+def test_a_rule_in_the_middle_of_a_long_request_survives_its_shortening(home, repo):
+    prose = "The invoice has a line for each item. " * 150
+    ClaudeTranscript(home, repo).ask(f"{prose}Never touch the ledger. {prose}").edit("tax.py")
+    assert "Never touch the ledger." in resume(repo, max_tokens=500).briefing
+
+
+def test_a_to_do_list_that_later_requests_passed_by_says_its_age(home, repo):
+    work = ClaudeTranscript(home, repo).ask("Add VAT to invoices").plan("Write tests", "pending")
+    assert "out of date" not in resume(repo).briefing
+    work.ask("Now rename the module").edit("tax.py")
+    assert "last updated 1 request ago, so it may be out of date" in resume(repo).briefing

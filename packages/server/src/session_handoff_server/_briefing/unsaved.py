@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from .._recovery.extract import Extract, Result, Said
-from .._recovery.wording import may_be_a_rule
+from .._recovery.wording import gist, may_be_a_rule
 from ..clients import Plan
 from ..text import age, clip, clip_middle, count
 from .passage import Group, Line, Part, Passage, Rank
@@ -22,6 +22,7 @@ _CUT_OFFS = {"limit": "cut off by a usage limit", "error": "cut off by an error"
 _GUESS = "It may carry on from the work above, but that is a guess."
 _GAP = "The transcript is very large, and a part of it was not read."
 _ALWAYS_SHOWN = 3
+_LATEST_RESULTS = 6
 _MAX_PLAN_LINES = 300
 _PLAN_STEP = re.compile(r"#+ |\d+[.)] |[-*] \[.\]|\*\*(?:Step|Phase|Task)")
 
@@ -91,13 +92,13 @@ def _ranks_of_requests(extracts: Sequence[Extract]) -> dict[int, tuple[Rank, int
     ranks = {}
     for age_in_requests, said in enumerate(reversed(everything)):
         rank = Rank.FILLER if said.is_filler else Rank.MIDDLE if _may_still_hold(said) else Rank.LOW
-        ranks[id(said)] = (rank, 200, age_in_requests)
+        ranks[id(said)] = (rank, 500, age_in_requests)
     for said in (*everything[-_ALWAYS_SHOWN:], *worded[-_ALWAYS_SHOWN:]):
-        ranks[id(said)] = (Rank.HIGH, 400, ranks[id(said)][2] - len(everything))
+        ranks[id(said)] = (Rank.HIGH, 700, ranks[id(said)][2] - len(everything))
     # The latest words come before the first, so that a correction is never dropped for what it corrects.
     essentials = (*everything[:1], *worded[:1], *everything[-1:], *worded[-1:])
     for order, said in enumerate(essentials):
-        ranks[id(said)] = (Rank.ESSENTIAL, 1000, -order - 1)
+        ranks[id(said)] = (Rank.ESSENTIAL, 1200, -order - 1)
     return ranks
 
 
@@ -109,8 +110,8 @@ def _requests(extract: Extract, ranks: dict[int, tuple[Rank, int, int]]) -> Grou
     lines = []
     for said in extract.said:
         rank, short, order = ranks[id(said)]
-        lines.append(Line(said.text, rank, short, order))
-        context = Line("", max(rank, Rank.HIGH), short // 2 + 100, order + 0.5, counts=False)
+        lines.append(Line(said.text, rank, short, order, shorten=gist))
+        context = Line("", max(rank, Rank.HIGH), short // 2, order + 0.5, counts=False)
         if said.question:
             lines.append(
                 context._replace(text=said.question, prefix="  in answer to the agent's: ", shorten=_end)
@@ -133,12 +134,18 @@ def _plan_and_todos(extract: Extract, later: Sequence[Extract]) -> Iterator[Grou
             for order, todo in enumerate(still_open)
         ]
         if lines:
-            yield Group(f"To do (besides {done} finished):", lines, "items")
+            yield Group(f"To do (besides {done} finished{_age_of_todos(extract)}):", lines, "items")
         else:
             yield Group("", [_fact(f"Its last to-do list is finished ({count(done, 'item')}).", Rank.LOW)])
     for summary in extract.summaries:
         label = f"The client's last {summary.kind}, which later events may have overtaken"
         yield Group("", [Line(summary.text, Rank.LOW, 500, prefix=f"{label}: ")])
+
+
+def _age_of_todos(extract: Extract) -> str:
+    """Agents often do the work and never tick it off."""
+    since = count(extract.requests_since_todos, "request")
+    return f"; last updated {since} ago, so it may be out of date" if extract.requests_since_todos else ""
 
 
 def _plan(plan: Plan) -> Group:
@@ -161,7 +168,11 @@ def _plan(plan: Plan) -> Group:
 
 def _work_done(extract: Extract) -> Iterator[Group]:
     yield Group("", [*_files(extract), *_commits(extract)])
-    results = [line for order, each in enumerate(extract.results) for line in _result(each, -order)]
+    results = [
+        line
+        for order, each in enumerate(extract.results, 1)
+        for line in _result(each, len(extract.results) - order)
+    ]
     yield Group("Commands, oldest first, each with its latest result:", results, "commands")
 
 
@@ -185,12 +196,17 @@ def _commits(extract: Extract) -> Iterator[Line]:
 
 
 def _result(result: Result, order: int) -> Iterator[Line]:
+    """`order` counts the results that came after it."""
     stale = "; files were edited since" if result.is_stale else ""
-    rank = Rank.HIGH if result.has_failed else Rank.MIDDLE
+    is_history = (result.is_stale and result.requests_since > 1) or order >= _LATEST_RESULTS
+    if result.has_failed:
+        rank = Rank.LOW if is_history else Rank.HIGH
+    else:
+        rank = Rank.SPARE if is_history else Rank.MIDDLE
     yield Line(result.command, rank, 200, order, prefix=f"- Ran ({result.verdict}{stale}): ")
     for number, line in enumerate(result.output):
         later = order + (number + 1) / 10
-        yield Line(line, rank, 300, later, prefix="  output: ", counts=False, shorten=clip)
+        yield Line(line, rank, 300, later, prefix="  output: ", counts=False)
 
 
 def _messages(extract: Extract, *, is_current: bool) -> Iterator[Group]:

@@ -90,8 +90,10 @@ class Chain(NamedTuple):
 
     @property
     def is_left_half_done(self) -> bool:
-        """It holds edits, and its last session was cut off."""
-        return any(link.touches for link in self.links) and self.links[-1].visit.outline.is_cut_off
+        """The last of its sessions to edit anything was cut off."""
+        return any(
+            link.visit.outline.is_cut_off for link in [each for each in self.links if each.touches][-1:]
+        )
 
 
 class Chains(NamedTuple):

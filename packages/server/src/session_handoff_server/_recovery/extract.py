@@ -16,7 +16,6 @@ from .wording import answers, is_filler
 
 _MAX_REQUESTS = 200
 _MAX_MESSAGES = 8
-_MAX_FILES = 200
 _LONG_BYTES = 12_000
 _SHORT_BYTES = 300
 
@@ -40,6 +39,7 @@ class Result(NamedTuple):
     is_stale: bool = False
     """It is a check, and files were edited after it."""
     output: tuple[str, ...] = ()
+    requests_since: int = 0
 
 
 class Extract(NamedTuple):
@@ -59,6 +59,7 @@ class Extract(NamedTuple):
     """How many things the user said, of which `said` may lack some from the middle."""
     plan: Plan | None = None
     todos: tuple[Todo, ...] = ()
+    requests_since_todos: int = 0
     summaries: tuple[Summary, ...] = ()
     files: tuple[str, ...] = ()
     ran_writing_scripts: bool = False
@@ -92,7 +93,7 @@ def extracts_of(readings: Sequence[Reading], scope: Scope, *, quote_output: bool
         own = [run for run in telling if any(run is each for each in runs[id(part)])]
         # What else it ran for earlier requests would only pass for an answer to the latest.
         own = [run for run in own if run.checks or run.command.at >= _last_asked(part) or run.has_failed]
-        results = tuple(_result(run, scope, last_edit, quote_output) for run in own)
+        results = tuple(_result(run, part, scope, last_edit, quote_output) for run in own)
         extracts.append(_extract(reading, part, scope, runs[id(part)])._replace(results=results))
     return extracts
 
@@ -133,8 +134,9 @@ def _extract(reading: Reading, part: Session, scope: Scope, runs: list[Run]) -> 
         said_count=len(part.of(Request)),
         plan=plans[-1]._replace(text=masked(plans[-1].text)) if plans else None,
         todos=_todos(todos[-1]) if todos else (),
+        requests_since_todos=_requests_since(part, todos[-1].at) if todos else 0,
         summaries=_last_summaries(part),
-        files=tuple(_file_name(file, scope) for file in files[:_MAX_FILES] if file.name),
+        files=tuple(_file_name(file, scope) for file in files if file.name),
         ran_writing_scripts=any(not file.name for file in files),
         commits=tuple(masked_line(commit, 120) for _, commit in commits),
         edited_after_commits=bool(commits and edits) and edits[-1].at > commits[-1][0],
@@ -198,17 +200,21 @@ def _last_summaries(part: Session) -> tuple[Summary, ...]:
     )
 
 
-def _result(run: Run, scope: Scope, last_edit: float, quote_output: bool) -> Result:
+def _result(run: Run, part: Session, scope: Scope, last_edit: float, quote_output: bool) -> Result:
     root = f"{scope.root}{os.sep}"
-    folder = run.command.cwd.removeprefix(root) if run.command.cwd.startswith(root) else ""
-    command = run.command.text.removeprefix(f"cd {run.command.cwd} && ")
+    is_stale = bool(run.checks) and last_edit > run.command.at
     return Result(
-        command=masked_line(command + (f" (in {folder})" if folder else ""), _SHORT_BYTES),
+        command=masked_line(run.command.text.removeprefix(f"cd {run.command.cwd} && "), _SHORT_BYTES),
         verdict=run.verdict.words,
         has_failed=run.has_failed,
-        is_stale=bool(run.checks) and last_edit > run.command.at,
-        output=tuple(one_line(line.replace(root, ""), _SHORT_BYTES) for line in run.quote() if quote_output),
+        is_stale=is_stale,
+        requests_since=_requests_since(part, run.command.at),
+        output=tuple(one_line(line.replace(root, "")) for line in run.quote() if quote_output),
     )
+
+
+def _requests_since(part: Session, at: float) -> int:
+    return sum(request.at > at and not is_filler(request.text) for request in part.of(Request))
 
 
 def _file_name(file: File, scope: Scope) -> str:

@@ -13,7 +13,7 @@ from ..clients import Command
 from ..text import printable
 from .masking import masked
 
-_MAX_CHECKS = 6
+_MAX_CHECKS = 40
 _MAX_OTHERS = 3
 _LAST_LINES = 3
 _COMMANDS_SEARCHED = 1000
@@ -51,7 +51,7 @@ class Run:
     def quote(self) -> list[str]:
         """The lines of its output that say why it failed, or what it last said if that is all there is."""
         outcome = self.verdict.outcome
-        if outcome == "ok" or (outcome == "unknown" and not self.checks):
+        if outcome == "ok":
             return []
         lines = lines_of(masked(self.command.output))
         return reasons(lines) if outcome == "failed" else lines[-_LAST_LINES:]

@@ -2,6 +2,8 @@
 
 import re
 
+from ..text import clip, clip_middle
+
 _FILLER_WORDS = frozenset(
     """
     again ahead and at carry continue from go going it keep left next now off ok okay on pick please
@@ -15,12 +17,15 @@ _AGREEMENT = re.compile(
     re.IGNORECASE,
 )
 _RULE = re.compile(
-    r"\b(?:never|always|must|only|instead|avoid|without|keep|leave|stop|no|not|don'?t|should|make sure)\b",
+    r"\b(?:never|always|must|only|instead|avoid|without|keep|leave|stop"
+    r"|no|not|don'?t|should|make sure|ensure)\b",
     re.I,
 )
 _SHORT_REPLY_BYTES = 80
 _TWO_WORDS_BYTES = 24
 _QUESTION_WITHIN = 300
+_ROOM_FOR_RULES_BYTES = 200
+_GAP = " … "
 
 
 def is_filler(text: str) -> bool:
@@ -44,3 +49,17 @@ def answers(reply: str, message: str) -> bool:
 def may_be_a_rule(text: str) -> bool:
     """Whether the words seem to rule something in or out. Such words are the last to be left out."""
     return bool(_RULE.search(text))
+
+
+def gist(text: str, max_bytes: int) -> str:
+    """A long request made short: its two ends, and between them the sentences that may be rules."""
+    if len(text.encode()) <= max_bytes or max_bytes < _ROOM_FOR_RULES_BYTES:
+        return clip_middle(text, max_bytes)
+    encoded, end = text.encode(), max_bytes // 4
+    start, unseen, finish = (
+        part.decode(errors="ignore") for part in (encoded[:end], encoded[end:-end], encoded[-end:])
+    )
+    rules = [each for each in re.split(r"(?<=[.!?]) ", unseen) if may_be_a_rule(each)]
+    if not rules:
+        return clip_middle(text, max_bytes)
+    return _GAP.join([start, clip(_GAP.join(rules), max_bytes // 2 - 2 * len(_GAP.encode())), finish])

@@ -1,6 +1,7 @@
 """What a command's output says of a failure."""
 
 import re
+from itertools import compress
 
 _MAX_REASONS = 5
 _MAX_LINE_CHARACTERS = 400
@@ -16,6 +17,7 @@ _VERDICT = re.compile(
       | ^\S+\.go:\d+:\d+:\ |:\ command\ not\ found""",
     re.VERBOSE,
 )
+_GIT_VERDICT = re.compile(r"^(?:fatal: |error: failed to push|! \[(?:remote )?rejected\]|CONFLICT \()")
 _FAILED_TEST = re.compile(
     r"^(?:--- FAIL|FAILED \S|FAIL:? +\S|\(fail\)|not ok |ERROR:? \S+::|[●✗✕×✖✘] )"  # noqa: RUF001
     r"|^\d+\) \S|^rspec \S+:\d|\S FAILED$"
@@ -23,6 +25,7 @@ _FAILED_TEST = re.compile(
 _CAUSE = re.compile(
     r"^E {2,}\S|\b[A-Z]\w*(?:Error|Exception)\b"
     r"|(?i:\b(?:error|fatal|panic)\b[:\[ ]|\bexpected\b|\breceived\b|\bpanicked at\b)"
+    r"|(?i:not permitted|permission denied|no such file|connection refused|timed out)"
     r"|\.\w{1,5}[:(]\d+[:,]\d*\)?:? \S"
 )
 # A stack frame, a numbered line of source, or a log line with its logger in brackets.
@@ -42,12 +45,21 @@ def reports_failure(lines: list[str]) -> bool:
     return any(map(_VERDICT.search, lines))
 
 
+def reports_git_failure(lines: list[str]) -> bool:
+    """Whether Git says that it failed."""
+    return any(map(_GIT_VERDICT.search, lines))
+
+
 def reasons(lines: list[str]) -> list[str]:
     """Up to five lines that say what failed and why, in the output's order."""
     lines = list(dict.fromkeys(lines))
     telling = [line for line in lines if not _BACKGROUND.search(line)]
+    if not any(_CAUSE.search(line) or _FAILED_TEST.search(line) for line in telling):
+        # A task runner puts its own name in brackets before every line, the telling ones too.
+        lines = telling = [re.sub(r"^\[[\w: .-]+\] +", "", line) for line in lines]
     tests = list(filter(_FAILED_TEST.search, telling))
-    causes = [line for line in telling if _CAUSE.search(line) and line not in tests]
+    is_cause = (_CAUSE.search(line) or _GIT_VERDICT.search(line) for line in telling)
+    causes = [line for line in compress(telling, is_cause) if line not in tests]
     verdicts = [line for line in telling if _VERDICT.search(line) and line not in tests]
     # Passing tests log errors too, so the likeliest causes are those nearest to the first failure.
     if failures := tests or verdicts:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from ..clients import Command
 from .kinds import is_check, only_reads
-from .output import reports_failure
+from .output import reports_failure, reports_git_failure
 from .steps import Step
 
 
@@ -25,6 +25,9 @@ def verdict_on(command: Command, steps: list[Step], output_lines: list[str]) -> 
     if code and not (hidden_by and only_reads(steps[-1])):
         return Verdict("failed", f"failed, exit {code}")
     if any(map(is_check, steps)) and reports_failure(output_lines):
+        return Verdict("failed", "failed, going by its output")
+    is_only_git = all(step.program == "git" or only_reads(step) for step in steps)
+    if hidden_by and is_only_git and reports_git_failure(output_lines):
         return Verdict("failed", "failed, going by its output")
     if command.state == "background" or hidden_by == "&":
         return Verdict("unknown", "outcome unknown: it went to the background")

@@ -35,7 +35,7 @@ class Tools:
         detail = record["toolUseResult"] if isinstance(record.get("toolUseResult"), dict) else {}
         if block.get("is_error"):
             self._error(block["tool_use_id"], text)
-            self._refusal(name, arguments, record.get("userFeedback") or _words_with_refusal(text))
+            self._refusal(name, arguments, _words_with_refusal(record, text))
         elif name in _SHELLS:
             self._shell_result(block["tool_use_id"], arguments, text, detail)
         elif name in _EDITORS:
@@ -70,9 +70,10 @@ class Tools:
             self._background[str(task)] = call_id
             self._recorder.update_command(call_id, "background")
             return
+        output = text.partition("Shell cwd was reset to ")[0]
         # With an interpretation, the status was not 0, but Claude Code took it for an answer, as from grep.
         is_zero = not (detail.get("returnCodeInterpretation") or detail.get("interrupted"))
-        self._recorder.update_command(call_id, "ended", 0 if is_zero else None, text)
+        self._recorder.update_command(call_id, "ended", 0 if is_zero else None, output)
 
     def _other_result(self, name: str, arguments: dict[str, Any], detail: dict[str, Any]) -> None:
         match name:
@@ -104,8 +105,12 @@ class Tools:
             self._recorder.update_command(call_id, "ended", task["exitCode"], output)
 
 
-def _words_with_refusal(result: str) -> str:
+def _words_with_refusal(record: dict[str, Any], result: str) -> str:
     """Older versions have the user's words only in the result. A command's output must not pass for them."""
     opening, _, words = result.partition("the user said:")
     is_refusal = opening.startswith(("The user doesn't want to", "The tool use was rejected"))
-    return words.partition("\n\nNote: ")[0] if is_refusal else ""
+    if feedback := record.get("userFeedback"):
+        words, is_refusal = str(feedback), True
+    # Claude Code itself words some refusals, as when the user would rather talk than answer.
+    is_typed = not words.lstrip().startswith("The user ")
+    return words.partition("\n\nNote: ")[0] if is_refusal and is_typed else ""
