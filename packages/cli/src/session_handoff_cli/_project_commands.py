@@ -60,6 +60,13 @@ def checkpoint(
 
 @expected_failures()
 def resume(
+    thread: Annotated[
+        str | None, typer.Argument(metavar="[THREAD]", help="A name or handle that `threads` lists.")
+    ] = None,
+    checkpoint_id: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Open this checkpoint, by a unique start or end of its id."),
+    ] = None,
     sync: Annotated[
         Sync | None, typer.Option(case_sensitive=False, help="Whether to pull first. Default: by sync_mode.")
     ] = None,
@@ -68,9 +75,20 @@ def resume(
     project_path: ProjectPath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print the briefing that the next session would get."""
+    """Print a briefing, as memory_resume gives it.
+
+    It holds a checkpoint whenever the project has one. The hook is more careful: it only lists work that is
+    merged, old or another worktree's, leaves out closed work, and after a clear gives a window its own task.
+    """
     arguments = ResumeArguments.parse(
-        {"sync": sync, "max_tokens": max_tokens, "project_key": project_key, "project_path": project_path}
+        {
+            "thread": thread,
+            "checkpoint_id": checkpoint_id,
+            "sync": sync,
+            "max_tokens": max_tokens,
+            "project_key": project_key,
+            "project_path": project_path,
+        }
     )
     result = resume_project(load_config(), arguments, _caller())
     warn(result.warnings)

@@ -5,10 +5,12 @@ import re
 import time
 from contextlib import suppress
 from pathlib import Path
-
-from session_handoff_schema import Workspace
+from typing import TYPE_CHECKING
 
 from ._runner import GitError, Output, run, start_directly
+
+if TYPE_CHECKING:
+    from session_handoff_schema import Workspace
 
 __all__ = ["Checkout", "GitError"]
 
@@ -17,7 +19,7 @@ _TOTAL_SECONDS = 5
 # A file-system monitor writes under .git, and a partial clone would fetch a commit that it lacks.
 _SETTINGS = ("core.fsmonitor=false", "protocol.allow=never")
 _ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1"}
-_TRUNKS = ("main", "master", "develop", "trunk")
+TRUNKS = ("main", "master", "develop", "trunk")
 _REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 
 
@@ -58,7 +60,7 @@ class Checkout:
         """Whether this clone holds the commit."""
         return bool(re.fullmatch("[0-9a-f]+", commit)) and self.git("cat-file", "-e", commit).ok
 
-    def has_ended(self, saved: Workspace) -> bool:
+    def has_ended(self, saved: "Workspace") -> bool:
         """Whether the branch of that save is since deleted, or merged into what is checked out."""
         if saved.branch is None:
             return saved.commit is None or self._contains(saved.commit)
@@ -66,7 +68,7 @@ class Checkout:
         if not self._has_ref(ref):
             return True
         # Other branches contain the trunk all the time, and that does not end the work on it.
-        if saved.branch in _TRUNKS:
+        if saved.branch in TRUNKS:
             return False
         # Git also calls a branch merged when it never got a commit of its own.
         return self._contains(ref) and not self._never_moved(ref)

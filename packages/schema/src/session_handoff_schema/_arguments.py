@@ -4,19 +4,30 @@ import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from . import _yaml
 from ._checkpoint import Snapshot
 from ._errors import InvalidArguments, describe
-from ._fields import Model, Text, is_absent, texts_in
-from ._files import as_text
+from ._fields import Model, Text, TextList, is_absent, texts_in
+from ._heading import is_true
 from ._markup import has_leaked_markup
+from ._text import as_text
 
 _MAX_SNAPSHOT_BYTES = 256_000
 _MAX_PROBLEMS = 30
+_NOTHING_NEXT = "Nothing: this task is finished."
 
 _Name = Annotated[Text, Field(max_length=4096)]
+_Thread = Annotated[Text, Field(max_length=100)]
 _Sync = Annotated[Literal["none", "pull"], BeforeValidator(lambda value: str(value).strip().lower())]
 
 
@@ -61,6 +72,23 @@ class _Arguments(Model):
 class CheckpointArguments(_Arguments, Snapshot):
     """The arguments of `memory_checkpoint`."""
 
+    thread: _Thread | None = Field(
+        default=None, description="A short name for the task, such as csv-export. Reuse it in each save."
+    )
+    retired: TextList = Field(
+        default=[],
+        description="The thread's constraints, dead ends or notes that no longer hold, by their start.",
+    )
+    done: bool = Field(default=False, description="The task is finished. next_step may then be left out.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _finished_needs_no_next_step(cls, given: Any) -> Any:
+        # The format requires one, and older releases show it.
+        if isinstance(given, dict) and is_true(given.get("done")) and is_absent(given.get("next_step")):
+            return given | {"next_step": _NOTHING_NEXT}
+        return given
+
     @classmethod
     def parse_text(cls, content: str | bytes, **overrides: object) -> Self:
         """Like `parse`, for a snapshot written as JSON or YAML. Overrides that are None are ignored."""
@@ -70,7 +98,7 @@ class CheckpointArguments(_Arguments, Snapshot):
             raise InvalidArguments(f"The snapshot cannot be read: {error}.") from None
         return cls.parse(document | {k: v for k, v in overrides.items() if v is not None})
 
-    @field_validator(*Snapshot.model_fields)
+    @field_validator(*Snapshot.model_fields, "thread", "retired")
     @classmethod
     def _no_markup(cls, value: object, info: ValidationInfo) -> object:
         if any(has_leaked_markup(info.field_name or "", text) for text in texts_in(value)):
@@ -79,7 +107,7 @@ class CheckpointArguments(_Arguments, Snapshot):
 
     @classmethod
     def _whole_call_problems(cls, arguments: Mapping[str, object]) -> list[str]:
-        sizes = {name: _size(arguments.get(name, "")) for name in Snapshot.model_fields}
+        sizes = {name: _size(arguments.get(name, "")) for name in (*Snapshot.model_fields, "retired")}
         if (total := sum(sizes.values())) <= _MAX_SNAPSHOT_BYTES:
             return []
         largest = max(sizes, key=sizes.__getitem__)
@@ -92,6 +120,7 @@ class ResumeArguments(_Arguments):
     sync: _Sync | None = Field(
         default=None, description="pull: fetch other machines' checkpoints first. Default: as configured."
     )
+    thread: _Name | None = Field(default=None, description="Open this entry of a briefing's list.")
     checkpoint_id: _Name | None = Field(default=None, description="Open this one instead of the latest.")
     max_tokens: Annotated[int, Field(ge=200, le=8000)] | None = Field(
         default=None, description="The briefing's budget, 200 to 8000."
@@ -101,7 +130,8 @@ class ResumeArguments(_Arguments):
 class HistoryArguments(_Arguments):
     """The arguments of `memory_history`."""
 
-    query: _Name | None = Field(default=None, description="Words that must all occur. Omit to list.")
+    query: _Name | None = Field(default=None, description="Words to look for. Omit to list.")
+    thread: _Name | None = Field(default=None, description="Only this thread.")
     limit: int = Field(default=10, ge=1, le=1000, description="1 to 1000, default 10.")
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field, field_validator
 
 from ._fields import Model, Text, TextList
+from ._ids import ID_PATTERN, thread_name
 
 FORMAT = 1
-ID_PATTERN = r"[0-9]{8}T[0-9]{9}Z-r[0-9a-f]{8}-w[0-9a-f]{6}-b[0-9a-f]{6}-[0-9a-f]{6}"
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
 
@@ -26,6 +26,7 @@ class Snapshot(Model):
     validation: TextList = Field(default=[], description="Only checks really run: command and result.")
     completed: TextList = Field(default=[], description="Work finished.")
     files_touched: TextList = Field(default=[], description="Paths, relative to the project.")
+    notes: TextList = Field(default=[], description="How to build, run and test; where things are; gotchas.")
 
 
 class Workspace(Model):
@@ -55,6 +56,18 @@ class Checkpoint(Snapshot):
     source_client: Text
     session_id: Text | None = None
     workspace: Workspace = Field(default_factory=Workspace)
+    thread: Text | None = Field(default=None, description="The name of the task.")
+    retired: TextList = Field(default=[], description="The thread's rules that this save took away, in full.")
+    done: bool = Field(default=False, description="The task is finished.")
+    parents: TextList = Field(default=[], description="The thread's newest checkpoints when this was saved.")
+    folder: Text | None = Field(
+        default=None, description="The subfolder of the worktree that it was saved from."
+    )
+
+    @field_validator("thread")
+    @classmethod
+    def _one_spelling(cls, value: str | None) -> str | None:
+        return thread_name(value or "") or None
 
     @field_validator("created_at")
     @classmethod

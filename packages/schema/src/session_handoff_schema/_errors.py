@@ -1,9 +1,10 @@
 """What can be wrong with a file or a call, in words that its author can act on."""
 
 from collections.abc import Collection
-from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class InvalidCheckpoint(ValueError):
@@ -18,8 +19,10 @@ class InvalidArguments(ValueError):
     """A tool's arguments are refused. The message names every problem."""
 
 
-def describe(error: ValidationError, known: Collection[str]) -> list[str]:
+def describe(error: "ValidationError", known: Collection[str]) -> list[str]:
     """One sentence for each problem. Values are left out, since they may be huge or secret."""
+    from difflib import get_close_matches  # Only on the way out.
+
     problems = []
     for problem in error.errors(include_url=False, include_input=False):
         name = ".".join(map(str, problem["loc"]))[:80]

@@ -7,20 +7,11 @@ from pydantic import ValidationError
 from . import _yaml
 from ._checkpoint import FORMAT, Checkpoint, Snapshot
 from ._errors import InvalidCheckpoint, UnsupportedFormat, describe
+from ._text import MAX_FILE_BYTES, as_text
 
-MAX_FILE_BYTES = 4_000_000
-
-_HEADER = ("format", "id", "project_id", "project_key", "created_at", "source_client", "session_id")
-
-
-def as_text(content: str | bytes) -> str:
-    """A file's text. Raises ValueError when it is too large or not UTF-8."""
-    if len(content) > MAX_FILE_BYTES:
-        raise ValueError("it is over 4 MB")
-    try:
-        return content if isinstance(content, str) else content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"it is not UTF-8 (byte {error.start}); save it as UTF-8") from None
+_HEADER = ("format", "id", "project_id", "project_key", "created_at", "source_client", "session_id", "thread")
+# A checkpoint that uses none of these is the very file that release 0.1 would write.
+_ONLY_WHEN_USED = ("notes", "retired", "done", "parents")
 
 
 def parse_checkpoint(content: str | bytes) -> Checkpoint:
@@ -73,7 +64,8 @@ def _document(checkpoint: Checkpoint) -> dict[str, Any]:
     for name in dict.fromkeys([*_HEADER, *Snapshot.model_fields, *values]):
         # A None is left out only where a reader would take the missing key for None.
         is_implied = values[name] is None and declared[name].default is None
-        if not is_implied:
+        is_unused = name in _ONLY_WHEN_USED and not values[name]
+        if not (is_implied or is_unused):
             document[name] = values[name]
     document["workspace"] = checkpoint.workspace.model_dump(mode="json", exclude_defaults=True)
     return document

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from ._fields import Model
 
 GitStatus = Literal[
@@ -20,6 +22,19 @@ class CheckpointResult(Model):
     created_at: datetime
     git_status: GitStatus
     warnings: list[str]
+    thread: str | None = None
+    carried: list[str] = Field(default=[])
+
+
+class ThreadEntry(Model):
+    """One piece of work. `thread` is its name, or for work without one a handle that opens it as well."""
+
+    thread: str
+    state: Literal["open", "merged", "deleted", "closed"]
+    last_active: datetime
+    source_client: str
+    branch: str | None
+    objective: str
 
 
 class ResumeResult(Model):
@@ -38,6 +53,8 @@ class ResumeResult(Model):
     sync_status: SyncStatus
     data_may_be_stale: bool
     warnings: list[str]
+    thread: str | None = None
+    threads: list[ThreadEntry] = Field(default=[])
 
 
 class HistoryEntry(Model):
@@ -50,6 +67,7 @@ class HistoryEntry(Model):
     branch: str | None
     objective: str
     matches: list[str]
+    thread: str | None = None
 
 
 class HistoryResult(Model):
@@ -59,3 +77,4 @@ class HistoryResult(Model):
     checkpoints: list[HistoryEntry]
     more: bool
     warnings: list[str]
+    partial: bool = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from session_handoff_gitsync.checkout import Checkout, GitError
@@ -12,10 +13,14 @@ from session_handoff_store.config import Config
 from session_handoff_store.errors import NoProjectError
 from session_handoff_store.projects import Place, last_save, project_id_for_key
 
-from ._folders import folder_of_call, is_project_folder, worktree_of
+from ._folders import folder_of_call, is_project_folder, subfolder_of, worktree_of
+from ._threads.catalog import Head, heads_of
+from ._threads.lead import is_same_area
 from ._warnings import presentable
 from .caller import Caller
 from .text import one_line
+
+_RECENT_SAVES = 100
 
 
 class Call:
@@ -32,7 +37,10 @@ class Call:
         self.checkout: Checkout | None = None
         self.git_problem: str | None = None
         """Why a repository that is there could not be read."""
-        self.place = self._locate(folder_of_call(path, caller.folder))
+        folder = folder_of_call(path, caller.folder)
+        self.place = self._locate(folder)
+        self.subfolder = subfolder_of(folder, self.place.root) if folder and self.place else None
+        self._heads: dict[str, list[Head]] = {}
         self.workspace = self.place.workspace() if self.place else Workspace()
         if self.checkout:
             position = {"branch": self.checkout.branch, "commit": self.checkout.commit}
@@ -59,8 +67,33 @@ class Call:
 
     @cached_property
     def last_save(self) -> Entry | None:
-        """This repository's newest checkpoint, in any project."""
+        """This repository's newest checkpoint, in any project. In a monorepo, this folder's comes first."""
+        heads = self.heads_of_repository if self.subfolder else []
+        if in_area := [head.entry for head in heads if is_same_area(head.folder, self.subfolder)]:
+            return max(in_area)
         return last_save(self.store, self.place, self._has_commit) if self.place else None
+
+    def heads(self, project_id: str) -> list[Head]:
+        """The newest checkpoint of each piece of work in a project."""
+        if project_id not in self._heads:
+            self._heads[project_id] = heads_of(self.store, project_id)
+        return self._heads[project_id]
+
+    @cached_property
+    def heads_of_repository(self) -> list[Head]:
+        """Those that were saved from this repository, to any project."""
+        tag = self.tags.repository
+        projects = self.store.project_ids() if self.place else []
+        saved_to = [each for each in projects if any(self.store.entries(each, tag=tag))]
+        return [head for each in saved_to for head in self.heads(each) if tag in head.entry.id]
+
+    def last_save_of_session(self, session_id: str) -> Entry | None:
+        """For a client that tells the server its session's id."""
+        for entry in islice(self.store.entries(tag=self.tags.repository), _RECENT_SAVES):
+            heading = self.store.heading(entry, ("session_id",))
+            if heading and heading.session_id == session_id:
+                return entry
+        return None
 
     def latest(self) -> Checkpoint | None:
         """The checkpoint that a resume takes by default."""

@@ -44,3 +44,11 @@ def folder_of_call(project_path: str | None, reported: Path | None) -> Path | No
         if os.path.isdir(folder):
             return Path(os.path.realpath(folder))
     raise HandoffError(f"`project_path` {project_path!r} is not a folder. Pass the project's absolute path.")
+
+
+def subfolder_of(folder: str | Path, root: Path) -> str | None:
+    """The folder's path from the worktree's root. None for the root itself, and outside it."""
+    is_below = Path(folder) != root and Path(folder).is_relative_to(root)
+    return (
+        os.fsencode(Path(folder).relative_to(root).as_posix()).decode(errors="replace") if is_below else None
+    )

@@ -1,18 +1,28 @@
 """Gathers everything that a briefing can tell."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 
 from session_handoff_schema import Checkpoint, SyncStatus
-from session_handoff_store.choice import other_threads
+from session_handoff_store.errors import HandoffError
 
 from ._call import Call
 from ._drift import Drift, check
 from ._recovery.extract import Extract
-from ._recovery.recovery import Recovery
+from ._threads.board import Board
+from ._threads.lead import Scene, is_same_area
+from ._threads.listing import Listed, listed, most_worth_listing
+from ._threads.standing import Standing
+from ._threads.work import Work
 from .sync import data_folder
+from .text import names, one_line
 
-_MAX_LISTED = 5
+_ENDED = {
+    "merged": "Its branch `{}` has since been merged, so its next step may be done.",
+    "deleted": "Its branch `{}` has since been merged or deleted, so its next step may be done.",
+}
 
 
 @dataclass
@@ -24,12 +34,14 @@ class Handoff:
     checkpoint: Checkpoint | None = None
     current_branch: str | None = None
     drift: Drift = field(default_factory=Drift)
-    threads: list[Checkpoint] = field(default_factory=list)
+    others: list[Listed] = field(default_factory=list)
+    unlisted: int = 0
+    """How much open work there is besides the lead and the others."""
+    lead: Work | None = None
     unsaved: list[Extract] = field(default_factory=list)
-    """The sessions of the latest unsaved work, oldest first."""
+    """The lead's unsaved sessions, oldest first."""
     is_unsaved_separate: bool = False
-    """Those sessions do not carry on from the checkpoint."""
-    other_unsaved: list[list[Extract]] = field(default_factory=list)
+    """Those sessions do not carry on from the checkpoint, which is other work."""
     question: Extract | None = None
     """The very latest session, if it was only a passing question."""
     has_unread_sessions: bool = False
@@ -37,54 +49,127 @@ class Handoff:
 
     @property
     def has_unsaved_work(self) -> bool:
-        return bool(self.unsaved or self.other_unsaved or self.question)
+        return bool(self.unsaved or self.question) or any(each.has_unsaved for each in self.others)
 
     @property
     def may_be_stale(self) -> bool:
         return self.sync_status == "offline_or_failed"
 
 
-def gather(call: Call, *, sync: str | None = None, checkpoint_id: str | None = None) -> Handoff:
-    """Pull if asked, then read the store, the repository and the transcripts."""
-    config = call.config
-    if checkpoint_id is None:
-        call.require_project()  # Before any wait for the network.
-    sync_status: SyncStatus = "not_requested"
-    if (sync or config.sync_mode) != "none":
-        folder = data_folder(config)
-        sync_status = folder.pull()
-        call.warn(*folder.warnings)
-    checkpoint = call.find(checkpoint_id) if checkpoint_id else call.latest()
-    handoff = Handoff(
-        project_id=checkpoint.project_id if checkpoint else call.project_id,
-        now=datetime.now(UTC),
-        checkpoint=checkpoint,
-        current_branch=call.workspace.branch,
-        sync_status=sync_status,
-    )
-    if checkpoint:
-        handoff.drift = check(call, checkpoint)
-    # Someone who opens an older checkpoint is reading history: today's work did not follow from it.
-    if checkpoint_id and not (call.place and checkpoint == call.latest()):
+class Gatherer:
+    """Pulls if asked, then reads the store, the repository and the transcripts."""
+
+    def __init__(self, call: Call, sync: str | None = None) -> None:
+        self._call = call
+        self._sync_status: SyncStatus = "not_requested"
+        if (sync or call.config.sync_mode) != "none":
+            folder = data_folder(call.config)
+            self._sync_status = folder.pull()
+            call.warn(*folder.warnings)
+        self.standing = Standing(call)
+
+    @cached_property
+    def board(self) -> Board:
+        return Board(self._call)
+
+    def for_start(self, *, after_clear: bool, window: list[str] | None) -> Handoff:
+        """For the hook, which leads with nothing rather than with the wrong task.
+
+        `window` holds the earlier sessions of the window, and is None when the client hides it.
+        """
+        recovery = self.board.recovery
+        if after_clear and window is None:
+            window = recovery.only_window() if recovery else []
+        own = self.board.work_of_window(window) if after_clear and window else None
+        scene = Scene(self._call.subfolder, may_be_either_window=after_clear and window is None)
+        return self._handoff(self.standing.lead(self.board.recent(), scene, own))
+
+    def for_resume(self) -> Handoff:
+        """For a resume that was asked for, which gives a checkpoint whenever the project has one."""
+        works = self.board.recent()
+        lead = self.leading()
+        saved = self._saved_work(lead, works)
+        if saved is None:
+            return self._handoff(lead or next(iter(works), None))
+        is_separate = lead is not None and lead.checkpoint is None and not lead.is_finished_script
+        return self._handoff(lead, other=saved) if is_separate else self._handoff(saved)
+
+    def for_name(self, name: str) -> Handoff:
+        """Raises HandoffError when no work has that name."""
+        return self._handoff(self.named(name))
+
+    def for_checkpoint(self, checkpoint_id: str) -> Handoff:
+        """Someone who opens an older checkpoint is reading history: today's work did not follow from it."""
+        call = self._call
+        checkpoint = call.find(checkpoint_id)
+        if call.place and checkpoint.project_id == call.project_id:
+            is_newest = any(head.entry.id == checkpoint.id for head in call.heads(call.project_id))
+            if is_newest:
+                return self._handoff(self.board.work_of(checkpoint))
+        handoff = self._empty(checkpoint.project_id)
+        self._add_checkpoint(handoff, Work(checkpoint, checkpoint.created_at.timestamp()))
         return handoff
-    if checkpoint:
-        handoff.threads = other_threads(call.store, checkpoint, call.workspace, handoff.now)
-    if config.recover_unsaved and call.place:
-        _add_unsaved(handoff, Recovery(call, call.place.root))
-    return handoff
+
+    def leading(self) -> Work | None:
+        """The work that a new session here would be briefed on."""
+        return self.standing.lead(self.board.recent(), Scene(self._call.subfolder))
+
+    def named(self, name: str) -> Work:
+        """The work with this thread name or handle. Raises HandoffError."""
+        if work := self.board.named(name):
+            return work
+        still_open = names([f"`{work.name}`" for work in self.board.everything()])
+        advice = f"Open now: {still_open}." if still_open else "No work is open."
+        raise HandoffError(f"No thread is named `{one_line(name, 80)}`. {advice}")
+
+    def _saved_work(self, lead: Work | None, works: Sequence[Work]) -> Work | None:
+        call = self._call
+        if lead and lead.checkpoint and (lead.links or is_same_area(lead.folder, call.subfolder)):
+            return lead
+        latest = call.latest()
+        work = self.board.work_of(latest) if latest else None
+        # That checkpoint's thread may since have been closed, or have gone on on another branch.
+        if latest is None or (work and not work.is_closed and work.branch == latest.workspace.branch):
+            return work
+        saved = (each for each in (lead, *works, *self.board.everything()) if each and each.checkpoint)
+        return next((each for each in saved if each.is_of(call.project_id)), work)
+
+    def _handoff(self, lead: Work | None, other: Work | None = None) -> Handoff:
+        """`other` is a checkpoint to give after a lead that has none."""
+        board, handoff = self.board, self._empty(self._call.project_id)
+        handoff.lead, handoff.is_unsaved_separate = lead, other is not None
+        self._add_checkpoint(handoff, other or lead)
+        rest = [rest for work in board.recent() if (rest := _apart_from(work, lead, other))]
+        handoff.others = [listed(work, board, self.standing) for work in most_worth_listing(rest)]
+        told = sum(work is not None and not work.is_closed for work in (lead, other))
+        handoff.unlisted = max(board.count_open() - told - len(handoff.others), 0)
+        if recovery := board.recovery:
+            handoff.unsaved = recovery.extracts(lead.links) if lead else []
+            handoff.question = (
+                next(iter(recovery.extracts([recovery.question])), None) if recovery.question else None
+            )
+            handoff.has_unread_sessions = not recovery.is_complete
+        return handoff
+
+    def _empty(self, project_id: str) -> Handoff:
+        branch = self._call.workspace.branch
+        return Handoff(project_id, datetime.now(UTC), current_branch=branch, sync_status=self._sync_status)
+
+    def _add_checkpoint(self, handoff: Handoff, work: Work | None) -> None:
+        if work is None or work.checkpoint is None:
+            return
+        handoff.checkpoint, handoff.project_id = work.checkpoint, work.checkpoint.project_id
+        # After a squash the saved commits are in no branch, and to say that they are lacking would mislead.
+        if ended := _ENDED.get(self.standing.fate(work)):
+            handoff.drift = Drift((ended.format(one_line(work.branch or "", 60)),))
+        else:
+            handoff.drift = check(self._call, work.checkpoint)
 
 
-def _add_unsaved(handoff: Handoff, recovery: Recovery) -> None:
-    checkpoint = handoff.checkpoint
-    # A finished script never displaces a person's work.
-    chains = sorted(recovery.chains, key=lambda chain: chain.is_finished_script)
-    saved_at = recovery.time_of(checkpoint) if checkpoint else 0
-    if chains and chains[0].ended > saved_at:
-        latest = chains.pop(0)
-        handoff.unsaved = recovery.extracts(latest.links)
-        handoff.is_unsaved_separate = checkpoint is not None and latest.checkpoint_id != checkpoint.id
-    others = [chain for chain in chains if not recovery.is_committed(chain)]
-    others.sort(key=lambda chain: not chain.is_left_half_done)
-    handoff.other_unsaved = [recovery.extracts(chain.links) for chain in others[:_MAX_LISTED]]
-    handoff.question = recovery.extracts([recovery.question])[0] if recovery.question else None
-    handoff.has_unread_sessions = not recovery.is_complete
+def _apart_from(work: Work, lead: Work | None, other: Work | None) -> Work | None:
+    """What is left of the work once the lead and the other checkpoint are told."""
+    told = [each.checkpoint.id for each in (lead, other) if each and each.checkpoint]
+    links = tuple(link for link in work.links if not (lead and lead.has_session(link.visit.session_id)))
+    if work.checkpoint and work.checkpoint.id not in told:
+        return work._replace(links=links)
+    return work._replace(links=links).without_checkpoint() if links else None

@@ -23,6 +23,8 @@ def remind(config: Config, client: Client, event: HookEvent) -> Reply:
     if not (config.remind_at_tokens and event.may_continue and event.session_id):
         return Reply()
     latest = client.reader.glance(event.transcript)
+    if latest.is_scripted:
+        return Reply()  # The reply to a reminder would replace the answer that the script waits for.
     levels = _levels(config, latest, event.context_window)
     before = read_state(_ASKED, event.session_id) or {}
     # A level that fell, as after a compaction or when a limit resets, may be asked about afresh.
@@ -33,7 +35,7 @@ def remind(config: Config, client: Client, event: HookEvent) -> Reply:
         return Reply(
             f"Session Handoff: {_REASONS[due[0]]}, and your edits are in no checkpoint. "
             "Call memory_checkpoint now, for a reader who knows nothing of this session. "
-            "Then say so in one line and stop."
+            "Then say so in one line and stop. If you had just asked the user a question, repeat it last."
         )
     if before and asked != before:
         write_state(_ASKED, event.session_id, asked)

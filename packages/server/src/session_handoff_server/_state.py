@@ -10,7 +10,7 @@ from typing import Any
 
 from session_handoff_store.config import app_folder
 
-_KEEP_SECONDS = 45 * 86400
+_KEEP_SECONDS = 130 * 86400  # Longer than any transcript is looked for.
 
 
 def read_state(kind: str, name: str) -> Any:

@@ -6,7 +6,9 @@ from typing import Any
 from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 
+from ._coming_back import welcome_back
 from ._reminder import forget_reminders, remind
+from ._windows import enter_window, sessions_of_window
 from .caller import Caller
 from .clients import Client, HookEvent, Reply, client_of
 
@@ -31,19 +33,30 @@ def answer(payload: Mapping[str, Any], client: Client | None = None) -> dict[str
 
 
 def _reply(client: Client, event: HookEvent) -> Reply:
-    if event.kind == "prompted":
-        return Reply()
     config = load_config()
     if event.kind == "turn_ended":
         return remind(config, client, event)
+    window = _enter_window(client, event)
+    if event.kind in ("prompted", "resumed"):
+        return welcome_back(config, client, event)
     # Imported here, since the hooks of every turn must not pay for pydantic.
     from .session_start import after_compaction, on_start
 
     caller = Caller(client.name, event.folder, event.session_id)
     if event.kind == "started":
-        return Reply(*on_start(config, caller))
+        return Reply(*on_start(config, caller, after_clear=event.after_clear, window=window))
     forget_reminders(event.session_id or "")
     return Reply(*after_compaction(config, caller, event.transcript))
+
+
+def _enter_window(client: Client, event: HookEvent) -> list[str] | None:
+    """Note a window's new session. Returns the sessions that it held before, if they are known."""
+    if not (event.window and event.session_id and event.kind in ("started", "resumed")):
+        return None
+    window = f"{client.name} {event.window}"
+    earlier = sessions_of_window(window)
+    enter_window(window, event.session_id, after_clear=event.after_clear)
+    return earlier or None
 
 
 def _fault(event: HookEvent, message: str) -> Reply:

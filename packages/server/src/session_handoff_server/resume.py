@@ -5,7 +5,7 @@ from session_handoff_store.config import Config
 
 from ._briefing.compose import brief
 from ._call import Call
-from ._handoff import gather
+from ._handoff import Gatherer, Handoff
 from .caller import Caller
 
 __all__ = ["resume"]
@@ -15,10 +15,10 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
     """Pull if asked, choose the checkpoint, and brief on it and on what happened since.
 
     Raises:
-        HandoffError: No project is meant, or the `checkpoint_id` is unknown.
+        HandoffError: No project is meant, or the `thread` or `checkpoint_id` is unknown.
     """
     call = Call(config, caller, arguments.project_key, arguments.project_path)
-    handoff = gather(call, sync=arguments.sync, checkpoint_id=arguments.checkpoint_id)
+    handoff = _gather(call, arguments)
     briefing = brief(handoff, arguments.max_tokens or config.max_tokens)
     checkpoint = handoff.checkpoint
     return ResumeResult(
@@ -35,4 +35,14 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
         sync_status=handoff.sync_status,
         data_may_be_stale=handoff.may_be_stale,
         warnings=call.warnings(),
+        thread=checkpoint.thread if checkpoint and not handoff.is_unsaved_separate else None,
+        threads=[each.entry for each in handoff.others],
     )
+
+
+def _gather(call: Call, arguments: ResumeArguments) -> Handoff:
+    if arguments.checkpoint_id:
+        return Gatherer(call, arguments.sync).for_checkpoint(arguments.checkpoint_id)
+    call.require_project()  # Before any wait for the network.
+    gatherer = Gatherer(call, arguments.sync)
+    return gatherer.for_name(arguments.thread) if arguments.thread else gatherer.for_resume()

@@ -3,6 +3,7 @@
 import os
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from session_handoff_gitsync.changes import MAX_FILES, fingerprint_uncommitted
 from session_handoff_gitsync.checkout import GitError
@@ -10,13 +11,16 @@ from session_handoff_schema import (
     Checkpoint,
     CheckpointArguments,
     CheckpointResult,
+    InvalidCheckpoint,
     Workspace,
     new_checkpoint_id,
 )
 from session_handoff_store.config import Config
+from session_handoff_store.errors import HandoffError
 from session_handoff_store.redaction import redact
 
 from ._call import Call
+from ._threads.joining import join
 from .caller import Caller
 from .sync import data_folder
 from .text import one_line
@@ -31,7 +35,17 @@ def save(config: Config, arguments: CheckpointArguments, caller: Caller) -> Chec
         HandoffError: No project is meant, or the file could not be written.
     """
     call = Call(config, caller, arguments.project_key, arguments.project_path)
-    checkpoint = _new_checkpoint(call, arguments)
+    arguments = _without_secrets(call, arguments)
+    joined = join(call, arguments)
+    fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True) | joined.fields
+    result = store_checkpoint(call, fields | {"folder": call.subfolder}, _with_fingerprints(call))
+    return result.model_copy(update={"carried": joined.carried})
+
+
+def store_checkpoint(call: Call, fields: dict[str, Any], workspace: Workspace) -> CheckpointResult:
+    """Write a checkpoint with these fields to the call's project, and sync it."""
+    config = call.config
+    checkpoint = _new_checkpoint(call, fields, workspace)
     path = _write(call, checkpoint)
     folder = data_folder(config)
     git_status = folder.save(path, push=config.auto_push or config.sync_mode == "pull-push")
@@ -43,15 +57,19 @@ def save(config: Config, arguments: CheckpointArguments, caller: Caller) -> Chec
         created_at=checkpoint.created_at,
         git_status=git_status,
         warnings=call.warnings(),
+        thread=checkpoint.thread,
     )
 
 
-def _new_checkpoint(call: Call, arguments: CheckpointArguments) -> Checkpoint:
+def _without_secrets(call: Call, arguments: CheckpointArguments) -> CheckpointArguments:
+    if not call.config.redact_secrets:
+        return arguments
+    fields = arguments.model_dump(exclude={"project_path"})
+    return arguments.model_copy(update={name: _masked(call, name, value) for name, value in fields.items()})
+
+
+def _new_checkpoint(call: Call, fields: dict[str, Any], workspace: Workspace) -> Checkpoint:
     project_id = call.project_id
-    fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True)
-    if call.config.redact_secrets:
-        fields = {name: _masked(call, name, value) for name, value in fields.items()}
-    workspace = _with_fingerprints(call)
     # The id sorts after the repository's last save too, or a slow clock would undo a move between projects.
     newest_in_project = next(call.store.entries(project_id), None)
     earlier_ids = [entry.id for entry in (newest_in_project, call.last_save) if entry]
@@ -71,12 +89,16 @@ def _write(call: Call, checkpoint: Checkpoint) -> Path:
     data = call.config.data_repo_path
     is_first_save = not os.path.isdir(data)
     previous = call.last_save
-    path = call.store.add(checkpoint)
+    try:
+        path = call.store.add(checkpoint)
+    except InvalidCheckpoint as error:
+        raise HandoffError(f"Nothing was saved: {error}. Retire some of the thread's rules.") from None
     if is_first_save:
         call.warn(f"Created the data folder {data}.")
+    place = "folder" if call.subfolder else "repository"
     if previous and previous.project_id != checkpoint.project_id:
         call.warn(
-            f"This repository last saved to project `{previous.project_id}`. "
+            f"This {place} last saved to project `{previous.project_id}`. "
             f"Calls without a project_key now use `{checkpoint.project_id}`."
         )
     return path

@@ -1,30 +1,29 @@
 """What a session is told when it starts, or goes on after a compaction."""
 
-from dataclasses import replace
-from datetime import timedelta
-from itertools import islice
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from session_handoff_gitsync.checkout import GitError
 from session_handoff_schema import Checkpoint
 from session_handoff_store.config import Config
 from session_handoff_store.errors import NoProjectError
 
 from ._briefing.compose import brief, brief_after_compaction, origin
 from ._call import Call
-from ._handoff import Handoff, gather
+from ._handoff import Gatherer, Handoff
 from ._shell.effects import with_shell_effects
+from ._threads.board import Board
+from ._threads.listing import task_of
+from ._windows import note_briefing
 from .caller import Caller
 from .clients import CLIENTS, Client, Save, client_of
-from .text import one_line
+from .text import count, one_line
 
 __all__ = ["Injection", "after_compaction", "on_start"]
 
 _MAX_TOKENS = 2450  # Clients cut a hook's context at 10,000 bytes.
 _MAX_GIT_SECONDS = 5  # The user is waiting, and a client drops the output of a hook that times out.
 _MAX_MESSAGE_BYTES = 800
-_STALE = timedelta(days=14)
-_SEARCHED_CHECKPOINTS = 100
+_TASK_BYTES = 80
 
 
 class Injection(NamedTuple):
@@ -34,78 +33,92 @@ class Injection(NamedTuple):
     message: str = ""
 
 
-def on_start(config: Config, caller: Caller) -> Injection:
-    """The briefing, or a pointer to it when the checkpoint may not be what this session is for."""
+def on_start(
+    config: Config, caller: Caller, *, after_clear: bool = False, window: Sequence[str] | None = None
+) -> Injection:
+    """The briefing on the work that leads, or only a list when none is likely enough.
+
+    Args:
+        after_clear: The session takes the place of one that the user cleared.
+        window: The earlier sessions of this window, the latest first. None when the client hides it.
+    """
     if config.auto_resume == "none":
         return Injection()
     config = config._replace(git_timeout_seconds=min(config.git_timeout_seconds, _MAX_GIT_SECONDS))
     call = Call(config, caller)
     try:
-        handoff = gather(call)
+        call.require_project()
     except NoProjectError:
         return Injection()
-    injection = _injection(call, handoff)
+    handoff = Gatherer(call).for_start(after_clear=after_clear, window=None if window is None else [*window])
+    if handoff.lead and caller.session_id:
+        note_briefing(caller.session_id, handoff.lead.last_id)
+    injection = _injection(config, handoff)
     message = " ".join([injection.message, *call.warnings()])
     return Injection(injection.context, one_line(message, _MAX_MESSAGE_BYTES))
 
 
 def after_compaction(config: Config, caller: Caller, transcript: str) -> Injection:
-    """The constraints and dead ends of this session's last save. An old next step would derail it."""
-    client = CLIENTS.get(caller.client) or client_of(transcript)
+    """The name and rules of the thread that this session carries on. An old next step would derail it."""
     if config.auto_resume == "none":
         return Injection()
-    checkpoint = _own_last_save(Call(config, caller), client, transcript)
-    if checkpoint is None or not (checkpoint.constraints or checkpoint.dead_ends):
+    client = CLIENTS.get(caller.client) or client_of(transcript)
+    # The call is not told whose it is, since it would leave that session out.
+    call = Call(config, caller._replace(session_id=None))
+    checkpoint, is_guess = _carried_on(call, client, transcript, caller.session_id)
+    if checkpoint is None or checkpoint.done:
         return Injection()
-    briefing = brief_after_compaction(checkpoint, min(config.max_tokens, _MAX_TOKENS))
-    return Injection(briefing.text, "restored this session's constraints and dead ends.")
-
-
-def _injection(call: Call, handoff: Handoff) -> Injection:
-    checkpoint, budget = handoff.checkpoint, min(call.config.max_tokens, _MAX_TOKENS)
-    saved = f"a checkpoint saved {origin(checkpoint, handoff.now)}" if checkpoint else ""
-    unsaved = "unsaved work from an earlier session" if handoff.has_unsaved_work else ""
-    found = " and ".join(filter(None, (saved, unsaved)))
-    if not found:
+    if not (checkpoint.thread or checkpoint.constraints or checkpoint.dead_ends or checkpoint.notes):
         return Injection()
-    if call.config.auto_resume == "pointer":
-        return Injection(_pointer(handoff, found), f"found {found}.")
-    if checkpoint and _may_be_unwanted(call, handoff, checkpoint):
-        text = _pointer(handoff, saved)
-        if unsaved:
-            text = brief(replace(handoff, checkpoint=None), budget, intro=text).text
-        return Injection(text, f"found {found}. Ask to resume to load the checkpoint.")
-    return Injection(brief(handoff, budget).text, f"loaded {found}.")
+    briefing = brief_after_compaction(checkpoint, min(config.max_tokens, _MAX_TOKENS), is_guess=is_guess)
+    whose = f"the thread `{one_line(checkpoint.thread, 60)}`" if checkpoint.thread else "this session"
+    return Injection(briefing.text, f"restored the rules of {whose}.")
 
 
-def _pointer(handoff: Handoff, found: str) -> str:
-    return (
-        f"Session Handoff: project `{one_line(handoff.project_id, 64)}` has {found}. "
-        "Call memory_resume if the user wants to continue that work."
-    )
+def _injection(config: Config, handoff: Handoff) -> Injection:
+    budget = min(config.max_tokens, _MAX_TOKENS)
+    project = f"project `{one_line(handoff.project_id, 64)}`"
+    if not (handoff.lead or handoff.others or handoff.question):
+        return Injection()
+    found = _found(handoff)
+    if config.auto_resume == "pointer":
+        advice = "Call memory_resume if the user wants to continue that work."
+        return Injection(f"Session Handoff: {project} has {found}. {advice}", f"found {found}.")
+    if handoff.lead:
+        return Injection(brief(handoff, budget, intro=f"Handoff for {project}.").text, f"loaded {found}.")
+    advice = "If the user's request continues an entry below, open it with memory_resume."
+    intro = f"Session Handoff loaded no task for {project}. {advice}"
+    return Injection(brief(handoff, budget, intro=intro).text, f"loaded no task, but found {found}.")
 
 
-def _may_be_unwanted(call: Call, handoff: Handoff, checkpoint: Checkpoint) -> bool:
-    if handoff.now - checkpoint.created_at > _STALE:
-        return True
-    branch = checkpoint.workspace.branch
-    try:
-        return bool(branch and call.checkout and call.checkout.is_checked_out_elsewhere(branch))
-    except GitError:
-        return False
+def _found(handoff: Handoff) -> str:
+    """It names the task, so that the user sees a wrong guess at once."""
+    checkpoint = handoff.checkpoint
+    if checkpoint:
+        thread = f"`{one_line(checkpoint.thread, 60)}`: " if checkpoint.thread else ""
+        task = f'{thread}"{one_line(checkpoint.objective, _TASK_BYTES)}"'
+        since = ", and unsaved work since" if handoff.unsaved else ""
+        return f"{task}, a checkpoint saved {origin(checkpoint, handoff.now)}{since}"
+    if handoff.lead:
+        return f'"{one_line(task_of(handoff.unsaved), _TASK_BYTES)}", unsaved work from an earlier session'
+    return count(len(handoff.others), "open task") if handoff.others else "an earlier question"
 
 
-def _own_last_save(call: Call, client: Client, transcript: str) -> Checkpoint | None:
+def _carried_on(
+    call: Call, client: Client, transcript: str, session_id: str | None
+) -> tuple[Checkpoint | None, bool]:
+    """The newest state of the session's task, and whether that is only a guess."""
     # Not every client tells the server its session's id, but the transcript holds the save's result.
-    if saved_id := _last_saved_id(client, transcript):
-        return next(call.store.checkpoints(tag=saved_id), None)
-    session_id = call.caller.session_id
-    if not session_id:
-        return None
-    recent = islice(call.store.checkpoints(tag=call.tags.worktree), _SEARCHED_CHECKPOINTS)
-    return next((each for each in recent if each.session_id == session_id), None)
-
-
-def _last_saved_id(client: Client, transcript: str) -> str | None:
-    session = with_shell_effects(client.reader.read(client.reader.locate(transcript)))
-    return next((save.checkpoint_id for save in reversed(session.of(Save)) if save.checkpoint_id), None)
+    saves = with_shell_effects(client.reader.read(client.reader.locate(transcript))).of(Save)
+    entry = next(filter(None, (call.store.entry(save.checkpoint_id) for save in reversed(saves))), None)
+    entry = entry or (call.last_save_of_session(session_id) if session_id else None)
+    own = call.store.load(entry) if entry else None
+    if call.place is None or (own and not own.thread):
+        return own, False
+    board = Board(call)
+    if own:
+        return board.work_of(own).checkpoint, False
+    work = board.work_of_session(session_id or "")
+    if not (work and work.checkpoint and work.checkpoint.thread):
+        return None, False
+    return work.checkpoint, any(link.is_guess for link in work.links)

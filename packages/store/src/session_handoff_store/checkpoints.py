@@ -1,24 +1,24 @@
 """The data folder: listing, reading and adding checkpoints."""
 
+# The models are named only for type checkers, so that listing and headings work without pydantic.
+from __future__ import annotations
+
 import heapq
 import os
 import stat
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from session_handoff_schema import (
-    MAX_FILE_BYTES,
-    Checkpoint,
-    InvalidCheckpoint,
-    dump_checkpoint,
-    is_checkpoint_id,
-    parse_checkpoint,
-)
+import session_handoff_schema as schema
+from session_handoff_schema import MAX_FILE_BYTES, InvalidCheckpoint, is_checkpoint_id
 
 from .errors import HandoffError
 from .files import create_file
+
+if TYPE_CHECKING:
+    from session_handoff_schema import Checkpoint, Heading
 
 __all__ = ["Entry", "Store", "is_valid_file"]
 
@@ -61,6 +61,32 @@ class Store:
             return heapq.merge(*(self.entries(each, tag=tag) for each in self.project_ids()), reverse=True)
         return self._entries(project_id, tag)
 
+    def entry(self, checkpoint_id: str) -> Entry | None:
+        """The entry with this very id, in whichever project."""
+        candidates = (Entry(checkpoint_id, project_id) for project_id in self.project_ids())
+        found = (each for each in candidates if os.path.isfile(self._file(each)))
+        return next(found, None) if is_checkpoint_id(checkpoint_id) else None
+
+    def entry_of_file(self, project_id: str, name: str) -> Entry | None:
+        """None for a file that is no checkpoint."""
+        if name.startswith(".") or not name.endswith(_SUFFIX):
+            return None
+        entry = Entry(name.removesuffix(_SUFFIX), project_id)
+        if is_checkpoint_id(entry.id):
+            return entry
+        self.skipped[self._file(entry)] = "its name is not a checkpoint id"
+        return None
+
+    def file_names(self, project_id: str) -> list[str]:
+        """Every name in a project's folder, in order of saving. Some may be no checkpoint's."""
+        if project_id not in self._listings:
+            if link := self._symlinked(project_id):
+                self.skipped[link] = "it is a symlink"
+                self._listings[project_id] = []
+            else:
+                self._listings[project_id] = sorted(self._list(self._folder(project_id)))
+        return self._listings[project_id]
+
     def checkpoints(self, project_id: str | None = None, *, tag: str = "") -> Iterator[Checkpoint]:
         """The valid checkpoints among `entries`, read one at a time."""
         return filter(None, map(self.load, self.entries(project_id, tag=tag)))
@@ -77,6 +103,15 @@ class Store:
             self.skipped[self._file(entry)] = str(error)
             return None
 
+    def heading(self, entry: Entry, keys: tuple[str, ...] | None = None) -> Heading | None:
+        """Like `load`, but only the keys that place the checkpoint, which is several times quicker."""
+        content = self.read(entry)
+        try:
+            return None if content is None else schema.read_heading(content, keys or schema.Heading._fields)
+        except InvalidCheckpoint as error:
+            self.skipped[self._file(entry)] = str(error)
+            return None
+
     def load(self, entry: Entry) -> Checkpoint | None:
         """The checkpoint, or None when it has to be skipped."""
         content = self.read(entry)
@@ -85,7 +120,7 @@ class Store:
     def parse(self, entry: Entry, content: bytes) -> Checkpoint | None:
         """Like `load`, for bytes that `read` already gave."""
         try:
-            checkpoint = parse_checkpoint(content)
+            checkpoint = schema.parse_checkpoint(content)
         except InvalidCheckpoint as error:
             self.skipped[self._file(entry)] = str(error)
             return None
@@ -126,7 +161,7 @@ class Store:
         if link := self._symlinked(checkpoint.project_id):
             raise HandoffError(f"{link} is a symlink, so nothing was saved. Replace it with a folder.")
         try:
-            create_file(path, dump_checkpoint(checkpoint).encode())
+            create_file(path, schema.dump_checkpoint(checkpoint).encode())
         except OSError as error:
             raise HandoffError(
                 f"Cannot write in {path.parent}: {error.strerror or error}. Nothing was saved, and earlier "
@@ -147,23 +182,9 @@ class Store:
         return next(filter(os.path.islink, (os.path.dirname(folder), folder)), None)
 
     def _entries(self, project_id: str, tag: str) -> Iterator[Entry]:
-        for name in reversed(self._file_names(project_id)):
-            if tag not in name or name.startswith(".") or not name.endswith(_SUFFIX):
-                continue
-            entry = Entry(name.removesuffix(_SUFFIX), project_id)
-            if is_checkpoint_id(entry.id):
+        for name in reversed(self.file_names(project_id)):
+            if tag in name and (entry := self.entry_of_file(project_id, name)):
                 yield entry
-            else:
-                self.skipped[self._file(entry)] = "its name is not a checkpoint id"
-
-    def _file_names(self, project_id: str) -> list[str]:
-        if project_id not in self._listings:
-            if link := self._symlinked(project_id):
-                self.skipped[link] = "it is a symlink"
-                self._listings[project_id] = []
-            else:
-                self._listings[project_id] = sorted(self._list(self._folder(project_id)))
-        return self._listings[project_id]
 
     def _list(self, folder: str) -> list[str]:
         try:
@@ -180,7 +201,7 @@ def is_valid_file(path: Path) -> bool:
     if path.suffix != _SUFFIX or not is_checkpoint_id(path.stem):
         return False
     try:
-        parse_checkpoint(_read(path))
+        schema.parse_checkpoint(_read(path))
     except InvalidCheckpoint:
         return False
     return True

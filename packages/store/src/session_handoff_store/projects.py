@@ -1,8 +1,6 @@
 """Which project a key or a folder means."""
 
-import hashlib
 import os
-import platform
 import re
 import unicodedata
 from collections.abc import Callable
@@ -14,6 +12,7 @@ from session_handoff_schema import Workspace, checkpoint_id_tags
 
 from ._folding import fold
 from .checkpoints import Entry, Store
+from .identity import digest, machine_digest, worktree_digest
 from .redaction import redact
 
 __all__ = ["Place", "last_save", "project_id_for_key"]
@@ -34,9 +33,8 @@ class Place(NamedTuple):
 
     def workspace(self) -> Workspace:
         """The digests that identify this place, and reveal no path, address or name."""
-        machine = _digest(f"{platform.node()}\n{Path.home()}")
         return Workspace(
-            repository=_digest(self._address()), worktree=_digest(f"{machine}\n{self.root}"), machine=machine
+            repository=digest(self._address()), worktree=worktree_digest(self.root), machine=machine_digest()
         )
 
     def new_project_id(self) -> str:
@@ -105,10 +103,6 @@ def _is_safe_folder_name(name: str) -> bool:
     return bool(_PLAIN_KEY.fullmatch(name)) and not _RESERVED_ON_WINDOWS.fullmatch(name)
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
-
-
 def _derived_id(label: str, identity: str) -> str:
     slug = re.sub(r"[^a-z0-9]+", "-", fold(label))[:40].strip("-")
-    return f"{slug or 'project'}-{_digest(identity)[:12]}"
+    return f"{slug or 'project'}-{digest(identity)[:12]}"

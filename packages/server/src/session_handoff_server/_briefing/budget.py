@@ -8,7 +8,7 @@ from .section import Rendered, Told, size
 
 BYTES_PER_TOKEN = 4
 
-_ESSENTIAL = ("objective", "next_step")
+_ESSENTIAL = ("objective", "next_step", "other_work")
 _ESSENTIAL_BYTES = 600
 _MOST_USEFUL_FIRST = (
     *_ESSENTIAL,
@@ -18,6 +18,7 @@ _MOST_USEFUL_FIRST = (
     "state_summary",
     "pending",
     "dead_ends",
+    "notes",
     "decisions",
     "other_threads",
     "validation",

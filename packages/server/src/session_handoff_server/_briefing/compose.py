@@ -1,14 +1,17 @@
 """What a briefing says, and in which order."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from session_handoff_schema import Checkpoint
 
 from .._handoff import Handoff
+from .._recovery.extract import Extract
 from ..text import age, one_line
 from .budget import Briefing, fit
+from .others import other_work
 from .section import Section, Told
-from .unsaved import question_line, unsaved_line, unsaved_passage
+from .unsaved import unsaved_passage
 
 _TITLES = {
     "objective": "Objective",
@@ -17,59 +20,81 @@ _TITLES = {
     "state_summary": "State",
     "pending": "Pending",
     "dead_ends": "Dead ends",
+    "notes": "Notes",
     "decisions": "Decisions",
     "validation": "Validation",
     "completed": "Completed",
     "files_touched": "Files",
 }
+_RULES = ("constraints", "dead_ends", "notes")
 _MAX_TOKENS = 8000
+_ROOM_FOR_ADVICE_TOKENS = 400
 _CLOCK_SLACK = timedelta(minutes=5)
 _NOTES = "These are an earlier session's notes; the user's next message overrules them."
-_UNREAD = "There were too many transcripts to read them all, so older work may be missing."
 _STALE = "The pull failed, so a newer checkpoint may exist on another machine."
+_RAISE_THE_BUDGET = "For more, call memory_resume with max_tokens 8000."
 
 
 def brief(handoff: Handoff, max_tokens: int, *, intro: str | None = None) -> Briefing:
-    """The briefing for a new session."""
+    """The briefing for a new session. `intro` replaces the first line of one without a checkpoint."""
     checkpoint = handoff.checkpoint
-    unsaved = _unsaved(handoff)
+    unsaved, others = unsaved_passage(handoff.unsaved, handoff.now), other_work(handoff)
     project = one_line(handoff.project_id, 64)
     if checkpoint is None:
         parts = [intro or f"No checkpoint was found for project `{project}`."]
         parts += [_STALE] if handoff.may_be_stale else []
-        parts += [_NOTES] if handoff.has_unsaved_work else []
-        return fit(" ".join(parts), unsaved, max_tokens, "For more, call memory_resume with max_tokens 8000.")
-    saved_on, here = checkpoint.workspace.branch, handoff.current_branch
-    elsewhere = (
-        f" (another branch; you are on `{one_line(here, 40)}`)"
-        if here and saved_on not in (None, here)
-        else ""
-    )
-    intro = f"Handoff for `{project}`, saved {origin(checkpoint, handoff.now)}{elsewhere}. {_NOTES}"
-    is_overtaken = bool(handoff.unsaved) and not handoff.is_unsaved_separate
-    caveats = {
-        "validation": handoff.drift.validation_caveat,
-        "next_step": "older than the unsaved work below" if is_overtaken else "",
-    }
-    objective, next_step, *rest = _sections(checkpoint, caveats)
-    since = [_STALE] if handoff.may_be_stale else []
-    threads = (_thread(thread, handoff) for thread in handoff.threads)
-    sections: list[Told] = [
-        objective,
-        next_step,
-        Section("changes", "Since this checkpoint", [*since, *handoff.drift.sentences]),
-        *unsaved,
-        *rest,
-        Section("other_threads", "Other threads (open one with memory_resume's checkpoint_id)", threads),
-    ]
+        parts += [_NOTES] if handoff.unsaved else []
+        return fit(" ".join(parts), [unsaved, others], max_tokens, _RAISE_THE_BUDGET)
+    objective, next_step, *rest = _sections(checkpoint, _caveats(handoff))
+    since = [*([_STALE] if handoff.may_be_stale else []), *handoff.drift.sentences]
+    changes = Section("changes", "Since this checkpoint", since)
+    sections: list[Told]
+    if handoff.is_unsaved_separate:
+        intro = f"Handoff for `{project}`. The latest work is in no checkpoint. {_NOTES}"
+        about = Section(
+            "other_work", "Other work", f"The rest is a separate task, {_saved(checkpoint, handoff)}."
+        )
+        sections = [unsaved, about, objective, next_step, changes, *rest, others]
+    else:
+        advice = _advice(checkpoint) if max_tokens >= _ROOM_FOR_ADVICE_TOKENS else ""
+        intro = f"Handoff for `{project}`, {_saved(checkpoint, handoff)}. {_NOTES}{advice}"
+        sections = [objective, next_step, changes, unsaved, *rest, others]
     return fit(intro, sections, max_tokens, _the_rest(checkpoint, max_tokens))
 
 
-def brief_after_compaction(checkpoint: Checkpoint, max_tokens: int) -> Briefing:
-    """What a summary tends to lose."""
-    intro = "From this session's own last checkpoint. Anything the user said since overrules it."
-    sections = [each for each in _sections(checkpoint) if each.field in ("constraints", "dead_ends")]
+def brief_after_compaction(checkpoint: Checkpoint, max_tokens: int, *, is_guess: bool = False) -> Briefing:
+    """What a summary tends to lose: the thread's name and its rules."""
+    name = one_line(checkpoint.thread or "", 60)
+    if not name:
+        intro = "From this session's own last checkpoint."
+    elif is_guess:
+        intro = f"This session may carry on the thread `{name}`. If it does, save with that `thread`."
+    else:
+        intro = f"This session carries on the thread `{name}`. Save with that `thread`."
+    sections = [each for each in _sections(checkpoint) if each.field in _RULES]
+    intro += " Anything the user said since overrules what follows."
     return fit(intro, sections, max_tokens, _the_rest(checkpoint, max_tokens))
+
+
+def brief_on_return(
+    checkpoint: Checkpoint | None,
+    unsaved: Sequence[Extract],
+    now: datetime,
+    *,
+    is_guess: bool,
+    max_tokens: int,
+) -> Briefing:
+    """What happened on a session's task while it was idle."""
+    what = "other work was done here, which may be on its task" if is_guess else "its task went on elsewhere"
+    intro = f"Session Handoff: while this session was idle, {what}. Read files again before you edit them."
+    sections: list[Told] = [unsaved_passage(unsaved, now)]
+    if checkpoint:
+        thread = f" to the thread `{one_line(checkpoint.thread, 60)}`" if checkpoint.thread else ""
+        finished = ", which says that the task is finished" if checkpoint.done else ""
+        intro += f" A checkpoint was saved{thread} {origin(checkpoint, now)}{finished}."
+        told = ("objective", "next_step", "state_summary", "constraints", "dead_ends", "completed")
+        sections[:0] = [each for each in _sections(checkpoint) if each.field in told]
+    return fit(intro, sections, max_tokens, "For more, call memory_resume.")
 
 
 def whole(checkpoint: Checkpoint) -> str:
@@ -77,13 +102,16 @@ def whole(checkpoint: Checkpoint) -> str:
     workspace = checkpoint.workspace
     facts = {
         "Project": checkpoint.project_id,
+        "Thread": checkpoint.thread,
+        "Done": "yes" if checkpoint.done else None,
         "Saved": f"{checkpoint.created_at:%Y-%m-%d %H:%M:%S} UTC by {checkpoint.source_client}",
         "Branch": workspace.branch,
         "Commit": workspace.commit,
         "Uncommitted": ", ".join(workspace.uncommitted or ()),
     }
     header = "".join(f"\n- {name}: {one_line(value)}" for name, value in facts.items() if value)
-    return f"# Checkpoint {checkpoint.id}\n{header}" + "".join(each.whole for each in _sections(checkpoint))
+    sections = [*_sections(checkpoint), Section("retired", "Retired", checkpoint.retired)]
+    return f"# Checkpoint {checkpoint.id}\n{header}" + "".join(each.whole for each in sections)
 
 
 def origin(checkpoint: Checkpoint, now: datetime) -> str:
@@ -91,35 +119,42 @@ def origin(checkpoint: Checkpoint, now: datetime) -> str:
     branch = checkpoint.workspace.branch
     where = f" on `{one_line(branch, 60)}`" if branch else ""
     is_ahead = checkpoint.created_at - now > _CLOCK_SLACK
-    when = "with a date in the future (a clock is wrong)" if is_ahead else age(now - checkpoint.created_at)
+    when = "in the future (a clock is wrong)" if is_ahead else age(now - checkpoint.created_at)
     return f"{when} by {one_line(checkpoint.source_client, 30)}{where}"
 
 
-def _unsaved(handoff: Handoff) -> list[Told]:
-    others = [unsaved_line(extracts, handoff.now) for extracts in handoff.other_unsaved]
-    others += [question_line(handoff.question, handoff.now)] if handoff.question else []
-    others += [_UNREAD] if handoff.has_unread_sessions else []
-    return [
-        unsaved_passage(handoff.unsaved, handoff.now),
-        Section("unsaved_work", "Other unsaved work", others),
-    ]
+def _saved(checkpoint: Checkpoint, handoff: Handoff) -> str:
+    saved_on, here = checkpoint.workspace.branch, handoff.current_branch
+    is_elsewhere = here and saved_on not in (None, here)
+    elsewhere = f" (another branch; you are on `{one_line(here or '', 40)}`)" if is_elsewhere else ""
+    thread = f"thread `{one_line(checkpoint.thread, 100)}`, " if checkpoint.thread else ""
+    closed = "closed and " if checkpoint.done else ""
+    return f"{thread}{closed}saved {origin(checkpoint, handoff.now)}{elsewhere}"
+
+
+def _advice(checkpoint: Checkpoint) -> str:
+    if checkpoint.done:
+        return ""
+    if checkpoint.thread:
+        return " When you save this task, reuse that `thread`, and send only new rules."
+    return " When you save, name the `thread`, and send every rule that holds."
+
+
+def _caveats(handoff: Handoff) -> dict[str, str]:
+    is_overtaken = bool(handoff.unsaved) and not handoff.is_unsaved_separate
+    caveats = {
+        "validation": handoff.drift.validation_caveat,
+        "next_step": "older than the unsaved work" if is_overtaken else "",
+    }
+    return {field: caveat for field, caveat in caveats.items() if caveat}
 
 
 def _sections(checkpoint: Checkpoint, caveats: dict[str, str] | None = None) -> list[Section]:
-    titles = _TITLES | {
-        field: f"{_TITLES[field]} ({text})" for field, text in (caveats or {}).items() if text
-    }
+    titles = _TITLES | {field: f"{_TITLES[field]} ({text})" for field, text in (caveats or {}).items()}
     return [
         Section(field, title, getattr(checkpoint, field), keep_last=field in ("completed", "validation"))
         for field, title in titles.items()
     ]
-
-
-def _thread(thread: Checkpoint, handoff: Handoff) -> str:
-    project = (
-        "" if thread.project_id == handoff.project_id else f", project `{one_line(thread.project_id, 64)}`"
-    )
-    return f"{thread.id}, {origin(thread, handoff.now)}{project}: {one_line(thread.objective, 100)}"
 
 
 def _the_rest(checkpoint: Checkpoint, max_tokens: int) -> str:

@@ -18,7 +18,6 @@ _ENDINGS = {
     "finished": "The last turn ended normally.",
     "unknown": "The transcript ends with a message from the agent, perhaps in mid-turn.",
 }
-_CUT_OFFS = {"limit": "cut off by a usage limit", "error": "cut off by an error", "open": "in mid-turn"}
 _GUESS = "It may carry on from the work above, but that is a guess."
 _GAP = "The transcript is very large, and a part of it was not read."
 _ALWAYS_SHOWN = 3
@@ -46,18 +45,6 @@ def unsaved_passage(extracts: Sequence[Extract], now: datetime) -> Passage:
         )
         parts.append(Part(title, groups))
     return Passage("unsaved_work", parts)
-
-
-def unsaved_line(extracts: Sequence[Extract], now: datetime) -> str:
-    """Work that is not told in full: when and how it ended, what was first asked, and what it edited."""
-    last = extracts[-1]
-    facts = [last.client, age(now - last.last_active), f"on `{last.branch}`" if last.branch else ""]
-    facts.append(_CUT_OFFS.get(last.ending, ""))
-    said = [said for extract in extracts for said in extract.said]
-    request = next((each.text for each in (*(each for each in said if not each.is_filler), *said)), "")
-    files = ", ".join(dict.fromkeys(name for extract in extracts for name in extract.files))
-    edited = f" (edited {_names(files, 100)})" if files else ""
-    return f"{', '.join(filter(None, facts))}: {clip(request, 150)}{edited}"
 
 
 def question_line(extract: Extract, now: datetime) -> str:

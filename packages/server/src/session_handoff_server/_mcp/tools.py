@@ -40,7 +40,9 @@ class Tool(NamedTuple):
         """The arguments' schema without what costs tokens and tells a model nothing."""
         schema = self.arguments.model_json_schema()
         properties = {name: _essentials(field) for name, field in schema["properties"].items()}
-        required = {"required": schema["required"]} if "required" in schema else {}
+        # A finished task needs no next step, and a client may refuse a call that lacks a required field.
+        names = [name for name in schema.get("required", ()) if name != "next_step"]
+        required = {"required": names} if names else {}
         return {"type": "object", "properties": properties, **required}
 
 
@@ -54,9 +56,10 @@ def _essentials(field: dict[str, Any]) -> dict[str, Any]:
 TOOLS = {
     "memory_checkpoint": Tool(
         "Save the state of the work for the next session: before a clear or a switch of tool or machine, and "
-        "at a milestone. Write for a reader who knows nothing of this conversation. Each checkpoint stands "
-        "alone, so carry forward the constraints and dead ends that still hold. Record only checks that "
-        "were run. Leave secrets out. Branch, commit and uncommitted files are recorded for you.",
+        "at a milestone. Write for a reader who knows nothing of this conversation. Name the task in "
+        "`thread`. Send every constraint, dead end and note that holds, unless a briefing or a result gave "
+        "you this thread's name: then only new ones. Record only checks that were run. Leave secrets out. "
+        "Branch, commit and uncommitted files are recorded for you.",
         CheckpointArguments,
         CheckpointResult,
         save,
@@ -65,8 +68,8 @@ TOOLS = {
     ),
     "memory_resume": Tool(
         "Get a briefing on where the work stood: the latest checkpoint, what changed in the repository "
-        "since, and work that no one saved. Call it when asked to continue and no briefing is in context. "
-        "It usually needs no arguments.",
+        "since, work that no one saved, and a list of other threads. Call it when asked to continue and no "
+        "briefing on that task is in context. It usually needs no arguments.",
         ResumeArguments,
         ResumeResult,
         resume,

@@ -1,99 +1,17 @@
-"""Which sessions carry on from which work, and what a save covers. Pure functions of plain values.
+"""Leaves out what the saves cover, and joins the other sessions into chains.
 
-Every session is briefed, so being briefed proves nothing. The rules are generous in what they show
-together, and strict in what they hide.
+The rules are generous in what they show together, and strict in what they hide.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from .outline import Outline
+from .facts import Chain, Link, Saved, Touch, Visit
+from .ties import Ties
 
 # With this many requests, or this many messages and commands, a session is work even without an edit.
 _DISCUSSION_REQUESTS = 3
 _INVESTIGATION_STEPS = 8
-
-WasCommitted = Callable[[str, float, float], bool]
-"""Whether a file was committed between two times."""
-
-
-class Touch(NamedTuple):
-    """An edit. The name is relative to the worktree, and empty when it is not known."""
-
-    at: float
-    name: str
-
-
-class Visit(NamedTuple):
-    """A session, as far as it concerns one repository."""
-
-    session_id: str
-    outline: Outline
-    touches: tuple[Touch, ...]
-
-
-class Saved(NamedTuple):
-    """A checkpoint, as far as it concerns the sessions of one worktree."""
-
-    id: str
-    at: float
-    branch: str | None
-    session_id: str | None = None
-    files_touched: tuple[str, ...] = ()
-    is_typed_here: bool = False
-    """A person saved it from this worktree, outside any agent."""
-
-
-class Link(NamedTuple):
-    """The unsaved part of a session."""
-
-    visit: Visit
-    since: float
-    """What it did up to this time is in a checkpoint."""
-    is_guess: bool = False
-    """It only may carry on from what comes before it in its chain."""
-
-    @property
-    def began(self) -> float:
-        return max(self.since, self.visit.outline.started_at)
-
-    @property
-    def ended(self) -> float:
-        return self.visit.outline.last_active
-
-    @property
-    def touches(self) -> list[Touch]:
-        return [touch for touch in self.visit.touches if touch.at > self.since]
-
-    @property
-    def is_idle(self) -> bool:
-        """It was told to go on, and got nowhere."""
-        outline = self.visit.outline
-        return (
-            max(outline.worded_at, outline.planned_at, *outline.step_times) <= self.since and not self.touches
-        )
-
-
-class Chain(NamedTuple):
-    """Sessions that worked on one task, oldest first, and the checkpoint from which they carry on."""
-
-    checkpoint_id: str | None
-    links: list[Link]
-
-    @property
-    def ended(self) -> float:
-        return max(link.ended for link in self.links)
-
-    @property
-    def is_finished_script(self) -> bool:
-        return all(link.visit.outline.is_finished_script for link in self.links)
-
-    @property
-    def is_left_half_done(self) -> bool:
-        """The last of its sessions to edit anything was cut off."""
-        return any(
-            link.visit.outline.is_cut_off for link in [each for each in self.links if each.touches][-1:]
-        )
 
 
 class Chains(NamedTuple):
@@ -104,40 +22,39 @@ class Chains(NamedTuple):
     """The very latest session, if it was only a passing question."""
 
 
-def find_chains(visits: Sequence[Visit], saves: Sequence[Saved], was_committed: WasCommitted) -> Chains:
-    """Leave out what the saves cover, and join the rest."""
-    covered = _covered_until(visits, saves, was_committed)
-    links = [Link(visit, covered[visit.session_id]) for visit in visits]
+class _Saving(NamedTuple):
+    at: float
+    saver: Visit | None
+    touches: list[Touch]
+    thread: str | None = None
+
+
+def find_chains(ties: Ties) -> Chains:
+    """Each session joins the work that it surely or maybe carries on from, or begins its own."""
+    covered = _covered_until(ties)
+    links = [Link(visit, covered[visit.session_id]) for visit in ties.visits]
     links = sorted(filter(_has_news, links), key=lambda link: link.began)
     chain_of: dict[str, Chain] = {}
     earlier: list[Link] = []
-    for link in filter(_is_work, links):
-        sure = _surely_follows(link, earlier, saves, visits, was_committed)
-        before = sure or _may_follow(link, earlier, saves)
+    for link in filter(is_work, links):
+        sure = _sure_predecessor(ties, link, earlier)
+        before = sure or ties.may_follow(link, earlier)
         if isinstance(before, Link):
             chain = chain_of[before.visit.session_id]
         elif before:
-            chain = chain_of.setdefault(before.id, Chain(before.id, []))
+            chain = chain_of.setdefault(before.id, Chain(before, []))
         else:
             chain = Chain(None, [])
-        chain.links.append(link._replace(is_guess=bool(before and not sure)))
+        is_guess = bool(before) and not sure
+        is_weak = is_guess and isinstance(before, Saved) and not link.visit.outline.opens_briefly
+        chain.links.append(link._replace(is_guess=is_guess, is_weak_guess=is_weak))
         chain_of[link.visit.session_id] = chain
         earlier.append(link)
     work = list({id(chain): chain for chain in chain_of.values()}.values())
-    return Chains(work, _passing_question(links, saves))
+    return Chains(work, _passing_question(ties, links))
 
 
-def _has_news(link: Link) -> bool:
-    """After a save, a message alone is just "Saved."."""
-    outline = link.visit.outline
-    steps = [at for at in outline.step_times if at > link.since]
-    was_asked = any(at > link.since for at in outline.request_times)
-    return bool(
-        was_asked or link.touches or outline.planned_at > link.since or (steps and outline.is_cut_off)
-    )
-
-
-def _is_work(link: Link) -> bool:
+def is_work(link: Link) -> bool:
     """Anything more than a passing question."""
     outline = link.visit.outline
     requests = sum(at > link.since for at in outline.request_times)
@@ -147,123 +64,62 @@ def _is_work(link: Link) -> bool:
     return bool(link.touches) or outline.planned_at > link.since or is_substantial or may_be_unfinished
 
 
-def _passing_question(links: list[Link], saves: Sequence[Saved]) -> Link | None:
+def _has_news(link: Link) -> bool:
+    """After a save, a message alone is just "Saved."."""
+    outline = link.visit.outline
+    was_asked = any(at > link.since for at in outline.request_times)
+    was_busy = outline.is_cut_off and any(at > link.since for at in outline.step_times)
+    return was_asked or was_busy or bool(link.touches) or outline.planned_at > link.since
+
+
+def _passing_question(ties: Ties, links: list[Link]) -> Link | None:
     latest = max(links, key=lambda link: link.ended, default=None)
-    if latest is None or _is_work(latest) or any(saved.at > latest.ended for saved in saves):
+    if latest is None or is_work(latest) or any(saved.at > latest.ended for saved in ties.saves):
         return None
     return latest
 
 
-def _covered_until(
-    visits: Sequence[Visit], saves: Sequence[Saved], was_committed: WasCommitted
-) -> dict[str, float]:
+def _sure_predecessor(ties: Ties, link: Link, earlier: list[Link]) -> Link | Saved | None:
+    followed = (
+        each for each in reversed(earlier) if ties.surely_follows(link.visit, link.touches, each.visit)
+    )
+    return ties.named_by(link.visit) or next(followed, None) or ties.edited_on_from(link.touches)
+
+
+def _covered_until(ties: Ties) -> dict[str, float]:
     """A save covers its own session, and those from which that one surely carried on."""
-    typed_at = max((saved.at for saved in saves if saved.is_typed_here), default=0)
-    covered = {visit.session_id: typed_at for visit in visits}
-    for at, saver, touches in sorted(_savings(visits, saves), key=lambda saving: saving[0], reverse=True):
-        waiting = [(saver, touches)]
+    # A typed save is for the whole worktree. One that closes a task speaks only of that task.
+    typed = [each.at for each in ties.saves if each.is_typed and each.is_from_here and not each.is_done]
+    covered = {visit.session_id: max([visit.dismissed_at, *typed]) for visit in ties.visits}
+    for saving in sorted(_savings(ties), key=lambda saving: saving.at, reverse=True):
+        if saving.saver:
+            covered[saving.saver.session_id] = max(covered[saving.saver.session_id], saving.at)
+        waiting = [saving]
         while waiting:
-            visit, touches = waiting.pop()
-            if visit:
-                covered[visit.session_id] = max(covered[visit.session_id], at)
-            uncovered = (each for each in visits if covered[each.session_id] < each.outline.last_active <= at)
-            for each in uncovered:
-                if _takes_over(each, touches, was_committed) or (visit and _is_sequel(visit, each)):
-                    covered[each.session_id] = at
-                    waiting.append((each, each.touches))
+            step = waiting.pop()
+            for visit in ties.visits:
+                is_uncovered = covered[visit.session_id] < visit.outline.last_active <= saving.at
+                if is_uncovered and _carries_on_from(ties, step, visit):
+                    covered[visit.session_id] = saving.at
+                    waiting.append(_Saving(saving.at, visit, list(visit.touches)))
     return covered
 
 
-def _savings(
-    visits: Sequence[Visit], saves: Sequence[Saved]
-) -> Iterator[tuple[float, Visit | None, tuple[Touch, ...]]]:
-    """The time of each save, the session that made it, and the edits that it accounts for."""
-    for saved in saves:
-        saver = next((visit for visit in visits if _has_saved(visit, saved)), None)
-        yield saved.at, saver, _touches_of(saved, saver)
+def _carries_on_from(ties: Ties, saving: _Saving, earlier: Visit) -> bool:
+    if ties.surely_follows(saving.saver, saving.touches, earlier):
+        return True
+    # Two windows may be on one thread at once. Only a session that began later was told of the other.
+    began_later = saving.saver is None or saving.saver.outline.started_at >= earlier.outline.last_active
+    if not (saving.thread and began_later):
+        return False
+    its_checkpoint = ties.named_by(earlier) or ties.edited_on_from(earlier.touches)
+    return its_checkpoint is not None and its_checkpoint.thread == saving.thread
+
+
+def _savings(ties: Ties) -> Iterator[_Saving]:
+    for saved in ties.saves:
+        yield _Saving(saved.at, ties.saver_of(saved), ties.touches_of(saved), saved.thread)
     # The transcript knows of a save even when its checkpoint is gone, or went to another project.
-    for visit in visits:
+    for visit in ties.visits:
         for save in visit.outline.saves[-1:]:
-            yield save.at, visit, tuple(touch for touch in visit.touches if touch.at <= save.at)
-
-
-def _has_saved(visit: Visit, saved: Saved) -> bool:
-    in_transcript = any(save.checkpoint_id == saved.id for save in visit.outline.saves)
-    return in_transcript or saved.session_id == visit.session_id
-
-
-def _touches_of(saved: Saved, saver: Visit | None) -> tuple[Touch, ...]:
-    edits = [touch for touch in (saver.touches if saver else ()) if touch.at <= saved.at]
-    return (*edits, *(Touch(saved.at, name) for name in saved.files_touched))
-
-
-def _takes_over(earlier: Visit, touches: Sequence[Touch], was_committed: WasCommitted) -> bool:
-    """Whether the edits came after the session, and changed a file that it left uncommitted."""
-    return _edits_leftovers(earlier.touches, earlier.outline.last_active, touches, was_committed)
-
-
-def _edits_leftovers(
-    left: Sequence[Touch], left_at: float, touches: Sequence[Touch], was_committed: WasCommitted
-) -> bool:
-    last_edits = {touch.name: touch.at for touch in left if touch.name}
-    return any(
-        touch.at > left_at and not was_committed(touch.name, last_edits[touch.name], touch.at)
-        for touch in touches
-        if touch.name in last_edits
-    )
-
-
-def _is_sequel(visit: Visit, earlier: Visit) -> bool:
-    """A fork repeats its parent's events. A session may also open with the plan that another one wrote."""
-    is_fork = visit.outline.started_at == earlier.outline.started_at
-    return is_fork or not set(visit.outline.plans).isdisjoint(earlier.outline.plans)
-
-
-def _surely_follows(
-    link: Link,
-    earlier: list[Link],
-    saves: Sequence[Saved],
-    visits: Sequence[Visit],
-    was_committed: WasCommitted,
-) -> Link | Saved | None:
-    newest_first = sorted(saves, key=lambda saved: saved.at, reverse=True)
-    if own := next((saved for saved in newest_first if _has_saved(link.visit, saved)), None):
-        return own
-    for each in reversed(earlier):
-        if _is_sequel(link.visit, each.visit) or _takes_over(each.visit, link.touches, was_committed):
-            return each
-    for saved in newest_first if link.touches else ():
-        saver = next((visit for visit in visits if _has_saved(visit, saved)), None)
-        if _edits_leftovers(_touches_of(saved, saver), saved.at, link.touches, was_committed):
-            return saved
-    return None
-
-
-def _may_follow(link: Link, earlier: list[Link], saves: Sequence[Saved]) -> Link | Saved | None:
-    """The work that was the latest when the session began, if the session looks like its next one."""
-    outline = link.visit.outline
-    sessions = [each for each in earlier if not each.visit.outline.is_finished_script]
-    everything: list[Link | Saved] = [*sessions, *saves]
-    done_before = [each for each in everything if _end(each) <= link.began]
-    on_branch = [each for each in done_before if _may_share_branch(_branch(each), outline.branch)]
-    if outline.opens_briefly:
-        return max(on_branch or done_before, key=_end, default=None)
-    latest = max(on_branch, key=_end, default=None)
-    if latest is None or outline.is_finished_script:
-        return None
-    rivals = (each for each in sessions if _may_share_branch(_branch(each), outline.branch))
-    is_next = not any(each.began > _end(latest) for each in rivals)
-    was_left_open = isinstance(latest, Saved) or latest.visit.outline.is_cut_off
-    return latest if is_next and was_left_open else None
-
-
-def _end(work: Link | Saved) -> float:
-    return work.ended if isinstance(work, Link) else work.at
-
-
-def _branch(work: Link | Saved) -> str | None:
-    return work.visit.outline.branch if isinstance(work, Link) else work.branch
-
-
-def _may_share_branch(one: str | None, other: str | None) -> bool:
-    return one == other or one is None or other is None
+            yield _Saving(save.at, visit, [touch for touch in visit.touches if touch.at <= save.at])

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from ..clients import Command, Edit, Ending, Event, Message, Plan, Request, Session, Summary, Todo, Todos
 from ..text import one_line
-from .chains import Link
+from .facts import Link
 from .masking import masked, masked_line
 from .results import Run, commits_of, runs_of, worth_telling
+from .scan import Scan
 from .scope import File, Scope
 from .wording import answers, is_filler
 
+_MAX_SESSIONS = 8
 _MAX_REQUESTS = 200
 _MAX_MESSAGES = 8
 _LONG_BYTES = 12_000
@@ -80,6 +82,20 @@ class Reading(NamedTuple):
     transcript: str
     link: Link
     session: Session
+
+
+def read_extracts(links: Sequence[Link], scan: Scan, scope: Scope, *, quote_output: bool) -> list[Extract]:
+    """The words of a chain's sessions. Of a long chain, those of the first and the latest."""
+    middle = [link for link in links[1:-1] if not link.is_idle]
+    told = [*links[:1], *middle[-(_MAX_SESSIONS - 2) :], *links[1:][-1:]]
+    sessions = [scan.sessions[link.visit.session_id] for link in told]
+    readings = [
+        Reading(found.client, found.source.path, link, scan.read(found))
+        for link, found in zip(told, sessions, strict=True)
+    ]
+    extracts = extracts_of(readings, scope, quote_output=quote_output)
+    left_out = max(len(middle) - (_MAX_SESSIONS - 2), 0)
+    return [*(first._replace(sessions_left_out=left_out) for first in extracts[:1]), *extracts[1:]]
 
 
 def extracts_of(readings: Sequence[Reading], scope: Scope, *, quote_output: bool) -> list[Extract]:

@@ -3,7 +3,7 @@
 import zlib
 from typing import Any, NamedTuple
 
-from ..clients import Command, Edit, Ending, Message, Plan, Request, Save, Session, Todos
+from ..clients import Command, Edit, Ending, Message, Opening, Plan, Request, Save, Session, Todos
 from .wording import is_a_word_or_two, is_filler
 
 _MAX_EDITS = 1000
@@ -35,6 +35,7 @@ class Outline(NamedTuple):
     edits: tuple[Edit, ...]
     """The first and the last of each file."""
     saves: tuple[Save, ...]
+    openings: tuple[Opening, ...]
 
     @property
     def is_cut_off(self) -> bool:
@@ -69,6 +70,7 @@ def outline_of(session: Session) -> Outline | None:
         call_ids=session.call_ids[-_MAX_CALL_IDS:],
         edits=_first_and_last(session.of(Edit))[-_MAX_EDITS:],
         saves=tuple(session.of(Save)),
+        openings=tuple(session.of(Opening)),
     )
 
 
@@ -76,7 +78,9 @@ def outline_from_json(fields: list[Any]) -> Outline:
     """JSON has made lists of the tuples."""
     stored = Outline._make(tuple(field) if isinstance(field, list) else field for field in fields)
     return stored._replace(
-        edits=tuple(map(Edit._make, stored.edits)), saves=tuple(map(Save._make, stored.saves))
+        edits=tuple(map(Edit._make, stored.edits)),
+        saves=tuple(map(Save._make, stored.saves)),
+        openings=tuple(map(Opening._make, stored.openings)),
     )
 
 

@@ -1,5 +1,6 @@
 """What the repository's history says of a session: its branch, and whether its edits were committed."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 from session_handoff_gitsync.checkout import Checkout, GitError
@@ -11,8 +12,8 @@ from .outline import Outline
 class Past:
     """Git is asked only when an answer is needed. When it cannot answer, nothing counts as committed."""
 
-    def __init__(self, checkout: Checkout | None, since: float) -> None:
-        self._checkout, self._since = checkout, since
+    def __init__(self, open_checkout: Callable[[], Checkout | None], since: float) -> None:
+        self._open_checkout, self._since = open_checkout, since
 
     def was_committed(self, name: str, edited_at: float, before: float) -> bool:
         """Whether a commit took the file between the two times. Git counts whole seconds."""
@@ -34,6 +35,13 @@ class Past:
             return outline  # Within one second, it is not known which came first.
         branch = later[0].left if later else self._checkout.branch
         return outline._replace(branch=branch, is_branch_known=True)
+
+    @cached_property
+    def _checkout(self) -> Checkout | None:
+        try:
+            return self._open_checkout()
+        except (GitError, OSError):
+            return None
 
     @cached_property
     def _switches(self) -> list[Switch]:

@@ -1,5 +1,6 @@
 """Finds the sessions that worked in a worktree, and outlines each."""
 
+import math
 import time
 from itertools import islice
 from typing import NamedTuple
@@ -19,6 +20,7 @@ _KEPT_IN_MEMORY = 4
 # A transcript below this size is as quick to read as its outline.
 _WORTH_AN_OUTLINE_BYTES = 250_000
 _OUTLINES = "outlines-1"  # The number changes with the fields of an Outline.
+_FILE_TIME_LAG_SECONDS = 2
 _FLUSH_WAITS, _FLUSH_SECONDS = 5, 0.1
 
 
@@ -31,13 +33,16 @@ class Found(NamedTuple):
 
 
 class Scan:
-    """The worktree's sessions since a time, newest first, without the caller's own."""
+    """The worktree's sessions since a time, without the caller's own."""
 
-    def __init__(self, scope: Scope, since: float, caller: Caller) -> None:
-        self._scope, self._since, self._caller = scope, since, caller
+    def __init__(self, scope: Scope, since: float, caller: Caller, *, reach: float = math.inf) -> None:
+        """`reach` leaves out the sessions that are more than so many seconds older than the newest."""
+        self._scope, self._caller, self._reach = scope, caller, reach
+        self.since = since
         self._read: dict[Source, Session] = {}
         self._outlines: dict[Source, Outline | None] = {}
-        self.sessions: list[Found] = []
+        self.sessions: dict[str, Found] = {}
+        """By their ids."""
         self.own: Found | None = None
         """The caller's session, if it is known by the id of its call."""
         self.is_complete = True
@@ -45,7 +50,7 @@ class Scan:
         self._scan()
         # A client may write its transcript in batches, so the call that marks the caller's may not be in yet.
         for _ in range(_FLUSH_WAITS if caller.call_id else 0):
-            if self.own or all(found.client != caller.client for found in self.sessions):
+            if self.own or all(found.client != caller.client for found in self.sessions.values()):
                 break
             time.sleep(_FLUSH_SECONDS)
             self._scan()
@@ -55,8 +60,10 @@ class Scan:
         return self._session(CLIENTS[found.client], found.source)
 
     def _scan(self) -> None:
-        self.sessions, bytes_left = [], _MAX_BYTES_READ
+        self.sessions, bytes_left = {}, _MAX_BYTES_READ
         for client, source in self._sources():
+            if source.modified < self.since - _FILE_TIME_LAG_SECONDS:
+                break
             if source not in self._outlines and not self._load_outline(source):
                 if bytes_left <= 0:
                     self.is_complete = False
@@ -66,15 +73,15 @@ class Scan:
             outline = self._outlines[source]
             if outline and self._caller.call_id in outline.call_ids:
                 self.own = Found(client.name, source, outline)
-            elif outline and outline.last_active > self._since and self._scope.has_session(outline):
-                self.sessions.append(Found(client.name, source, outline))
-        self.sessions.sort(key=lambda found: found.outline.last_active, reverse=True)
+            elif outline and outline.last_active > self.since and self._scope.has_session(outline):
+                self.sessions.setdefault(source.session_id, Found(client.name, source, outline))
+                self.since = max(self.since, min(outline.last_active, time.time()) - self._reach)
 
     def _sources(self) -> list[tuple[Client, Source]]:
         sources = []
         for client in CLIENTS.values():
             for home in homes_of(client):
-                search = Search(home, self._scope.root, self._scope.siblings, self._since)
+                search = Search(home, self._scope.root, self._scope.siblings, self.since)
                 found = list(islice(client.reader.find(search), _MAX_SESSIONS + 1))
                 self.is_complete &= len(found) <= _MAX_SESSIONS
                 sources += [(client, each) for each in found if each.session_id != self._caller.session_id]

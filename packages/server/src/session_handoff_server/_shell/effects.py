@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
-from ..clients import Command, Edit, Event, Save, Session, checkpoint_id_in
+from ..clients import Command, Edit, Event, Opening, Save, Session, checkpoint_id_in
 from .kinds import edits_in_place, git_verb, only_reads
 from .steps import Step, steps_of
 
 _MAY_WRITE = re.compile(
-    r">\s*[^&\s]|\b(?:g?sed|perl|tee|cp|mv|rm|touch|patch|apply|checkpoint)\b|write|open\(", re.I
+    r">\s*[^&\s]|\b(?:g?sed|perl|tee|cp|mv|rm|touch|patch|apply|checkpoint|resume)\b|write|open\(", re.I
 )
 _SCRIPT_WRITES = re.compile(
     r"""\.write_(?:text|bytes)\(|writeFile(?:Sync)?\(|open\([^()\n]{1,200}, *["'][wa]"""
@@ -29,7 +29,7 @@ def with_shell_effects(session: Session) -> Session:
     return session._replace(events=tuple(events))
 
 
-def _effects(command: Command) -> Iterator[Edit | Save]:
+def _effects(command: Command) -> Iterator[Event]:
     steps = steps_of(command.text)
     if command.exit_code != 0:
         # Any step may be the one that failed, and so may not have written what it names.
@@ -44,6 +44,8 @@ def _effects(command: Command) -> Iterator[Edit | Save]:
             continue
         if step.program == "cd":
             folder = _path(folder, step.words[-1]) if step.words[1:] else None
+        elif name := _opened_by(step):
+            yield Opening(command.at, name)
         elif _writes_unnamed_files(step, command.text):
             yield Edit(command.at, "", command.cwd)
         for name in (*step.written, *_named_files(step)):
@@ -67,6 +69,14 @@ def _has_saved(steps: list[Step], output: str) -> bool:
             is_status_its_own = all(each.then == "&&" for each in steps[number:-1]) and steps[-1].then != "&"
             return is_status_its_own or bool(checkpoint_id_in(output))
     return False
+
+
+def _opened_by(step: Step) -> str | None:
+    """The name in `session-handoff resume NAME`."""
+    match step.program, *step.words[1:]:
+        case "session-handoff", "resume", name, *_ if not name.startswith("-"):
+            return name
+    return None
 
 
 def _named_files(step: Step) -> list[str]:

@@ -8,6 +8,7 @@ from ._hooks import HookEvent, HookKind, Reply
 
 _EVENT_NAMES: dict[HookKind, str] = {
     "started": "SessionStart",
+    "resumed": "SessionStart",
     "prompted": "UserPromptSubmit",
     "compacted": "SessionStart",
     "turn_ended": "Stop",
@@ -29,6 +30,7 @@ def read(payload: Mapping[str, Any]) -> HookEvent | None:
         transcript=texts.get("transcript_path", ""),
         context_window=_context_window(payload),
         may_continue=not (was_continued or refuses_saves),
+        after_clear=payload.get("source") == "clear",
     )
 
 
@@ -51,6 +53,8 @@ def _kind(payload: Mapping[str, Any]) -> HookKind | None:
             return "started"
         case {"hook_event_name": "SessionStart", "source": "compact"}:
             return "compacted"
+        case {"hook_event_name": "SessionStart", "source": "resume"}:
+            return "resumed"
         case {"hook_event_name": "UserPromptSubmit"}:
             return "prompted"
         case {"hook_event_name": "Stop"}:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-HookKind = Literal["started", "prompted", "compacted", "turn_ended"]
+HookKind = Literal["started", "resumed", "prompted", "compacted", "turn_ended"]
 
 
 class HookEvent(NamedTuple):
@@ -18,6 +18,10 @@ class HookEvent(NamedTuple):
     """The size of the model's context in tokens, if the client says."""
     may_continue: bool = True
     """At the end of a turn: whether the agent may be asked to go on and save."""
+    after_clear: bool = False
+    """At a start: whether the session takes the place of one that the user cleared."""
+    window: str | None = None
+    """Something that stays the same in one terminal across a clear, if the client reveals any."""
 
 
 class Reply(NamedTuple):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from ._session import (
@@ -11,6 +11,7 @@ from ._session import (
     Ending,
     Event,
     Message,
+    Opening,
     Plan,
     Request,
     Save,
@@ -41,7 +42,8 @@ class Recorder:
         self.cwd = ""
         self.branch: str | None = None
         self.is_branch_current = False
-        self.ending: Ending = "finished"
+        self._ending: Ending = "finished"
+        self._last_stop: Ending = "finished"
         self.is_scripted = False
         self.call_ids: list[str] = []
         self.in_plan_mode = False
@@ -54,6 +56,17 @@ class Recorder:
         self._events: dict[int, Event] = {}
         self._count = 0
         self._commands: dict[object, int] = {}
+
+    @property
+    def ending(self) -> Ending:
+        """How the session would have ended, if this record were its last."""
+        return self._ending
+
+    @ending.setter
+    def ending(self, ending: Ending) -> None:
+        self._ending = ending
+        if ending != "open":
+            self._last_stop = ending
 
     def move_to(self, cwd: object) -> None:
         """Note the working directory."""
@@ -90,10 +103,12 @@ class Recorder:
         if words := _text(text):
             self._add(Summary(self.now, words, kind))
 
-    def tool_result(self, tool: str, result: str) -> None:
+    def tool_result(self, tool: str, arguments: Mapping[str, object], result: str) -> None:
         """An MCP tool answered without an error. Only our own matter, under whatever prefix."""
         if tool.endswith("memory_checkpoint"):
             self._add(Save(self.now, checkpoint_id_in(result)))
+        elif tool.endswith("memory_resume") and (name := arguments.get("thread")):
+            self._add(Opening(self.now, str(name)))
 
     def fail(self, error: object) -> None:
         """The turn ended in an error. Its code or its message tells a limit from any other."""
@@ -159,6 +174,7 @@ class Recorder:
             branch=self.branch if isinstance(self.branch, str) and self.branch not in ("", "HEAD") else None,
             is_branch_current=self.is_branch_current,
             ending=self.ending,
+            last_stop=self._last_stop,
             is_scripted=self.is_scripted,
             call_ids=tuple(map(str, self.call_ids)),
             in_plan_mode=self.in_plan_mode,

@@ -82,7 +82,14 @@ class Save(NamedTuple):
     checkpoint_id: str
 
 
-Event = Request | Message | Edit | Command | Plan | Todos | Summary | Save
+class Opening(NamedTuple):
+    """The session asked for a piece of work by its name, handle or checkpoint id."""
+
+    at: float
+    name: str
+
+
+Event = Request | Message | Edit | Command | Plan | Todos | Summary | Save | Opening
 _Kind = TypeVar("_Kind", bound=Event)
 
 
@@ -106,6 +113,8 @@ class Session(NamedTuple):
     is_branch_current: bool = False
     """The client records the branch at every step, so `branch` is where the session ended."""
     ending: Ending = "finished"
+    last_stop: Ending = "finished"
+    """How the last turn that did end ended, even if another has begun."""
     is_scripted: bool = False
     """A program started it, and no person was watching."""
     call_ids: tuple[str, ...] = ()

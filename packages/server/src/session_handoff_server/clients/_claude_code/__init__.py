@@ -1,9 +1,7 @@
 """Claude Code."""
 
-from .. import _common_dialect
 from .._client import Client, McpHabits
-from .._hooks import Dialect
-from . import setup, transcript
+from . import hooks, setup, transcript
 from .folders import NAME, home
 
 CLIENT = Client(
@@ -12,7 +10,7 @@ CLIENT = Client(
     program="claude",
     home=home,
     reader=transcript,
-    dialect=Dialect(_common_dialect.read, _common_dialect.write),
+    dialect=hooks.DIALECT,
     setup=setup.describe,
     # The server's own CLAUDE_CODE_SESSION_ID goes stale at the first /clear, so a call is known by its id.
     mcp=McpHabits(

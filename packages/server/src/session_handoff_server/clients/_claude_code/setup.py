@@ -11,6 +11,8 @@ _HOOKS = Hooks(
     groups=(
         HookGroup("SessionStart", timeout=30, matcher="startup|clear|compact"),
         HookGroup("Stop", timeout=10),
+        HookGroup("SessionStart", timeout=30, matcher="resume"),
+        HookGroup("UserPromptSubmit", timeout=10),
     ),
     client=None,
     off_switch="disableAllHooks",

@@ -41,7 +41,7 @@ class Tools:
         elif name in _EDITORS:
             self._recorder.edit(arguments.get("file_path") or arguments["notebook_path"])
         elif name.startswith("mcp__"):
-            self._recorder.tool_result(name, text)
+            self._recorder.tool_result(name, arguments, text)
         else:
             self._other_result(name, arguments, detail)
 

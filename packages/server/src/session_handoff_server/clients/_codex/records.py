@@ -114,9 +114,9 @@ class Parser:
             case "CommandExecution" | "exec_command_end":
                 self._commands.ended(step)
             case "McpToolCall" if step["status"] == "completed":
-                self._tool_result(step["tool"], step["result"])
+                self._tool_result(step, step["result"])
             case "mcp_tool_call_end" if "Ok" in step["result"]:
-                self._tool_result(step["invocation"]["tool"], step["result"]["Ok"])
+                self._tool_result(step["invocation"], step["result"]["Ok"])
             case _:
                 self.recorder.unknown_records += 1
 
@@ -137,9 +137,9 @@ class Parser:
             self._answered.add(question)
             self.recorder.request(answer, question=question)
 
-    def _tool_result(self, tool: str, result: dict[str, Any]) -> None:
+    def _tool_result(self, call: dict[str, Any], result: dict[str, Any]) -> None:
         if not result.get("isError"):
-            self.recorder.tool_result(tool, text_of(result["content"]))
+            self.recorder.tool_result(call["tool"], call.get("arguments") or {}, text_of(result["content"]))
 
     def _raw_item(self, item: dict[str, Any]) -> None:
         """To-do lists, running commands, and much else in older versions have no event of their own."""

@@ -26,7 +26,7 @@ _SUBAGENT = rb'"source": ?\{ ?"(subagent|internal)"'
 
 def wrote(path: str) -> bool:
     """Whether the file is a rollout."""
-    return b'"session_meta"' in _disk.peek(path, 200)
+    return os.path.basename(path).startswith("rollout-") or b'"session_meta"' in _disk.peek(path, 200)
 
 
 def find(search: Search) -> Iterator[Source]:

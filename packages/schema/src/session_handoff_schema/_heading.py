@@ -1,0 +1,77 @@
+"""A quick look at a checkpoint file: the few keys that place it, without checking the rest."""
+
+import functools
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from . import _yaml
+from ._errors import InvalidCheckpoint
+from ._ids import thread_name
+from ._text import as_text
+
+
+class Heading(NamedTuple):
+    """Each field means what it does in a Checkpoint. One that is missing or unfit has its default."""
+
+    thread: str | None = None
+    done: bool = False
+    parents: tuple[str, ...] = ()
+    folder: str | None = None
+    objective: str | None = None
+    created_at: str | None = None
+    source_client: str | None = None
+    session_id: str | None = None
+    files_touched: tuple[str, ...] = ()
+
+
+def read_heading(content: str | bytes, keys: tuple[str, ...] = Heading._fields) -> Heading:
+    """The heading, with only these keys filled in. Fewer keys are quicker.
+
+    Raises:
+        InvalidCheckpoint: Not even these keys can be read.
+    """
+    try:
+        values = _load_keys(as_text(content), keys)
+    except ValueError as error:
+        raise InvalidCheckpoint(str(error)) from None
+    return Heading(
+        thread=thread_name(_text(values, "thread") or "") or None,
+        done=is_true(values.get("done")),
+        parents=_texts(values, "parents"),
+        folder=_text(values, "folder"),
+        objective=_text(values, "objective"),
+        created_at=_text(values, "created_at"),
+        source_client=_text(values, "source_client"),
+        session_id=_text(values, "session_id"),
+        files_touched=_texts(values, "files_touched"),
+    )
+
+
+def is_true(value: object) -> bool:
+    """The spellings of true that pydantic takes."""
+    return str(value).lower() in ("true", "t", "yes", "y", "on", "1")
+
+
+def _load_keys(text: str, keys: tuple[str, ...]) -> dict[str, Any]:
+    """In a file laid out as we write it, each key starts a line, so the others need no parsing."""
+    if not text.startswith("format:"):
+        return _yaml.load(text)
+    blocks = _blocks_of(keys).findall(text)
+    return _yaml.load("\n".join(blocks)) if blocks else {}
+
+
+@functools.cache
+def _blocks_of(keys: tuple[str, ...]) -> re.Pattern[str]:
+    """A key's line, and the lines below it that are indented, blank or list items."""
+    return re.compile(rf"\n((?:{'|'.join(keys)}):.*(?:\n(?![A-Za-z]).*)*)")
+
+
+def _text(values: Mapping[str, Any], key: str) -> str | None:
+    value = values.get(key)
+    return value if isinstance(value, str) and value else None
+
+
+def _texts(values: Mapping[str, Any], key: str) -> tuple[str, ...]:
+    value = values.get(key)
+    return tuple(item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str))

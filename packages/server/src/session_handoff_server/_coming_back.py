@@ -1,0 +1,63 @@
+"""Tells a session, once, what happened on its task while it was idle.
+
+This runs before every prompt. It imports more only as each step finds that there may be something to say.
+"""
+
+import os
+import time
+from pathlib import Path
+
+from session_handoff_store.config import Config
+
+from ._folders import folder_of_call, is_project_folder, worktree_of
+from ._windows import told_until
+from .clients import CLIENTS, Client, HookEvent, Reply, Request, Search, Session
+from .homes import homes_of
+
+_PROMPT_SECONDS = 60
+_FILE_TIME_LAG_SECONDS = 2
+
+
+def welcome_back(config: Config, client: Client, event: HookEvent) -> Reply:
+    """The note, or nothing."""
+    folder = folder_of_call(None, event.folder)
+    if config.auto_resume == "none" or not event.session_id or not is_project_folder(folder):
+        return Reply()
+    idle_since = _idle_since(client.reader.glance(event.transcript))
+    if not idle_since:
+        return Reply()
+    since, root = max(idle_since, told_until(event.session_id)), worktree_of(folder) or folder
+    projects = _projects_saved_to(config, since)
+    if not (projects or (config.recover_unsaved and _has_other_session(root, since, event.session_id))):
+        return Reply()
+    from ._meanwhile import Absence, tell_of
+
+    return tell_of(config, Absence(client, event, root, idle_since, since, projects))
+
+
+def _idle_since(session: Session) -> float:
+    """The time of its last event, other than the prompt that is being sent, which may already be recorded."""
+    events = list(session.events)
+    if session.ending == "open" and events and isinstance(events[-1], Request):
+        events = events[:-1] if events[-1].at > time.time() - _PROMPT_SECONDS else events
+    return events[-1].at if events else 0
+
+
+def _projects_saved_to(config: Config, since: float) -> list[str]:
+    """A folder's time changes with each file that is added to it, by a save or by a pull."""
+    projects = config.data_repo_path / "projects"
+    changed = []
+    for name in os.listdir(projects) if projects.is_dir() else ():
+        folder = os.path.join(projects, name, "checkpoints")
+        if os.path.isdir(folder) and os.path.getmtime(folder) > since - _FILE_TIME_LAG_SECONDS:
+            changed.append(name)
+    return changed
+
+
+def _has_other_session(root: Path, since: float, own_id: str) -> bool:
+    searches = (
+        (client, Search(home, root, since=since)) for client in CLIENTS.values() for home in homes_of(client)
+    )
+    return any(
+        each.session_id != own_id for client, search in searches for each in client.reader.find(search)
+    )

@@ -1,0 +1,174 @@
+"""All the work that a call can see: the checkpoints of each thread, with the sessions that nobody saved."""
+
+import os
+from functools import cached_property
+
+from session_handoff_schema import Checkpoint, thread_name
+from session_handoff_store.checkpoints import Entry
+
+from .._call import Call
+from .._folders import subfolder_of
+from .._recovery.facts import Chain, Saved, handle_of
+from .._recovery.gathering import believable_time, plain_objective
+from .._recovery.recovery import REACH_SECONDS, Recovery
+from .catalog import Head, key_of
+from .lead import is_same_area
+from .rules import newest_state
+from .work import Work
+
+_NEWEST_HEADS = 12
+
+
+class Board:
+    """A project may have hundreds of threads, so their checkpoints are loaded only as they are needed."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        own = call.heads(call.project_id)
+        # A repository may have saved to other projects too, and that work stays in sight.
+        others = [head for head in call.heads_of_repository if head.project_id != call.project_id]
+        self._heads = sorted([*own, *others], key=lambda head: head.entry, reverse=True)
+        self._by_key = {(h.project_id, key_of(h.entry.id, h.thread, h.folder)): h for h in self._heads}
+        self._states: dict[Entry, Checkpoint | None] = {}
+        newest = self._state(self._heads[0]) if self._heads else None
+        self._last_saved = self._time_of(newest) if newest else 0
+        self.recovery: Recovery | None = None
+        if call.config.recover_unsaved and call.place:
+            root = call.place.root
+            self.recovery = Recovery(call, root, last_saved=self._last_saved, newest_of=self._entry_named)
+
+    def recent(self) -> list[Work]:
+        """The open work that may lead or be listed, the latest first."""
+        still_open = [head for head in self._heads if not head.is_done]
+        on_branch = [head for head in still_open if self._call.tags.branch in head.entry.id]
+        in_area = [head for head in on_branch if is_same_area(head.folder, self._call.subfolder)]
+        works = self._works([*still_open[:_NEWEST_HEADS], *on_branch[:1], *in_area[:1]])
+        last_activity = max([self._last_saved, *(work.last_active for work in works)])
+        return [work for work in works if work.last_active >= last_activity - REACH_SECONDS]
+
+    def everything(self, *, closed_too: bool = False) -> list[Work]:
+        """All open work however old, the latest first."""
+        return self._works([head for head in self._heads if closed_too or not head.is_done])
+
+    def count_open(self) -> int:
+        """How many pieces of work `everything` holds."""
+        saved = sum(not head.is_done for head in self._heads)
+        return saved + sum(work.checkpoint is None for work in self._unsettled)
+
+    def named(self, name: str) -> Work | None:
+        """The work with this thread name or handle."""
+        wanted = thread_name(name)
+        entry = self._entry_named(name)
+        if checkpoint := entry and self._call.store.load(entry):
+            return self.work_of(checkpoint)
+        for work in self._with_sessions:
+            if wanted in (work.name, *(handle_of(link.visit.session_id) for link in work.links)):
+                return work
+        return None
+
+    def work_of(self, checkpoint: Checkpoint) -> Work:
+        """The newest state of the checkpoint's task, with the sessions that carry on from that."""
+        state = self._newest_of(checkpoint)
+        with_sessions = (each for each in self._with_sessions if each.checkpoint == state)
+        return next(with_sessions, None) or Work(state, self._time_of(state))
+
+    def work_of_session(self, session_id: str) -> Work | None:
+        """The work that a session's unsaved part belongs to."""
+        return next((each for each in self._with_sessions if each.has_session(session_id)), None)
+
+    def work_of_window(self, sessions: list[str]) -> Work | None:
+        """What the latest of a window's sessions that did any work was working on."""
+        if self.recovery is None:
+            return self._last_saved_by(sessions)
+        ties = self.recovery.ties
+        visits = {visit.session_id: visit for visit in ties.visits}
+        named = {each: ties.named_by(visits[each]) for each in sessions if each in visits}
+        saved_there = {saved.id for saved in named.values() if saved}
+        for session_id in sessions:
+            if work := self.work_of_session(session_id):
+                is_its_own = bool(work.checkpoint and work.checkpoint.id in saved_there)
+                return work.as_seen_from(sessions, saved_there=is_its_own)
+            checkpoint = self._load(named.get(session_id))
+            if work := self.work_of(checkpoint) if checkpoint else self._last_saved_by([session_id]):
+                return work.as_seen_from(sessions, saved_there=True)
+        return None
+
+    def _last_saved_by(self, sessions: list[str]) -> Work | None:
+        entry = next(filter(None, map(self._call.last_save_of_session, sessions)), None)
+        checkpoint = self._call.store.load(entry) if entry else None
+        return self.work_of(checkpoint) if checkpoint else None
+
+    def _works(self, heads: list[Head]) -> list[Work]:
+        saved = [self.work_of(state) for state in map(self._state, heads) if state]
+        works = {(work.name, work.last_id): work for work in (*saved, *self._unsettled)}
+        return sorted(works.values(), key=lambda work: work.last_active, reverse=True)
+
+    @cached_property
+    def _unsettled(self) -> list[Work]:
+        """Work that nobody saved is over once its edits are committed and later work exists."""
+        works = self._with_sessions
+        by_people = (work.last_active for work in works if not work.is_finished_script)
+        latest = max([self._last_saved, *by_people])
+        return [
+            work for work in works if work.checkpoint or work.last_active >= latest or self._is_open(work)
+        ]
+
+    def _is_open(self, work: Work) -> bool:
+        if all(link.is_idle for link in work.links):
+            return False  # "Continue" against a limit holds nothing to come back to.
+        return not (self.recovery and self.recovery.is_committed(work.links))
+
+    @cached_property
+    def _with_sessions(self) -> list[Work]:
+        works: dict[str, Work] = {}
+        for work in map(self._work_of_chain, self.recovery.chains if self.recovery else ()):
+            key = work.checkpoint.id if work.checkpoint else work.last_id
+            links = (*works[key].links, *work.links) if key in works else work.links
+            works[key] = work._replace(links=tuple(sorted(links, key=lambda link: link.began)))
+        return list(works.values())
+
+    def _work_of_chain(self, chain: Chain) -> Work:
+        began_in = next(iter(chain.links[0].visit.outline.folders), "")
+        folder = subfolder_of(os.path.realpath(began_in), self._call.place.root) if self._call.place else None
+        work = Work(None, 0, tuple(chain.links), folder)
+        checkpoint = self._load(chain.saved)
+        state = self._newest_of(checkpoint) if checkpoint else None
+        # Sessions that are older than the task's newest save, or follow its end, are not its next step.
+        if state is None or state.done or self._time_of(state) > chain.ended:
+            return work.without_checkpoint()
+        return work._replace(checkpoint=state, saved_at=self._time_of(state))
+
+    def _newest_of(self, checkpoint: Checkpoint) -> Checkpoint:
+        """Without a name, a newer checkpoint is of the same task only if its objective is the same."""
+        key = key_of(checkpoint.id, checkpoint.thread, checkpoint.folder)
+        head = self._by_key.get((checkpoint.project_id, key))
+        state = self._state(head) if head else None
+        if state is None:
+            return checkpoint
+        is_same = checkpoint.thread or plain_objective(state.objective) == plain_objective(
+            checkpoint.objective
+        )
+        return state if is_same else checkpoint
+
+    def _entry_named(self, name: str) -> Entry | None:
+        wanted = thread_name(name)
+        fitting = [head for head in self._heads if wanted in _names_of(head)]
+        fitting.sort(key=lambda head: head.project_id != self._call.project_id)
+        state = self._state(fitting[0]) if fitting else None
+        return Entry(state.id, state.project_id) if state else None
+
+    def _state(self, head: Head) -> Checkpoint | None:
+        if head.entry not in self._states:
+            self._states[head.entry] = newest_state(self._call.store, head)
+        return self._states[head.entry]
+
+    def _load(self, saved: Saved | None) -> Checkpoint | None:
+        return self._call.store.load(Entry(saved.id, saved.project_id)) if saved else None
+
+    def _time_of(self, checkpoint: Checkpoint) -> float:
+        entry = Entry(checkpoint.id, checkpoint.project_id)
+        return believable_time(self._call.store, entry, checkpoint.created_at.timestamp())
+
+
+def _names_of(head: Head) -> tuple[str | None, ...]:
+    return head.thread, handle_of(head.entry.id), head.entry.id.lower()

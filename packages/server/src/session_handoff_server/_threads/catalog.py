@@ -1,0 +1,100 @@
+"""The newest checkpoint of each piece of work in a project, without reading them all each time."""
+
+import os
+import zlib
+from typing import NamedTuple
+
+from session_handoff_schema import Heading
+from session_handoff_store.checkpoints import Entry, Store
+
+from .._state import read_state, write_state
+
+_KEYS = ("thread", "done", "parents", "folder")
+_INDEX = "threads-1"  # The number changes with the fields of a Head.
+_WORTH_INDEXING = 40
+_MAX_TIPS = 10
+# Where the worktree's tag and the branch's stand in an id.
+_WORKTREE, _BRANCH = slice(29, 37), slice(37, 45)
+
+
+class Head(NamedTuple):
+    """A thread, or the unnamed checkpoints of one branch and folder."""
+
+    project_id: str
+    thread: str | None
+    folder: str | None
+    is_done: bool
+    tips: list[str]
+    """The checkpoints that no other one follows, newest first. Two machines that saved apart make two."""
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(self.tips[0], self.project_id)
+
+
+class _Summary(NamedTuple):
+    """What the first files of a folder come to."""
+
+    files: int
+    heads: dict[str, Head]
+    unreadable: dict[str, float]
+    """The time of each file that could not be read. It may be mended, and its name would not show that."""
+
+
+def heads_of(store: Store, project_id: str) -> list[Head]:
+    """Newest first. An index holds the summary of the older files, as long as those stay the same."""
+    names = store.file_names(project_id)
+    index_name = f"{store.root} {project_id}"
+    summary = _indexed(index_name, names)
+    unread = names[summary.files :]
+    known = set(names) if unread else set()
+    for entry in filter(None, (store.entry_of_file(project_id, name) for name in unread)):
+        if heading := store.heading(entry, _KEYS):
+            _add(summary.heads, entry, heading, known)
+        else:
+            summary.unreadable[str(store.path(entry))] = _time_of(str(store.path(entry)))
+    if len(unread) >= _WORTH_INDEXING:
+        write_state(_INDEX, index_name, [_checksum(names), summary._replace(files=len(names))])
+    return sorted(summary.heads.values(), key=lambda head: head.entry, reverse=True)
+
+
+def key_of(checkpoint_id: str, thread: str | None, folder: str | None) -> str:
+    """The same for all checkpoints of one piece of work. No thread's name starts with a dash."""
+    return thread or f"{checkpoint_id[_BRANCH]} {folder or ''}"
+
+
+def _indexed(index_name: str, names: list[str]) -> _Summary:
+    index = read_state(_INDEX, index_name) if len(names) >= _WORTH_INDEXING else None
+    if index:
+        checksum, (files, heads, unreadable) = index
+        is_mended = any(_time_of(path) != time for path, time in unreadable.items())
+        if checksum == _checksum(names[:files]) and not is_mended:
+            return _Summary(files, {key: Head(*fields) for key, fields in heads.items()}, unreadable)
+    return _Summary(0, {}, {})
+
+
+def _add(heads: dict[str, Head], entry: Entry, heading: Heading, known: set[str]) -> None:
+    key = key_of(entry.id, heading.thread, heading.folder)
+    earlier = heads[key].tips if heading.thread and key in heads else []
+    apart = [tip for tip in earlier if not _follows(entry.id, heading, tip, known)]
+    tips = [entry.id, *apart][:_MAX_TIPS]
+    heads[key] = Head(entry.project_id, heading.thread, heading.folder, heading.done, tips)
+
+
+def _time_of(path: str) -> float:
+    try:
+        return os.lstat(path).st_ctime
+    except OSError:
+        return 0
+
+
+def _follows(checkpoint_id: str, heading: Heading, tip: str, known: set[str]) -> bool:
+    if not heading.parents:
+        return checkpoint_id[_WORKTREE] == tip[_WORKTREE]
+    # A parent that was forgotten no longer tells what it followed, so it counts as following all before it.
+    forgotten = [parent for parent in heading.parents if f"{parent}.yaml" not in known]
+    return tip in heading.parents or any(tip < parent for parent in forgotten)
+
+
+def _checksum(names: list[str]) -> int:
+    return zlib.crc32("\n".join(names).encode(errors="replace"))

@@ -1,0 +1,88 @@
+"""Which thread a save joins, and what that adds to its checkpoint."""
+
+import time
+from typing import Any, NamedTuple
+
+from session_handoff_schema import CheckpointArguments, branch_tag, thread_name
+from session_handoff_store.checkpoints import Entry
+
+from .._call import Call
+from .._recovery.gathering import plain_objective
+from ..text import names
+from .catalog import Head
+from .rules import carry, newest_state, rules_of
+
+_ACTIVE_SECONDS = 600
+
+
+class Joined(NamedTuple):
+    """The checkpoint's fields that depend on its thread, and the rules that it did not send."""
+
+    fields: dict[str, Any]
+    carried: list[str]
+
+
+def join(call: Call, arguments: CheckpointArguments) -> Joined:
+    """Without a thread the checkpoint is a complete snapshot, and nothing is carried."""
+    threads = {head.thread: head for head in call.heads(call.project_id) if head.thread}
+    still_open = {name: head for name, head in threads.items() if not head.is_done}
+    name = thread_name(arguments.thread or "") or _implied_thread(call, arguments, still_open)
+    head = threads.get(name or "")
+    if head is None and not arguments.done:
+        _warn_of_neighbours(call, name, still_open)
+    if name is None:
+        if arguments.retired:
+            call.warn("Nothing was retired: this save joined no thread, so it has only the rules it gave.")
+        return Joined({"thread": None, "retired": []}, [])
+    if head and head.is_done and not arguments.done:
+        call.warn(f"The thread `{name}` was closed, and this save reopened it.")
+    state = newest_state(call.store, head) if head else None
+    result = carry(rules_of(state) if state else {}, rules_of(arguments), arguments.retired)
+    call.warn(*result.warnings)
+    parents = head.tips if head else []
+    return Joined(
+        {"thread": name, "retired": result.retired, "parents": parents, **result.rules}, result.carried
+    )
+
+
+def _implied_thread(call: Call, arguments: CheckpointArguments, still_open: dict[str, Head]) -> str | None:
+    if not still_open:
+        return None
+    if (last := _last_thread_of_session(call)) in still_open:
+        return last
+    objective = plain_objective(arguments.objective)
+    for name, head in still_open.items():
+        heading = call.store.heading(head.entry, ("objective",))
+        if heading and plain_objective(heading.objective or "") == objective:
+            return name
+    return None
+
+
+def _last_thread_of_session(call: Call) -> str | None:
+    session_id = call.caller.session_id
+    entry = call.last_save_of_session(session_id) if session_id else _last_save_in_transcript(call)
+    heading = (
+        call.store.heading(entry, ("thread",)) if entry and entry.project_id == call.project_id else None
+    )
+    return heading.thread if heading else None
+
+
+def _last_save_in_transcript(call: Call) -> Entry | None:
+    """A client that names no session is known by its call, which stands in its transcript."""
+    if not (call.caller.call_id and call.place and call.config.recover_unsaved):
+        return None
+    # Imported here, since no other save needs to read a transcript.
+    from .._recovery.scan import Scan
+    from .._recovery.scope import Scope
+
+    own = Scan(Scope(call.place.root), time.time() - _ACTIVE_SECONDS, call.caller).own
+    return call.store.entry(own.outline.saves[-1].checkpoint_id) if own and own.outline.saves else None
+
+
+def _warn_of_neighbours(call: Call, name: str | None, still_open: dict[str, Head]) -> None:
+    """The agent may have meant one of them, and misremembered its name."""
+    tag = branch_tag(call.workspace.branch)
+    if neighbours := [f"`{each}`" for each, head in still_open.items() if tag in head.entry.id]:
+        what = f"started the thread `{name}`" if name else "joined no thread"
+        advice = "If it continues one, save again with that `thread`."
+        call.warn(f"This save {what}. Open on this branch: {names(neighbours)}. {advice}")

@@ -1,0 +1,48 @@
+"""What this machine remembers of its sessions: their windows, what they were told, and dismissals."""
+
+import time
+
+from ._state import read_state, write_state
+
+_SESSIONS_OF_A_WINDOW = 10
+
+
+def sessions_of_window(window: str) -> list[str]:
+    """The sessions that the window has held, the latest first."""
+    return list(read_state("windows", window) or [])
+
+
+def enter_window(window: str, session_id: str, *, after_clear: bool) -> None:
+    """Without a clear it is a new window, even if an old one had the same process id."""
+    earlier = sessions_of_window(window) if after_clear else []
+    write_state("windows", window, [session_id, *earlier][:_SESSIONS_OF_A_WINDOW])
+
+
+def briefed_on(session_id: str) -> str | None:
+    """The id of the checkpoint or session with which the session's briefing ended."""
+    noted: str | None = read_state("briefed", session_id)
+    return noted
+
+
+def note_briefing(session_id: str, last_id: str) -> None:
+    write_state("briefed", session_id, last_id)
+
+
+def told_until(session_id: str) -> float:
+    """When the session was last told what had happened on its task."""
+    return float(read_state("told", session_id) or 0)
+
+
+def note_told(session_id: str) -> bool:
+    """Returns whether the disk took the note."""
+    return write_state("told", session_id, time.time())
+
+
+def dismissed_at(session_id: str) -> float:
+    """The user wants no more word of what the session did up to this time."""
+    return float(read_state("dismissed", session_id) or 0)
+
+
+def dismiss(session_id: str) -> bool:
+    """Returns whether the disk took the note."""
+    return write_state("dismissed", session_id, time.time())

@@ -1,0 +1,78 @@
+"""Listing a project's threads, and closing one."""
+
+from typing import NamedTuple
+
+from session_handoff_schema import Checkpoint, CheckpointArguments, ResumeArguments, Snapshot, ThreadEntry
+from session_handoff_store.config import Config, app_folder
+from session_handoff_store.errors import HandoffError
+
+from ._call import Call
+from ._handoff import Gatherer
+from ._threads.joining import join
+from ._threads.listing import listed
+from ._threads.rules import rules_of
+from ._windows import dismiss
+from .caller import Caller
+from .save import store_checkpoint
+
+__all__ = ["Closed", "Thread", "close", "threads"]
+
+
+class Thread(NamedTuple):
+    """One piece of work. It has no next step if nobody saved it."""
+
+    entry: ThreadEntry
+    next_step: str | None
+
+
+class Closed(NamedTuple):
+    """What was closed. There is no checkpoint when unsaved work was only dismissed."""
+
+    thread: str
+    objective: str
+    checkpoint_id: str | None
+    warnings: list[str]
+
+
+def threads(
+    config: Config, arguments: ResumeArguments, caller: Caller, *, closed_too: bool = False
+) -> tuple[list[Thread], list[str]]:
+    """All open work, the latest first, and warnings. Raises HandoffError."""
+    call = Call(config, caller, arguments.project_key, arguments.project_path)
+    gatherer = Gatherer(call, sync="none")
+    works = gatherer.board.everything(closed_too=closed_too)
+    lines = [listed(work, gatherer.board, gatherer.standing) for work in works]
+    return [Thread(line.entry, line.next_step) for line in lines], call.warnings()
+
+
+def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
+    """Close the named work, or the work that leads. Raises HandoffError."""
+    call = Call(config, caller, arguments.project_key, arguments.project_path)
+    call.require_project()
+    gatherer = Gatherer(call)
+    work = gatherer.named(arguments.thread) if arguments.thread else gatherer.leading()
+    if work is None:
+        raise HandoffError("No work leads here. Name one that `session-handoff threads` lists.")
+    if work.is_closed:
+        raise HandoffError(f"`{work.name}` is already closed.")
+    objective = listed(work, gatherer.board, gatherer.standing).entry.objective
+    checkpoint_id = _save_as_done(call, work.checkpoint) if work.checkpoint else None
+    # A session that only came next may be another task, which stays open on its own.
+    sessions = work.as_seen_from((), saved_there=True).links if work.checkpoint else work.links
+    if not all(dismiss(link.visit.session_id) for link in sessions):
+        raise HandoffError(f"Cannot write in {app_folder()}. Free some space, or make it writable.")
+    return Closed(work.name, objective, checkpoint_id, call.warnings())
+
+
+def _save_as_done(call: Call, last: Checkpoint) -> str:
+    """It is saved on the work's own branch and folder, which are what name work that has no thread."""
+    call.project_id = last.project_id
+    # A thread's rules are carried anyway, and may be more than one call may send.
+    left_out = {"next_step", "pending", *(rules_of(last) if last.thread else ())}
+    kept = last.model_dump(include={*Snapshot.model_fields, "thread"} - left_out)
+    arguments = CheckpointArguments.parse(kept | {"done": True})
+    fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True)
+    fields |= join(call, arguments).fields if last.thread else {}
+    position = {"branch": last.workspace.branch, "commit": last.workspace.commit}
+    workspace = call.workspace.model_copy(update=position)
+    return store_checkpoint(call, fields | {"folder": last.folder}, workspace).checkpoint_id
