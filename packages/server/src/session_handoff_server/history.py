@@ -3,17 +3,24 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from session_handoff_schema import Checkpoint, HistoryArguments, HistoryEntry, HistoryResult, ResumeArguments
+from session_handoff_schema import (
+    Checkpoint,
+    HistoryArguments,
+    HistoryEntry,
+    HistoryResult,
+    ResumeArguments,
+    thread_name,
+)
 from session_handoff_store.checkpoints import Store
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
-from session_handoff_store.search import Match, search
+from session_handoff_store.search import Match, search, search_partly
 
 from ._briefing.compose import whole
 from ._call import Call
 from ._warnings import presentable
 from .caller import Caller
-from .text import one_line
+from .text import names, one_line
 
 __all__ = ["history", "projects", "show", "whole"]
 
@@ -29,17 +36,23 @@ def history(
     """List or search the project's checkpoints, or every project's. Raises HandoffError."""
     call = Call(config, caller, arguments.project_key, arguments.project_path)
     project_id = None if everywhere else call.project_id
-    found: Iterator[tuple[Checkpoint, list[Match]]]
-    if arguments.query:
-        found = search(call.store, project_id, arguments.query)
-    else:
-        found = ((checkpoint, []) for checkpoint in call.store.checkpoints(project_id))
-    entries = [_entry(*each) for each in islice(found, arguments.limit + 1)]
+    thread = _known_thread(call, project_id, arguments.thread) if arguments.thread else None
+
+    def first(found: Iterator[tuple[Checkpoint, list[Match]]]) -> list[HistoryEntry]:
+        return [_entry(*each) for each in islice(found, arguments.limit + 1)]
+
+    is_partial = False
+    if not arguments.query:
+        entries = first((each, []) for each in _checkpoints(call.store, project_id, thread))
+    elif not (entries := first(search(call.store, project_id, arguments.query, thread=thread))):
+        entries = first(search_partly(call.store, project_id, arguments.query, thread=thread))
+        is_partial = bool(entries)
     return HistoryResult(
         project_id=project_id,
         checkpoints=entries[: arguments.limit],
         more=len(entries) > arguments.limit,
         warnings=call.warnings(),
+        partial=is_partial,
     )
 
 
@@ -64,6 +77,23 @@ def show(config: Config, arguments: ResumeArguments, caller: Caller) -> tuple[Ch
     )
 
 
+def _known_thread(call: Call, project_id: str | None, name: str) -> str:
+    project_ids = [project_id] if project_id else call.store.project_ids()
+    known = [head.thread for each in project_ids for head in call.heads(each) if head.thread]
+    if thread_name(name) not in known:
+        advice = f"There are {names([f'`{each}`' for each in known])}." if known else "No save has named one."
+        raise HandoffError(f"No thread is named `{one_line(name, 80)}`. {advice}")
+    return thread_name(name)
+
+
+def _checkpoints(store: Store, project_id: str | None, thread: str | None) -> Iterator[Checkpoint]:
+    for entry in store.entries(project_id):
+        heading = store.heading(entry, ("thread",)) if thread else None
+        is_wanted = thread is None or (heading and heading.thread == thread)
+        if is_wanted and (checkpoint := store.load(entry)):
+            yield checkpoint
+
+
 def _entry(checkpoint: Checkpoint, matches: list[Match]) -> HistoryEntry:
     shown = [f"{match.field}: {_excerpt(match)}" for match in matches[:_MAX_MATCHES]]
     if len(matches) > _MAX_MATCHES:
@@ -76,6 +106,7 @@ def _entry(checkpoint: Checkpoint, matches: list[Match]) -> HistoryEntry:
         branch=one_line(checkpoint.workspace.branch or "", 200) or None,
         objective=one_line(checkpoint.objective, _OBJECTIVE_BYTES),
         matches=shown,
+        thread=one_line(checkpoint.thread or "", 100) or None,
     )
 
 

@@ -1,18 +1,27 @@
 """Full-text search over the files themselves."""
 
+import math
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeGuard
 
 from session_handoff_schema import Checkpoint, Snapshot, texts_in
 
 from ._folding import fold
 from .checkpoints import Store
 
-__all__ = ["Match", "search"]
+__all__ = ["Match", "search", "search_partly"]
 
 # Escapes that can hide a letter or split a word in a file's raw text.
 _ESCAPE = re.compile(r"\\[xuU\r\n]")
+# People ask in sentences, and these words say nothing of what they are after.
+_FILLER_WORDS = frozenset(
+    """
+    a about already an and any are as at be before by did do does ever for from has have how i in is it of
+    on or our that the this to tried try us use used was we were what when where which why with you
+    """.split()  # noqa: SIM905
+)
 
 
 class Match(NamedTuple):
@@ -24,7 +33,9 @@ class Match(NamedTuple):
     """About where in the text the first word stands."""
 
 
-def search(store: Store, project_id: str | None, query: str) -> Iterator[tuple[Checkpoint, list[Match]]]:
+def search(
+    store: Store, project_id: str | None, query: str, *, thread: str | None = None
+) -> Iterator[tuple[Checkpoint, list[Match]]]:
     """The checkpoints that hold every word, newest first, whatever the case or accents.
 
     Snapshots carry items forward, so an item is reported only with the newest checkpoint that holds it.
@@ -32,22 +43,76 @@ def search(store: Store, project_id: str | None, query: str) -> Iterator[tuple[C
     words = fold(query).split()
     # YAML may double or escape punctuation, so only runs of letters are looked for in the raw text.
     letter_runs = re.findall(r"\w+", " ".join(words))
+    contents = ((entry, store.read(entry)) for entry in store.entries(project_id))
+    likely = (store.parse(entry, raw) for entry, raw in contents if raw and _may_hold(raw, letter_runs))
+    return _each_item_once((each, _matches(each, words)) for each in likely if _is_of(each, thread))
+
+
+def search_partly(
+    store: Store, project_id: str | None, query: str, *, thread: str | None = None
+) -> Iterator[tuple[Checkpoint, list[Match]]]:
+    """The checkpoints that hold some of the words, best first. A rare word counts for more."""
+    words = [word for word in dict.fromkeys(re.findall(r"\w+", fold(query))) if word not in _FILLER_WORDS]
+    if len(query.split()) < 2 or not words:
+        return iter(())
+    entries = list(store.entries(project_id))
+    texts = (fold((store.read(entry) or b"").decode(errors="replace")) for entry in entries)
+    held = [_words_in(text, words) for text in texts]
+    holders = Counter(word for each in held for word in each)
+    weights = {word: math.log(1 + len(entries) / count) for word, count in holders.items()}
+    scores = [sum(map(weights.__getitem__, each)) for each in held]
+    best_first = sorted(zip(scores, entries, strict=True), reverse=True)
+    checkpoints = (store.load(entry) for score, entry in best_first if score)
+    return _each_item_once(
+        (each, _best_matches(each, weights)) for each in checkpoints if _is_of(each, thread)
+    )
+
+
+def _is_of(checkpoint: Checkpoint | None, thread: str | None) -> TypeGuard[Checkpoint]:
+    return checkpoint is not None and thread in (None, checkpoint.thread)
+
+
+def _each_item_once(
+    found: Iterator[tuple[Checkpoint, list[Match]]],
+) -> Iterator[tuple[Checkpoint, list[Match]]]:
     reported: set[tuple[str, str]] = set()
-    for entry in store.entries(project_id):
-        content = store.read(entry)
-        if content is None or not _may_hold(content, letter_runs):
-            continue
-        checkpoint = store.parse(entry, content)
-        if checkpoint is None:
-            continue
+    for checkpoint, matches in found:
         fresh = []
-        for match in _matches(checkpoint, words):
-            item = (entry.project_id, match.text)
-            if item not in reported:
+        for match in matches:
+            if (item := (checkpoint.project_id, match.text)) not in reported:
                 reported.add(item)
                 fresh.append(match)
         if fresh:
             yield checkpoint, fresh
+
+
+def _words_in(folded: str, words: Iterable[str]) -> list[str]:
+    """A very short word is part of too many others, so it counts only when it stands alone."""
+    present = (word for word in words if word in folded)
+    return [
+        word for word in present if len(word) > 2 or not word.isascii() or re.search(rf"\b{word}\b", folded)
+    ]
+
+
+def _best_matches(checkpoint: Checkpoint, weights: dict[str, float]) -> list[Match]:
+    scored = []
+    for field, text in _items(checkpoint):
+        if present := _words_in(fold(text), weights):
+            rarest = max(present, key=weights.__getitem__)
+            scored.append((sum(map(weights.__getitem__, present)), _match(field, text, rarest)))
+    return [match for _, match in sorted(scored, key=lambda pair: pair[0], reverse=True)]
+
+
+def _items(checkpoint: Checkpoint) -> Iterator[tuple[str, str]]:
+    for field in (*Snapshot.model_fields, "thread"):
+        for text in texts_in(getattr(checkpoint, field)):
+            yield field, text
+
+
+def _match(field: str, text: str, word: str) -> Match:
+    # Folding can change a text's length, so the position is scaled back to the original.
+    folded = fold(text)
+    return Match(field, text, folded.index(word) * len(text) // len(folded))
 
 
 def _may_hold(content: bytes, letter_runs: list[str]) -> bool:
@@ -62,17 +127,12 @@ def _matches(checkpoint: Checkpoint, words: list[str]) -> list[Match]:
     with_every_word: list[Match] = []
     with_some_words: list[Match] = []
     missing = set(words)
-    for field in Snapshot.model_fields:
-        for text in texts_in(getattr(checkpoint, field)):
-            folded = fold(text)
-            present = [word for word in words if word in folded]
-            if not present:
-                continue
+    for field, text in _items(checkpoint):
+        folded = fold(text)
+        if present := [word for word in words if word in folded]:
             missing.difference_update(present)
-            # Folding can change a text's length, so the position is scaled back to the original.
-            position = folded.index(present[0]) * len(text) // len(folded)
             group = with_every_word if present == words else with_some_words
-            group.append(Match(field, text, position))
+            group.append(_match(field, text, present[0]))
     if missing:
         return []
     return with_every_word or with_some_words
