@@ -49,7 +49,7 @@ def load(path):
 def test_install_only_adds(home, lived_in, script):
     assert "trust" in run("install")
     settings = load(home / ".claude" / "settings.json")
-    theirs, ours = settings["hooks"]["SessionStart"]
+    theirs, ours, _on_resume = settings["hooks"]["SessionStart"]
     assert theirs == SETTINGS["hooks"]["SessionStart"][0]
     assert shlex.split(ours["hooks"][0]["command"]) == [str(script), "hook"]
     assert len(settings["permissions"]["allow"]) == 4

@@ -18,7 +18,7 @@ from session_handoff_store.config import Config, config_path, load_config
 from session_handoff_store.errors import ConfigError
 from session_handoff_store.files import check_writable
 
-from ._install.registration import UNREADABLE, is_present, registration_in
+from ._install.registration import UNREADABLE, is_outdated, is_present, registration_in
 from ._install.script import running_script
 
 
@@ -126,10 +126,12 @@ def _client_state(client: Client) -> _ClientState:
     setup = client.setup()
     fix = f"Run `session-handoff install {client.name}`."
     commands: list[str] = []
+    outdated: list[str] = []
     has_hooks = False
     for file in setup.files:
         try:
             found = registration_in(file)
+            outdated += [str(file.path)] if is_outdated(file) else []
         except UNREADABLE as error:
             return failed(f"{file.path} cannot be read ({error}). Correct it.")
         if found.problems:
@@ -144,6 +146,10 @@ def _client_state(client: Client) -> _ClientState:
             return failed(f"the registered command {command} no longer exists. {fix}")
         scripts.append(script)
 
+    if outdated:
+        return failed(
+            f"the set-up is from an earlier version, so an upgrade is due ({', '.join(outdated)}). {fix}"
+        )
     if has_hooks:
         detail = f"server and hooks registered. {setup.hook_note or ''}".rstrip()
     else:

@@ -3,11 +3,20 @@
 import shutil
 from typing import NamedTuple
 
-from session_handoff_server.clients import Client, Hooks, Server, SettingsFile, Setup
+from session_handoff_server.clients import (
+    Client,
+    Entry,
+    Hooks,
+    Instructions,
+    Server,
+    SettingsFile,
+    Setup,
+    Skill,
+)
 
 from .backups import content_of
 from .documents import Document, Unparsable, WrongShape
-from .entries import hooks, server
+from .entries import hooks, instructions, server, skill
 from .formats import FORMATS
 
 UNREADABLE = (OSError, Unparsable, WrongShape)
@@ -44,6 +53,22 @@ def registration_in(file: SettingsFile) -> Registration:
         if problem:
             found.problems.append(problem)
     return found
+
+
+def is_outdated(file: SettingsFile) -> bool:
+    """Whether an earlier version wrote our entries, and `install` would renew them."""
+    return any(_is_entry_outdated(entry, _read(file)) for entry in file.entries)
+
+
+def _is_entry_outdated(entry: Entry, document: Document) -> bool:
+    match entry:
+        case Hooks():
+            return hooks.is_outdated(entry, document)
+        case Skill():
+            return skill.is_outdated(entry, document)
+        case Instructions():
+            return instructions.is_outdated(entry, document)
+    return False
 
 
 def may_grant_permission(setup: Setup) -> bool:

@@ -34,6 +34,14 @@ def problem(hooks: Hooks, document: Document) -> str | None:
     return None
 
 
+def is_outdated(hooks: Hooks, document: Document) -> bool:
+    """Whether our hooks are there, but without a group that this version adds."""
+    lacking = (
+        _missing(_wanted(hooks, event), _installed(hooks, document, event)) for event in _events(hooks)
+    )
+    return bool(registered_scripts(hooks, document)) and any(lacking)
+
+
 def add(hooks: Hooks, document: Document, script: str) -> None:
     command = shell_command(script, _arguments(hooks))
     table = ensure_table(document, "hooks")

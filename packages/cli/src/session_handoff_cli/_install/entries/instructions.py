@@ -9,6 +9,12 @@ from ..documents import Document, Unparsable, separator
 _BLOCK = re.compile(r"<!-- session-handoff:begin -->.*?<!-- session-handoff:end -->\n?", re.DOTALL)
 
 
+def is_outdated(instructions: Instructions, document: Document) -> bool:
+    """Whether the block is there, with another text than this version's."""
+    found = _BLOCK.search(document["text"])
+    return found is not None and found[0].strip() != instructions.text.strip()
+
+
 def add(instructions: Instructions, document: Document) -> None:
     text = document["text"]
     if found := _BLOCK.search(text):

@@ -9,6 +9,11 @@ from ..documents import Document, NotOurs
 _MARK = "\n<!-- Written by `session-handoff install`"
 
 
+def is_outdated(skill: Skill, document: Document) -> bool:
+    """Whether it is an earlier version's text. One that the user edited is theirs to keep."""
+    return _is_unedited(document["text"]) and document["text"] != _signed(skill.text)
+
+
 def add(skill: Skill, document: Document) -> None:
     text = document["text"]
     if text and _MARK not in text:
