@@ -9,6 +9,7 @@ import typer
 
 from . import _project_commands as project
 from . import _setup_commands as setup
+from . import _thread_commands as thread
 from ._hook import run_hook
 from ._serve import serve
 
@@ -53,8 +54,12 @@ for _command in (
     setup.doctor,
     project.checkpoint,
     project.resume,
+    thread.threads,
+    thread.close,
+    thread.export,
     project.show,
     project.history,
+    thread.forget,
     project.projects,
     project.sync,
     mcp,

@@ -1,6 +1,5 @@
 """The commands that save, read and sync checkpoints. Each calls the use case that the tools call."""
 
-import os
 import sys
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -17,19 +16,15 @@ from session_handoff_schema import (
     ResumeArguments,
 )
 from session_handoff_server import history as past
-from session_handoff_server.caller import Caller
-from session_handoff_server.clients import CLIENTS
 from session_handoff_server.resume import resume as resume_project
 from session_handoff_server.save import save
 from session_handoff_server.sync import sync as sync_data
-from session_handoff_server.text import age
+from session_handoff_server.text import age, count
 from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 
+from ._options import ProjectKey, ProjectPath, ThreadName, caller
 from ._output import AsJson, expected_failures, print_json, print_markdown, print_table, say, warn
-
-ProjectKey = Annotated[str | None, typer.Option(help="The project's name, or its id.")]
-ProjectPath = Annotated[str | None, typer.Option(help="The project's folder, if not the current one.")]
 
 
 class Sync(StrEnum):
@@ -49,20 +44,23 @@ def checkpoint(
     arguments = CheckpointArguments.parse_text(
         _read_snapshot(file), project_key=project_key or None, project_path=project_path or None
     )
-    result = save(config, arguments, _caller())
+    result = save(config, arguments, caller())
     warn(result.warnings)
     if as_json:
         print_json(result.model_dump(mode="json"))
     else:
         git = "" if result.git_status == "disabled" else f" (Git: {result.git_status})"
         say(f"Saved {result.path}{git}")
+        if result.thread:
+            print(
+                f"Thread `{result.thread}`, with {count(len(result.carried), 'rule')} carried.",
+                file=sys.stderr,
+            )
 
 
 @expected_failures()
 def resume(
-    thread: Annotated[
-        str | None, typer.Argument(metavar="[THREAD]", help="A name or handle that `threads` lists.")
-    ] = None,
+    thread: ThreadName = None,
     checkpoint_id: Annotated[
         str | None,
         typer.Option(metavar="ID", help="Open this checkpoint, by a unique start or end of its id."),
@@ -90,7 +88,7 @@ def resume(
             "project_path": project_path,
         }
     )
-    result = resume_project(load_config(), arguments, _caller())
+    result = resume_project(load_config(), arguments, caller())
     warn(result.warnings)
     if as_json:
         print_json(result.model_dump(mode="json"))
@@ -111,7 +109,7 @@ def show(
     arguments = ResumeArguments.parse(
         {"checkpoint_id": checkpoint_id, "project_key": project_key, "project_path": project_path}
     )
-    found, warnings = past.show(load_config(), arguments, _caller())
+    found, warnings = past.show(load_config(), arguments, caller())
     warn(warnings)
     if as_json:
         print_json(found.model_dump(mode="json"))
@@ -122,8 +120,9 @@ def show(
 @expected_failures()
 def history(
     query: Annotated[
-        list[str] | None, typer.Argument(help="Words that must all occur, whatever their case or accents.")
+        list[str] | None, typer.Argument(help="Words to look for, whatever their case or accents.")
     ] = None,
+    thread: Annotated[str | None, typer.Option(metavar="NAME", help="Only this thread.")] = None,
     everywhere: Annotated[bool, typer.Option("--all", help="Look in every project.")] = False,
     limit: Annotated[int, typer.Option(min=1, max=1000, help="How many checkpoints to show.")] = 10,
     project_key: ProjectKey = None,
@@ -136,16 +135,19 @@ def history(
     arguments = HistoryArguments.parse(
         {
             "query": " ".join(query or ()),
+            "thread": thread,
             "limit": limit,
             "project_key": project_key,
             "project_path": project_path,
         }
     )
-    result = past.history(load_config(), arguments, _caller(), everywhere=everywhere)
+    result = past.history(load_config(), arguments, caller(), everywhere=everywhere)
     warn(result.warnings)
     if as_json:
         print_json(result.model_dump(mode="json"))
     elif result.checkpoints:
+        if result.partial:
+            print("No checkpoint has all the words. These have some, the best first.", file=sys.stderr)
         _print_entries(result.checkpoints, with_project=everywhere)
         if result.more:
             print("There are more; raise --limit to see them.", file=sys.stderr)
@@ -181,13 +183,6 @@ def sync(as_json: AsJson = False) -> None:
         raise typer.Exit(1)
 
 
-def _caller() -> Caller:
-    # In an agent's shell, a variable names the session, whose own transcript is no news to it.
-    variables = [client.session_variable for client in CLIENTS.values() if client.session_variable]
-    session_ids = [os.environ[name] for name in variables if os.environ.get(name)]
-    return Caller("cli", session_id=session_ids[-1] if session_ids else None)
-
-
 def _read_snapshot(file: Path) -> bytes:
     if file == Path("-"):
         if sys.stdin.isatty():
@@ -210,10 +205,14 @@ def _print_entries(entries: list[HistoryEntry], *, with_project: bool) -> None:
             age(now - entry.created_at) if for_person else f"{entry.created_at:%Y-%m-%dT%H:%M:%SZ}",
             entry.source_client,
             entry.branch or "-",
-            "\n".join([entry.objective, *entry.matches]),
+            "\n".join([_titled(entry) if for_person else entry.objective, *entry.matches]),
         )
         for entry in entries
     ]
     first = 0 if with_project else 1
     headers = ("Project", "Id", "Saved", "Client", "Branch", "Objective")
     print_table(headers[first:], (row[first:] for row in rows))
+
+
+def _titled(entry: HistoryEntry) -> str:
+    return f"{entry.thread}: {entry.objective}" if entry.thread else entry.objective

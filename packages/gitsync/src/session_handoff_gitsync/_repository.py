@@ -125,6 +125,13 @@ class Repository:
         for start in range(0, len(stragglers), _FILES_PER_COMMIT):
             self._commit(stragglers[start : start + _FILES_PER_COMMIT], "Add checkpoints saved earlier")
 
+    def commit_deletion(self, file: Path) -> None:
+        """Commit that one file is gone, if it was ever committed."""
+        path = file.relative_to(self.root).as_posix()
+        if self.resolve(f"HEAD:{path}"):
+            message = f"Forget checkpoint {file.stem}"
+            self.change(*self._identity, "commit", "--quiet", "--only", "-m", message, "--", path).checked()
+
     def catch_up(self, branch: str, upstream: str) -> None:
         """Give the branch the result of a rebase on upstream, with every local file in place throughout."""
         head = self.resolve("HEAD")

@@ -98,6 +98,12 @@ class DataFolder:
         self.warnings += outcome.warnings
         return outcome.git_status
 
+    def commit_deletion(self, file: Path, *, push: bool) -> GitStatus:
+        """Commit that a checkpoint's file is gone, then push if asked."""
+        outcome = self._commit_deletion(file, push=push and not self.why_no_sync)
+        self.warnings += outcome.warnings
+        return outcome.git_status
+
     def pull(self) -> SyncStatus:
         """Bring in the other machines' checkpoints."""
         outcome = self._exchange(push=False)
@@ -136,6 +142,17 @@ class DataFolder:
                 return self._push_without_pull(repository) if push else _Outcome("committed")
         except _NotCommitted as stop:
             return _Outcome(stop.status, (f"Saved, but not committed: {self._explain(stop.cause)}",))
+
+    def _commit_deletion(self, file: Path, *, push: bool) -> _Outcome:
+        if not self.commits:
+            return _Outcome("disabled")
+        try:
+            with self._committed() as repository:
+                repository.commit_deletion(self._real / file.relative_to(self.folder))
+                return self._push_without_pull(repository) if push else _Outcome("committed")
+        except _NotCommitted as stop:
+            fix = f"Then commit the deletion in {self.root}, and run `session-handoff sync`."
+            return _Outcome(stop.status, (f"Deleted, but not committed: {self._explain(stop.cause)} {fix}",))
 
     def _exchange(self, *, push: bool) -> _Outcome:
         if self.why_no_sync:

@@ -45,7 +45,7 @@ def brief(handoff: Handoff, max_tokens: int, *, intro: str | None = None) -> Bri
         parts += [_STALE] if handoff.may_be_stale else []
         parts += [_NOTES] if handoff.unsaved else []
         return fit(" ".join(parts), [unsaved, others], max_tokens, _RAISE_THE_BUDGET)
-    objective, next_step, *rest = _sections(checkpoint, _caveats(handoff))
+    objective, next_step, *rest = sections_of(checkpoint, _caveats(handoff))
     since = [*([_STALE] if handoff.may_be_stale else []), *handoff.drift.sentences]
     changes = Section("changes", "Since this checkpoint", since)
     sections: list[Told]
@@ -71,7 +71,7 @@ def brief_after_compaction(checkpoint: Checkpoint, max_tokens: int, *, is_guess:
         intro = f"This session may carry on the thread `{name}`. If it does, save with that `thread`."
     else:
         intro = f"This session carries on the thread `{name}`. Save with that `thread`."
-    sections = [each for each in _sections(checkpoint) if each.field in _RULES]
+    sections = [each for each in sections_of(checkpoint) if each.field in _RULES]
     intro += " Anything the user said since overrules what follows."
     return fit(intro, sections, max_tokens, _the_rest(checkpoint, max_tokens))
 
@@ -93,7 +93,7 @@ def brief_on_return(
         finished = ", which says that the task is finished" if checkpoint.done else ""
         intro += f" A checkpoint was saved{thread} {origin(checkpoint, now)}{finished}."
         told = ("objective", "next_step", "state_summary", "constraints", "dead_ends", "completed")
-        sections[:0] = [each for each in _sections(checkpoint) if each.field in told]
+        sections[:0] = [each for each in sections_of(checkpoint) if each.field in told]
     return fit(intro, sections, max_tokens, "For more, call memory_resume.")
 
 
@@ -110,7 +110,7 @@ def whole(checkpoint: Checkpoint) -> str:
         "Uncommitted": ", ".join(workspace.uncommitted or ()),
     }
     header = "".join(f"\n- {name}: {one_line(value)}" for name, value in facts.items() if value)
-    sections = [*_sections(checkpoint), Section("retired", "Retired", checkpoint.retired)]
+    sections = [*sections_of(checkpoint), Section("retired", "Retired", checkpoint.retired)]
     return f"# Checkpoint {checkpoint.id}\n{header}" + "".join(each.whole for each in sections)
 
 
@@ -149,7 +149,7 @@ def _caveats(handoff: Handoff) -> dict[str, str]:
     return {field: caveat for field, caveat in caveats.items() if caveat}
 
 
-def _sections(checkpoint: Checkpoint, caveats: dict[str, str] | None = None) -> list[Section]:
+def sections_of(checkpoint: Checkpoint, caveats: dict[str, str] | None = None) -> list[Section]:
     titles = _TITLES | {field: f"{_TITLES[field]} ({text})" for field, text in (caveats or {}).items()}
     return [
         Section(field, title, getattr(checkpoint, field), keep_last=field in ("completed", "validation"))

@@ -67,7 +67,10 @@ def _ending(extract: Extract, *, is_last: bool) -> Group:
         (_GUESS if extract.is_guess else "", Rank.ESSENTIAL),
         (_GAP if extract.has_gap else "", Rank.HIGH),
         (f"{left_out} left out after it." if extract.sessions_left_out else "", Rank.HIGH),
-        (f"Transcript: {extract.transcript}", Rank.MIDDLE if _did_something(extract) else Rank.LOW),
+        (
+            extract.transcript and f"Transcript: {extract.transcript}",
+            Rank.MIDDLE if _did_something(extract) else Rank.LOW,
+        ),
     ]
     return Group("", [_fact(text, rank) for text, rank in facts if text])
 

@@ -1,0 +1,130 @@
+"""`threads`, `close`, `export`, `forget`, and `resume` and `history` by thread."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from product import cli, cli_json
+from repos import git, make_bare, make_repo, write
+from samples import TOKEN
+from transcripts import ClaudeTranscript
+from use_cases import resume, save
+
+
+def names(repo, *options):
+    return [each["thread"] for each in cli_json("threads", *options, cwd=repo)["threads"]]
+
+
+def test_threads_lists_open_work_with_its_next_step(repo, home):
+    save(repo, thread="old", done=True)
+    save(repo, thread="CSV Export", next_step="Add the button.")
+    rows = [line.split("\t") for line in cli("threads", cwd=repo).stdout.splitlines()]
+    assert [[row[0], *row[2:]] for row in rows] == [
+        ["csv-export", "codex", "main", "open", "Add the button."]
+    ]
+    assert names(repo, "--all") == ["csv-export", "old"]
+
+
+def test_resume_opens_a_thread_or_a_checkpoint(repo):
+    first = save(repo, thread="tax", objective="Add VAT.")
+    save(repo, thread="csv", objective="Export.")
+    assert cli_json("resume", "Tax", cwd=repo)["checkpoint_id"] == first.checkpoint_id
+    assert cli_json("resume", "--checkpoint-id", first.checkpoint_id[-6:], cwd=repo)["thread"] == "tax"
+    assert "Open now: `csv`, `tax`." in cli("resume", "typo", cwd=repo, status=1).stderr
+
+
+def test_close_takes_the_leading_thread_by_default(repo):
+    save(repo, thread="tax", objective="Add VAT.")
+    save(repo, thread="csv", objective="Export.", constraints=["No new dependencies."])
+    assert cli("close", cwd=repo).stdout == "Closed `csv`: Export.\n"
+    assert names(repo) == ["tax"]
+    closing = cli_json("show", cwd=repo)
+    assert (closing["done"], closing["constraints"]) == (True, ["No new dependencies."])
+    assert "already closed" in cli("close", "csv", cwd=repo, status=1).stderr
+
+
+def test_close_ends_unnamed_work_of_another_branch(repo):
+    git(repo, "checkout", "-b", "feat")
+    handle = save(repo, objective="Feature.").checkpoint_id[-6:]
+    git(repo, "checkout", "main")
+    kept = save(repo).checkpoint_id[-6:]
+    cli("close", handle, cwd=repo)
+    assert names(repo) == [kept]
+
+
+def test_close_only_dismisses_a_session_that_nobody_saved(repo, home):
+    work = ClaudeTranscript(home, repo).ask("Add VAT to invoices").edit("tax.py").hit_limit()
+    assert cli_json("close", work.id[-6:], cwd=repo)["checkpoint_id"] is None
+    result = resume(repo)
+    assert (result.found, result.has_unsaved_work) == (False, False)
+    work.ask("Also the reduced rate").edit("rates.py")
+    assert "Also the reduced rate" in resume(repo).briefing
+
+
+def test_closing_a_thread_hides_no_other_unsaved_work(repo, home):
+    ClaudeTranscript(home, repo).ask("Add VAT to invoices").edit("tax.py").hit_limit()
+    save(repo, thread="csv")
+    cli("close", "csv", cwd=repo)
+    assert "Add VAT to invoices" in resume(repo).briefing
+
+
+def test_an_export_names_neither_our_tools_nor_local_paths(repo, home):
+    save(repo, thread="tax", notes=[f"See {repo}/docs and {home}/rates.csv."], pending=["x" * 9000])
+    ClaudeTranscript(home, repo).ask("continue").edit("tax.py").run(f"curl -u {TOKEN} x", 7).hit_limit()
+    page = cli("export", "tax", cwd=repo).stdout
+    assert page.startswith("# Handoff: tax\n")
+    for wanted in ("See ./docs and ~/rates.csv.", "x" * 9000, "Files edited: tax.py"):
+        assert wanted in page
+    for unwanted in (str(repo), str(home), ".claude", "memory_", "session-handoff", TOKEN):
+        assert unwanted not in page
+
+
+@pytest.mark.parametrize("answer", ["", "n\n"], ids=["no input", "no"])
+def test_forget_deletes_nothing_unless_confirmed(repo, answer):
+    saved = save(repo)
+    assert "--yes" in cli("forget", saved.checkpoint_id, stdin=answer, cwd=repo, status=1).stderr
+    assert Path(saved.path).exists()
+
+
+def test_forget_refuses_an_empty_id(repo):
+    saved = save(repo)
+    cli("forget", " ", "--yes", cwd=repo, status=1)
+    assert Path(saved.path).exists()
+
+
+def test_forget_says_where_the_text_still_is(repo):
+    first = save(repo, thread="tax", constraints=["The code word is heron."])
+    later = save(repo, thread="tax", objective="Other.", state_summary="Other.", next_step="Other.")
+    report = cli("forget", first.checkpoint_id[-6:], stdin="y\n", cwd=repo).stdout
+    assert not Path(first.path).exists()
+    assert f"also in 1 other checkpoint: {later.checkpoint_id}" in report
+
+
+def test_forgetting_the_closing_checkpoint_warns_that_the_thread_is_open(repo):
+    save(repo, thread="tax")
+    closing = save(repo, thread="tax", done=True)
+    assert "open again" in cli("forget", closing.checkpoint_id, "--yes", cwd=repo).stderr
+    assert names(repo) == ["tax"]
+
+
+def test_forget_pushes_the_deletion(repo, home, tmp_path):
+    remote = make_bare(tmp_path / "remote.git")
+    make_repo(home / ".session-handoff" / "data", remote=remote, empty=True)
+    write(home / ".session-handoff" / "config.yaml", "sync_mode: pull-push")
+    gone, kept = save(repo), save(repo)
+    assert "Git's history" in cli("forget", gone.checkpoint_id, "--yes", cwd=repo).stdout
+    pushed = git(remote, "ls-tree", "-r", "--name-only", "main")
+    assert (gone.checkpoint_id in pushed, kept.checkpoint_id in pushed) == (False, True)
+
+
+def test_doctor_says_when_an_upgrade_is_due_until_install_runs(home):
+    cli("install", "codex")
+    hooks = home / ".codex" / "hooks.json"
+    settings = json.loads(hooks.read_text("utf-8"))
+    earlier = {"SessionStart": settings["hooks"]["SessionStart"][:1], "Stop": settings["hooks"]["Stop"]}
+    write(hooks, json.dumps({"hooks": earlier}))
+    assert "an upgrade is due" in cli("doctor", status=1).stdout
+    cli("install", "codex")
+    assert json.loads(hooks.read_text("utf-8")) == settings
+    assert cli_json("doctor")["ok"]
