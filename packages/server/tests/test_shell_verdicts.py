@@ -228,3 +228,27 @@ def test_many_later_checks_do_not_push_out_a_failure(work, repo):
     for number in range(10):
         work.run(f"mypy src/module_{number}.py")
     assert "Ran (failed, exit 1): pytest tests/test_tax.py" in results(repo)
+
+
+def test_an_unfinished_run_does_not_bring_back_a_failure_that_was_fixed(work, repo):
+    work.run("pytest", 1).run("pytest").tool("Bash", {"command": "pytest"}, None)
+    assert results(repo) == ["Ran (ok): pytest", "Ran (did not finish): pytest"]
+
+
+def test_like_commands_that_succeeded_are_each_told(work, repo):
+    work.run("sed -i s/a/b/ one.py").run("sed -i s/a/b/ two.py")
+    assert len(results(repo)) == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "is_stale"),
+    [
+        ("npm run lint:fix", True),
+        ("ruff format .", True),
+        ("ruff format --check .", False),
+        ("grep format a", False),
+    ],
+)
+def test_a_formatter_makes_an_earlier_result_stale(work, repo, command, is_stale):
+    work.run("pytest").run(command)
+    assert ("files were edited since" in results(repo)[0]) == is_stale

@@ -114,11 +114,13 @@ def _overtakes(later: Run, run: Run, check: tuple[str, ...]) -> bool:
     is_wider = any(_is_wider(each, check) for each in later.checks)
     if not (is_same or is_wider):
         return False
+    if later.command.state != "ended" and run.command.state == "ended":
+        return False  # A run that has not ended has no result to put in the place of the last one.
     outcome = later.verdict.outcome
     if outcome == "unknown" and run.has_failed:
         # A failure stands until a run is seen to its end.
         is_filtered = any(step.program in _FILTERS for step in later.steps)
-        has_ended = later.command.state == "ended" and all(step.then != "&" for step in later.steps)
+        has_ended = all(step.then != "&" for step in later.steps)
         return has_ended and bool(later.command.output.strip()) and not is_filtered
     return is_same or outcome != "failed"
 
@@ -134,7 +136,9 @@ def _is_wider(check: tuple[str, ...], other: tuple[str, ...]) -> bool:
 
 def _was_retried(run: Run, later: list[Run]) -> bool:
     """Whether later commands did the same things, as when a failed commit is made again."""
-    return _deeds(run) <= {deed for each in later for deed in _deeds(each)}
+    is_same = any(each.command.text == run.command.text for each in later)
+    is_redone = _deeds(run) <= {deed for each in later for deed in _deeds(each)}
+    return is_same or not _deeds(run) or (run.has_failed and is_redone)
 
 
 def _deeds(run: Run) -> set[tuple[str, ...]]:

@@ -10,7 +10,8 @@ from .kinds import edits_in_place, git_verb, only_reads
 from .steps import Step, steps_of
 
 _MAY_WRITE = re.compile(
-    r">\s*[^&\s]|\b(?:g?sed|perl|tee|cp|mv|rm|touch|patch|apply|checkpoint|resume)\b|write|open\(", re.I
+    r">\s*[^&\s]|\b(?:g?sed|perl|tee|cp|mv|rm|touch|patch|apply|checkpoint|resume)\b|write|fix|fmt|format|open\(",
+    re.I,
 )
 _SCRIPT_WRITES = re.compile(
     r"""\.write_(?:text|bytes)\(|writeFile(?:Sync)?\(|open\([^()\n]{1,200}, *["'][wa]"""
@@ -99,12 +100,23 @@ def _named_files(step: Step) -> list[str]:
 
 
 def _writes_unnamed_files(step: Step, command: str) -> bool:
+    if _is_formatter(step):
+        return True
     if step.program == "patch" or git_verb(step) == "apply":
         return {"--check", "--dry-run", "--stat"}.isdisjoint(step.words)
     if step.program in ("xargs", "find"):
         starts = (index for index, word in enumerate(step.words) if word in ("sed", "perl"))
         return any(edits_in_place(step._replace(words=step.words[start:])) for start in starts)
     return bool(_SCRIPT_RUNNERS.fullmatch(step.program) and _SCRIPT_WRITES.search(command))
+
+
+def _is_formatter(step: Step) -> bool:
+    rewrites = any(
+        word in ("--fix", "--write", "fmt", "format") or word.endswith(":fix") for word in step.words[1:5]
+    )
+    only_checks = any(word in ("--check", "--diff", "--dry-run") for word in step.words)
+    is_gofmt = step.program == "gofmt" and "-w" in step.words
+    return (is_gofmt or rewrites) and not only_checks and not only_reads(step) and step.program != "git"
 
 
 def _path(folder: str | None, name: str) -> str | None:
