@@ -181,8 +181,8 @@ def test_powershell_is_a_shell_like_any_other(work, repo):
 )
 def test_a_commit_is_told_only_if_it_is_known_to_be_made(work, repo, command, output, commit):
     work.run(command, output=output)
-    made = [line for line in told(repo) if line.startswith("Made ")]
-    assert made == ([f"Made 1 commit: {commit}"] if commit else [])
+    made = [line for line in told(repo) if line.startswith("Commits made")]
+    assert made == ([f"Commits made: {commit}"] if commit else [])
 
 
 @pytest.mark.parametrize("writer", WRITERS)
@@ -252,3 +252,23 @@ def test_like_commands_that_succeeded_are_each_told(work, repo):
 def test_a_formatter_makes_an_earlier_result_stale(work, repo, command, is_stale):
     work.run("pytest").run(command)
     assert ("files were edited since" in results(repo)[0]) == is_stale
+
+
+def test_a_commit_whose_wrapper_swallowed_its_failure_is_not_reported_as_made(work, repo):
+    work.tool(
+        "Bash", {"command": "rtk git commit -m 'Add VAT'"}, "FAILED: git commit\npre-commit script failed"
+    )
+    assert "Commits made" not in unsaved(repo)
+    assert "its output reports a failure" in results(repo)[0]
+
+
+def test_a_subagents_commit_is_told(work, repo, home):
+    helper = ClaudeTranscript(home, repo, parent=work)
+    helper.tool("Bash", {"command": "git commit -m 'Add VAT'"}, "[main 1234abc] Add VAT")
+    assert "Commits made: 1234abc Add VAT" in unsaved(repo)
+
+
+@pytest.mark.parametrize(("command", "is_told"), [("rtk test npm test", True), ("test -d build", False)])
+def test_a_wrappers_test_verb_is_not_the_shells_test(work, repo, command, is_told):
+    work.run(command)
+    assert bool(results(repo)) == is_told

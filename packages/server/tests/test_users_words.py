@@ -170,3 +170,19 @@ def test_a_to_do_list_that_later_requests_passed_by_says_its_age(home, repo):
     assert "out of date" not in resume(repo).briefing
     work.ask("Now rename the module").edit("tax.py")
     assert "last updated 1 request ago, so it may be out of date" in resume(repo).briefing
+
+
+def test_a_letter_comes_with_the_option_that_it_chose(home, repo):
+    options = (
+        "Where should the rates live?\n**A) In code**\n**B) In the database**\n**C) In a file** " + "x" * 900
+    )
+    ClaudeTranscript(home, repo).ask("Add VAT to invoices").answer(options).ask("b").edit("tax.py")
+    assert "Where should the rates live? … **B) In the database**\n" in resume(repo).briefing
+
+
+def test_a_plans_decisions_and_commands_outlast_its_prose(home, repo):
+    prose = "## Background\n" + "Invoices have many lines, each with a price.\n" * 200
+    plan = f"# VAT\n{prose}## Decisions\n- One rate a line.\n## Verification\n```sh\nmake check\n```"
+    ClaudeTranscript(home, repo).ask(f"Implement the following plan:\n{plan}").edit("tax.py")
+    briefing = resume(repo, max_tokens=500).briefing
+    assert ("One rate a line." in briefing, "make check" in briefing) == (True, True)

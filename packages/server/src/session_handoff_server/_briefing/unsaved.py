@@ -23,6 +23,9 @@ _GAP = "The transcript is very large, and a part of it was not read."
 _ALWAYS_SHOWN = 3
 _LATEST_RESULTS = 6
 _MAX_PLAN_LINES = 300
+_CODE_BLOCK = re.compile(r"(?ms)^[ \t]*```(?P<shell>(?:ba|z)?sh\b)?(?P<code>.*?)(?:^[ \t]*```|\Z)")
+_BINDING_HEADING = re.compile(r"(?i)decision|constraint|requirement|scope|non-goal|verif|acceptance")
+_PROHIBITION = re.compile(r"(?i)\b(?:do not|don't|never|must not|out of scope)\b")
 _PLAN_STEP = re.compile(r"#+ |\d+[.)] |[-*] \[.\]|\*\*(?:Step|Phase|Task)")
 
 
@@ -139,21 +142,29 @@ def _age_of_todos(extract: Extract) -> str:
 
 
 def _plan(plan: Plan) -> Group:
-    """The title and the steps come before the prose, and code is left out."""
-    prose = re.sub(r"(?ms)^[ \t]*```.*?(?:^[ \t]*```|\Z)", "", plan.text)
+    """The title and the steps come before the prose, and code other than commands is left out."""
+    prose = _CODE_BLOCK.sub(lambda block: block["code"] if block["shell"] else "", plan.text)
     rows = [" ".join(row.split()) for row in prose.split("\n") if any(map(str.isalnum, row))]
-    lines = []
+    lines, heading = [], ""
     for order, row in enumerate(rows[:_MAX_PLAN_LINES]):
-        is_step = bool(_PLAN_STEP.match(row))
-        rank = Rank.HIGH if order < 3 else Rank.MIDDLE if is_step else Rank.SPARE
-        if rank is Rank.SPARE and re.search(r"(?i)\b(?:do not|don't|never|must not|out of scope)\b", row):
-            rank = Rank.LOW
         is_heading = row.startswith("#")
+        heading = row if is_heading else heading
+        rank = Rank.HIGH if order < 3 else _rank_in_plan(row, heading)
         text = re.sub(r"^(?:#+|[-*]) ", "", row)
         lines.append(Line(text, rank, 240, order, prefix="- " if is_heading else "  ", shorten=clip))
     state = "approved by the user" if plan.is_approved else "only proposed, not approved"
-    state += "; its code is left out" if prose != plan.text else ""
+    state += (
+        "; its code is left out"
+        if any(not block["shell"] for block in _CODE_BLOCK.finditer(plan.text))
+        else ""
+    )
     return Group(f"Plan ({state}):", lines, "lines of the plan", len(rows) - len(lines))
+
+
+def _rank_in_plan(row: str, heading: str) -> Rank:
+    if _PLAN_STEP.match(row) or _BINDING_HEADING.search(heading):
+        return Rank.MIDDLE
+    return Rank.LOW if _PROHIBITION.search(row) else Rank.SPARE
 
 
 def _work_done(extract: Extract) -> Iterator[Group]:
@@ -181,7 +192,7 @@ def _commits(extract: Extract) -> Iterator[Line]:
     notes = ["newest first"] if len(extract.commits) > 1 else []
     notes += ["before the latest request"] if extract.asked_after_commits else []
     notes += ["files were edited since"] if extract.edited_after_commits else []
-    prefix = f"Made {count(len(extract.commits), 'commit')}" + (f" ({'; '.join(notes)}): " if notes else ": ")
+    prefix = "Commits made" + (f" ({'; '.join(notes)}): " if notes else ": ")
     yield Line("; ".join(reversed(extract.commits)), Rank.HIGH, 300, order=1, prefix=prefix, shorten=clip)
 
 

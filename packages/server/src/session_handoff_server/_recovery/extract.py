@@ -13,7 +13,7 @@ from .masking import masked, masked_line
 from .results import Run, commits_of, runs_of, worth_telling
 from .scan import Scan
 from .scope import File, Scope
-from .wording import answers, is_filler
+from .wording import answered_by, is_filler
 
 _MAX_SESSIONS = 8
 _MAX_REQUESTS = 200
@@ -172,7 +172,7 @@ def _said(part: Session) -> tuple[Said, ...]:
     last_message = ""
     for event in part.events:
         if isinstance(event, Request):
-            proposal = last_message if last_message and answers(event.text, last_message) else ""
+            proposal = answered_by(event.text, masked(last_message)) if len(event.text) < _SHORT_BYTES else ""
             requests.append((event, "" if event.refused else event.question or proposal))
             last_message = ""
         elif isinstance(event, Message):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .._shell.kinds import git_verb, is_check, names_a_check, only_reads
-from .._shell.output import lines_of, reasons
+from .._shell.output import lines_of, reasons, reports_failure
 from .._shell.steps import Step, steps_of
 from .._shell.verdict import Verdict, verdict_on
 from ..clients import Command
@@ -46,7 +46,11 @@ class Run:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return verdict_on(self.command, self.steps, lines_of(printable(self.command.output)))
+        return verdict_on(self.command, self.steps, self.lines)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return lines_of(printable(self.command.output))
 
     def quote(self) -> list[str]:
         """The lines of its output that say why it failed, or what it last said if that is all there is."""
@@ -54,7 +58,7 @@ class Run:
         if outcome == "ok":
             return []
         lines = lines_of(masked(self.command.output))
-        return reasons(lines) if outcome == "failed" else lines[-_LAST_LINES:]
+        return reasons(lines) if outcome == "failed" or reports_failure(lines) else lines[-_LAST_LINES:]
 
 
 def runs_of(commands: Sequence[Command]) -> list[Run]:
@@ -88,7 +92,7 @@ def commits_of(run: Run) -> list[str]:
     # Git was told to be quiet, or a wrapper swallowed its report.
     last_commit = max(n for n, step in enumerate(run.steps) if git_verb(step) == "commit")
     is_status_its_own = all(step.then in ("&&", "") for step in run.steps[last_commit:])
-    has_succeeded = run.command.exit_code == 0 and is_status_its_own
+    has_succeeded = run.command.exit_code == 0 and is_status_its_own and not reports_failure(run.lines)
     is_dry_run = "--dry-run" in run.steps[last_commit].words
     message = _COMMIT_MESSAGE.search(run.command.text)
     return [message[2]] if message and has_succeeded and not is_dry_run else []

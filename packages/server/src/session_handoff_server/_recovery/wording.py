@@ -2,7 +2,7 @@
 
 import re
 
-from ..text import clip, clip_middle
+from ..text import clip, clip_middle, printable
 
 _FILLER_WORDS = frozenset(
     """
@@ -21,6 +21,8 @@ _RULE = re.compile(
     r"|no|not|don'?t|should|make sure|ensure)\b",
     re.I,
 )
+_OPTION = re.compile(r"[\s*#|(-]*(?:Option |Approach )?([A-Fa-f1-9])\**[.):]")
+_OPTION_BYTES = 120
 _SHORT_REPLY_BYTES = 80
 _TWO_WORDS_BYTES = 24
 _QUESTION_WITHIN = 300
@@ -39,11 +41,26 @@ def is_a_word_or_two(text: str) -> bool:
     return is_tiny or is_filler(text)
 
 
-def answers(reply: str, message: str) -> bool:
-    """Whether a reply makes no sense without the agent's message before it."""
-    is_short = len(reply.encode(errors="replace")) <= _SHORT_REPLY_BYTES
-    asked = "?" in message[-_QUESTION_WITHIN:]
-    return is_short and (asked or bool(_AGREEMENT.match(reply)))
+def answered_by(reply: str, message: str) -> str:
+    """The part of the agent's message without which the reply makes no sense. Empty if it needs none."""
+    if len(reply.encode(errors="replace")) > _SHORT_REPLY_BYTES:
+        return ""
+    if chosen := _chosen_options(reply, message):
+        return chosen
+    return message if "?" in message[-_QUESTION_WITHIN:] or _AGREEMENT.match(reply) else ""
+
+
+def _chosen_options(reply: str, message: str) -> str:
+    """For a reply such as "b" or "1 and 3": the question, and the start of each option that it names."""
+    labels = {word.lower() for word in re.findall(r"\b(?:[A-Fb-f1-9]|^a$)\b", reply)}
+    lines = message.split("\n")
+    options = [line for line in lines if (found := _OPTION.match(line)) and found[1].lower() in labels]
+    questions = [line for line in lines if "?" in line and not _OPTION.match(line)]
+    if not (options and questions):
+        return ""
+    return _GAP.join(
+        clip(printable(line), _OPTION_BYTES) for line in (questions[-1], *options[-len(labels) :])
+    )
 
 
 def may_be_a_rule(text: str) -> bool:

@@ -35,6 +35,8 @@ def only_reads(step: Step) -> bool:
         return bool(_GIT_READERS.fullmatch(git_verb(step)))
     if step.program == "sed" and edits_in_place(step):
         return False
+    if step.program == "test" and any(map(names_a_check, step.words[2:])) and step.words[1].isalpha():
+        return False  # Not the shell's own `test`, but a wrapper's verb, as in `rtk test npm test`.
     asks_only = "--help" in step.words or not _ASKS_ONLY.isdisjoint(_verbs(step))
     return not step.words or step.program.lower() in _READERS or asks_only
 

@@ -36,6 +36,9 @@ def verdict_on(command: Command, steps: list[Step], output_lines: list[str]) -> 
     if hidden_by:
         hider = "a pipe" if hidden_by in ("|", "|&") else "a later command"
         return Verdict("unknown", f"outcome unknown: {hider} hid its exit status")
+    # A wrapper may swallow the status of the program that it runs.
+    if reports_failure(output_lines):
+        return Verdict("unknown", "outcome unknown: it exited with 0, but its output reports a failure")
     return Verdict("ok", "ok")
 
 

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple, Protocol
 
 from ._recorder import Recorder
 from ._search import Source
-from ._session import Edit, Session
+from ._session import Command, Edit, Session
 
 _MAX_LINE_BYTES = 12_000_000
 _SUBAGENT_BYTES = 32_000_000
@@ -43,7 +43,7 @@ _GLANCE = _Bounds(whole=250_000, head=50_000, tail=200_000)
 
 
 def read(source: Source, new_parser: Callable[[], Parser]) -> Session:
-    """The session, with its subagents' edits."""
+    """The session, with its subagents' edits and commits."""
     session = _read_files([*source.earlier_parts, source.path], new_parser(), _FULL)
     events, call_ids, has_gap = list(session.events), session.call_ids, session.has_gap
     bytes_left = _SUBAGENT_BYTES
@@ -55,6 +55,7 @@ def read(source: Source, new_parser: Callable[[], Parser]) -> Session:
             bytes_left -= os.path.getsize(path)
         subagent = _read_files([path], new_parser(), _FULL)
         events += subagent.of(Edit)
+        events += [each for each in subagent.of(Command) if each.state == "ended" and " commit " in each.text]
         call_ids += subagent.call_ids
     events.sort(key=lambda event: event.at)
     return session._replace(events=tuple(events), call_ids=call_ids, has_gap=has_gap)
