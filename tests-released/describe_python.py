@@ -118,7 +118,8 @@ class _Describer:
         try:
             return get_type_hints(annotated)
         except NameError:
-            return get_type_hints(annotated, localns=exported)
+            # The module's own names come first, since two packages may export the same name.
+            return get_type_hints(annotated, localns=exported | vars(import_module(annotated.__module__)))
 
     def _type_names(self, hint: Any) -> list[str]:
         return sorted({self._type_name(option) for option in _options(hint)})

@@ -1,6 +1,6 @@
 """The data folder: listing, reading and adding checkpoints."""
 
-# The models are named only for type checkers, so that listing and headings work without pydantic.
+# Annotations are not evaluated, so that listing and headings work without loading pydantic.
 from __future__ import annotations
 
 import heapq
@@ -9,16 +9,13 @@ import stat
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import session_handoff_schema as schema
 from session_handoff_schema import MAX_FILE_BYTES, InvalidCheckpoint, is_checkpoint_id
 
 from .errors import HandoffError
 from .files import create_file
-
-if TYPE_CHECKING:
-    from session_handoff_schema import Checkpoint, Heading
 
 __all__ = ["Entry", "Store", "is_valid_file"]
 
@@ -87,7 +84,7 @@ class Store:
                 self._listings[project_id] = sorted(self._list(self._folder(project_id)))
         return self._listings[project_id]
 
-    def checkpoints(self, project_id: str | None = None, *, tag: str = "") -> Iterator[Checkpoint]:
+    def checkpoints(self, project_id: str | None = None, *, tag: str = "") -> Iterator[schema.Checkpoint]:
         """The valid checkpoints among `entries`, read one at a time."""
         return filter(None, map(self.load, self.entries(project_id, tag=tag)))
 
@@ -103,7 +100,7 @@ class Store:
             self.skipped[self._file(entry)] = str(error)
             return None
 
-    def heading(self, entry: Entry, keys: tuple[str, ...] | None = None) -> Heading | None:
+    def heading(self, entry: Entry, keys: tuple[str, ...] | None = None) -> schema.Heading | None:
         """Like `load`, but only the keys that place the checkpoint, which is several times quicker."""
         content = self.read(entry)
         try:
@@ -112,12 +109,12 @@ class Store:
             self.skipped[self._file(entry)] = str(error)
             return None
 
-    def load(self, entry: Entry) -> Checkpoint | None:
+    def load(self, entry: Entry) -> schema.Checkpoint | None:
         """The checkpoint, or None when it has to be skipped."""
         content = self.read(entry)
         return None if content is None else self.parse(entry, content)
 
-    def parse(self, entry: Entry, content: bytes) -> Checkpoint | None:
+    def parse(self, entry: Entry, content: bytes) -> schema.Checkpoint | None:
         """Like `load`, for bytes that `read` already gave."""
         try:
             checkpoint = schema.parse_checkpoint(content)
@@ -127,7 +124,7 @@ class Store:
         # People rename project folders, so the file's path overrides the ids written in it.
         return checkpoint.model_copy(update=entry._asdict())
 
-    def find(self, fragment: str, *scopes: Iterable[Entry]) -> Checkpoint:
+    def find(self, fragment: str, *scopes: Iterable[Entry]) -> schema.Checkpoint:
         """The checkpoint whose id starts or ends with the fragment, in the first scope that has one.
 
         Raises:
@@ -151,7 +148,7 @@ class Store:
             "List the ids with memory_history or `session-handoff history`."
         )
 
-    def add(self, checkpoint: Checkpoint) -> Path:
+    def add(self, checkpoint: schema.Checkpoint) -> Path:
         """Write the checkpoint's file, whole and flushed.
 
         Raises:
