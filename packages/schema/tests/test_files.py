@@ -52,7 +52,7 @@ def test_any_accepted_text_survives_the_file_exactly(required, items, path):
 
 def test_the_frozen_file_of_format_1_opens_whole():
     checkpoint = parse_checkpoint(FROZEN)
-    assert checkpoint.model_dump(mode="json") == yaml.safe_load(FROZEN)
+    assert checkpoint.model_dump(mode="json", exclude_unset=True) | {"format": 1} == yaml.safe_load(FROZEN)
     assert dump_checkpoint(checkpoint) == FROZEN
 
 

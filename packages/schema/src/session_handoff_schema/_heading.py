@@ -3,12 +3,16 @@
 import functools
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from . import _yaml
 from ._errors import InvalidCheckpoint
 from ._ids import thread_name
 from ._text import as_text
+
+# Any line but a plain key, or one that is indented, blank, a comment or a list item.
+_UNUSUAL_LINE = re.compile(r"\n(?![a-z_]+:|[ \r\n#]|- |\Z)")
 
 
 class Heading(NamedTuple):
@@ -55,16 +59,22 @@ def is_true(value: object) -> bool:
 
 def _load_keys(text: str, keys: tuple[str, ...]) -> dict[str, Any]:
     """In a file laid out as we write it, each key starts a line, so the others need no parsing."""
-    if not text.startswith("format:"):
-        return _yaml.load(text)
-    blocks = _blocks_of(keys).findall(text)
-    return _yaml.load("\n".join(blocks)) if blocks else {}
+    if _is_our_layout(text):
+        # After a fault the whole file is parsed, so that the error names the right line.
+        with suppress(ValueError):
+            blocks = [block + "\n" for block in _blocks_of(keys).findall(text.removesuffix("\n"))]
+            return _yaml.load("".join(blocks)) if blocks else {}
+    return {key: value for key, value in _yaml.load(text).items() if key in keys}
+
+
+def _is_our_layout(text: str) -> bool:
+    return text.startswith("format:") and text.endswith("\n") and not _UNUSUAL_LINE.search(text)
 
 
 @functools.cache
 def _blocks_of(keys: tuple[str, ...]) -> re.Pattern[str]:
     """A key's line, and the lines below it that are indented, blank or list items."""
-    return re.compile(rf"\n((?:{'|'.join(keys)}):.*(?:\n(?![A-Za-z]).*)*)")
+    return re.compile(rf"\n((?:{'|'.join(keys)}):.*(?:\n(?![a-z_]).*)*)")
 
 
 def _text(values: Mapping[str, Any], key: str) -> str | None:
@@ -74,4 +84,5 @@ def _text(values: Mapping[str, Any], key: str) -> str | None:
 
 def _texts(values: Mapping[str, Any], key: str) -> tuple[str, ...]:
     value = values.get(key)
-    return tuple(item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str))
+    items = value if isinstance(value, list) else [value]
+    return tuple(item for item in items if isinstance(item, str) and item)
