@@ -28,7 +28,7 @@ def join(call: Call, arguments: CheckpointArguments) -> Joined:
     still_open = {name: head for name, head in threads.items() if not head.is_done}
     name = thread_name(arguments.thread or "") or _implied_thread(call, arguments, still_open)
     head = threads.get(name or "")
-    if head is None and not arguments.done:
+    if head is None:
         _warn_of_neighbours(call, name, still_open)
     if name is None:
         if arguments.retired:
