@@ -26,16 +26,21 @@ class Carried(NamedTuple):
     warnings: list[str]
 
 
+class _Retirement(NamedTuple):
+    checkpoint_id: str
+    rule: str
+
+
 def rules_of(snapshot: Snapshot) -> Rules:
     return {field: getattr(snapshot, field) for field in _FIELDS}
 
 
 def newest_state(store: Store, head: Head) -> Checkpoint | None:
     """The newest checkpoint. When machines saved apart, it has the rules of all, less what any retired."""
-    tips = [tip for tip in (store.load(Entry(each, head.project_id)) for each in head.tips) if tip]
+    tips = _readable_tips(store, head)
     if len(tips) <= 1:
         return tips[0] if tips else _newest_readable(store, head)
-    gone = _retired_apart(store, tips)
+    gone = _still_retired(_saved_apart(store, tips))
     merged = {
         field: [
             item for item in _unique(*(getattr(tip, field) for tip in reversed(tips))) if item not in gone
@@ -76,29 +81,61 @@ def _starting_with(start: str, items: list[str]) -> list[str]:
     return whole or [item for item in items if wanted and _plain(item).startswith(wanted)]
 
 
-def _retired_apart(store: Store, tips: list[Checkpoint]) -> set[str]:
-    """What was retired on one of the lines since they parted, and was not added again on that line."""
+def _readable_tips(store: Store, head: Head) -> list[Checkpoint]:
+    """Newest first. The parents of a damaged one stand in for it, so that its line keeps its rules."""
+    tips: dict[str, Checkpoint] = {}
+    for entry in (Entry(tip, head.project_id) for tip in head.tips):
+        if checkpoint := store.load(entry):
+            tips[entry.id] = checkpoint
+        elif heading := store.heading(entry, ("parents",)):
+            tips |= {parent.id: parent for parent in _parents(store, entry, heading.parents)}
+    return [tips[each] for each in sorted(tips, reverse=True)]
+
+
+def _parents(store: Store, child: Entry, ids: Sequence[str]) -> list[Checkpoint]:
+    """Those that can be read. One that was forgotten is passed over without a warning."""
+    entries = [Entry(each, child.project_id) for each in ids if is_checkpoint_id(each) and each < child.id]
+    return list(filter(None, (store.load(entry) for entry in entries if store.path(entry).exists())))
+
+
+def _saved_apart(store: Store, tips: list[Checkpoint]) -> list[Checkpoint]:
+    """The checkpoints of all lines since they parted, oldest first."""
     waiting = {tip.id: tip for tip in tips}
     apart: list[Checkpoint] = []
-    while len(waiting) > 1 and len(apart) < _MAX_APART:
+    lines_may_meet = True
+    while waiting and len(apart) < _MAX_APART:
+        if len(waiting) == 1 and lines_may_meet:
+            break  # They have met, and all that is older is common to them.
         newest = waiting.pop(max(waiting))
         apart.append(newest)
-        for parent in filter(is_checkpoint_id, newest.parents):
-            entry = Entry(parent, newest.project_id)
-            if parent < newest.id and store.path(entry).exists() and (loaded := store.load(entry)):
-                waiting[parent] = loaded
-    gone: dict[str, set[str]] = {}
-    for each in reversed(apart):
-        before = set(each.retired).union(*(gone.get(parent, ()) for parent in each.parents))
-        gone[each.id] = before.difference(_unique(*rules_of(each).values()))
-    return set().union(*(gone.get(tip.id, ()) for tip in tips))
+        parents = _parents(store, Entry(newest.id, newest.project_id), newest.parents)
+        waiting |= {parent.id: parent for parent in parents}
+        # Two machines may each have started the thread.
+        lines_may_meet = lines_may_meet and bool(parents)
+    return apart[::-1]
+
+
+def _still_retired(checkpoints: list[Checkpoint]) -> set[str]:
+    """A retirement stands unless a checkpoint that follows from it has the rule again."""
+    known_to: dict[str, set[_Retirement]] = {}
+    undone: set[_Retirement] = set()
+    for each in checkpoints:
+        inherited = {known for parent in each.parents for known in known_to.get(parent, ())}
+        its_rules = _unique(*rules_of(each).values())
+        undone |= {known for known in inherited if known.rule in its_rules}
+        known_to[each.id] = inherited | {_Retirement(each.id, rule) for rule in each.retired}
+    return {known.rule for all_known in known_to.values() for known in all_known - undone}
 
 
 def _newest_readable(store: Store, head: Head) -> Checkpoint | None:
     """When the newest file is damaged, the one before it serves."""
     wanted = key_of(head.tips[0], head.thread, head.folder)
-    checkpoints = store.checkpoints(head.project_id)
-    return next((each for each in checkpoints if key_of(each.id, each.thread, each.folder) == wanted), None)
+    for entry in store.entries(head.project_id):
+        heading = store.heading(entry, ("thread", "folder"))
+        is_same_work = heading and key_of(entry.id, heading.thread, heading.folder) == wanted
+        if is_same_work and (checkpoint := store.load(entry)):
+            return checkpoint
+    return None
 
 
 def _unique(*lists: Sequence[str]) -> list[str]:
