@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from pathlib import Path
 from typing import NamedTuple
 
 from session_handoff_schema import Heading
@@ -10,7 +11,7 @@ from session_handoff_store.checkpoints import Entry, Store
 from .._state import read_state, write_state
 
 _KEYS = ("thread", "done", "parents", "folder")
-_INDEX = "threads-1"  # The number changes with the fields of a Head.
+_INDEX = "threads-2"  # The number changes with the fields of a Head or a _Summary.
 _WORTH_INDEXING = 40
 _MAX_TIPS = 10
 # Where the worktree's tag and the branch's stand in an id.
@@ -37,24 +38,25 @@ class _Summary(NamedTuple):
 
     files: int
     heads: dict[str, Head]
-    unreadable: dict[str, float]
-    """The time of each file that could not be read. It may be mended, and its name would not show that."""
+    unreadable: list[str]
+    """The ids of the files that could not be read."""
 
 
 def heads_of(store: Store, project_id: str) -> list[Head]:
     """Newest first. An index holds the summary of the older files, as long as those stay the same."""
     names = store.file_names(project_id)
     index_name = f"{store.root} {project_id}"
-    summary = _indexed(index_name, names)
+    summary = _indexed(store, project_id, index_name) or _Summary(0, {}, [])
     unread = names[summary.files :]
     known = set(names) if unread else set()
     for entry in filter(None, (store.entry_of_file(project_id, name) for name in unread)):
         if heading := store.heading(entry, _KEYS):
             _add(summary.heads, entry, heading, known)
         else:
-            summary.unreadable[str(store.path(entry))] = _time_of(str(store.path(entry)))
+            summary.unreadable.append(entry.id)
     if len(unread) >= _WORTH_INDEXING:
-        write_state(_INDEX, index_name, [_checksum(names), summary._replace(files=len(names))])
+        summary = summary._replace(files=len(names))
+        write_state(_INDEX, index_name, [_checksum(store, names, summary), summary])
     return sorted(summary.heads.values(), key=lambda head: head.entry, reverse=True)
 
 
@@ -63,14 +65,19 @@ def key_of(checkpoint_id: str, thread: str | None, folder: str | None) -> str:
     return thread or f"{checkpoint_id[_BRANCH]} {folder or ''}"
 
 
-def _indexed(index_name: str, names: list[str]) -> _Summary:
+def _indexed(store: Store, project_id: str, index_name: str) -> _Summary | None:
+    """None when there is no index, or it is out of date."""
+    names = store.file_names(project_id)
     index = read_state(_INDEX, index_name) if len(names) >= _WORTH_INDEXING else None
-    if index:
-        checksum, (files, heads, unreadable) = index
-        is_mended = any(_time_of(path) != time for path, time in unreadable.items())
-        if checksum == _checksum(names[:files]) and not is_mended:
-            return _Summary(files, {key: Head(*fields) for key, fields in heads.items()}, unreadable)
-    return _Summary(0, {}, {})
+    if not index:
+        return None
+    checksum, (files, heads, unreadable) = index
+    summary = _Summary(files, {key: Head(*fields) for key, fields in heads.items()}, unreadable)
+    if checksum != _checksum(store, names, summary):
+        return None
+    # Trying these again also repeats their warnings.
+    is_mended = any(store.heading(Entry(each, project_id), _KEYS) for each in unreadable)
+    return None if is_mended else summary
 
 
 def _add(heads: dict[str, Head], entry: Entry, heading: Heading, known: set[str]) -> None:
@@ -81,13 +88,6 @@ def _add(heads: dict[str, Head], entry: Entry, heading: Heading, known: set[str]
     heads[key] = Head(entry.project_id, heading.thread, heading.folder, heading.done, tips)
 
 
-def _time_of(path: str) -> float:
-    try:
-        return os.lstat(path).st_ctime
-    except OSError:
-        return 0
-
-
 def _follows(checkpoint_id: str, heading: Heading, tip: str, known: set[str]) -> bool:
     if not heading.parents:
         return checkpoint_id[_WORKTREE] == tip[_WORKTREE]
@@ -96,5 +96,14 @@ def _follows(checkpoint_id: str, heading: Heading, tip: str, known: set[str]) ->
     return tip in heading.parents or any(tip < parent for parent in forgotten)
 
 
-def _checksum(names: list[str]) -> int:
-    return zlib.crc32("\n".join(names).encode(errors="replace"))
+def _checksum(store: Store, names: list[str], summary: _Summary) -> int:
+    """It changes when a summarised file comes or goes, or someone edits the newest of a thread."""
+    times = [str(_changed_at(store.path(head.entry))) for head in summary.heads.values()]
+    return zlib.crc32("\n".join([*names[: summary.files], *times]).encode(errors="replace"))
+
+
+def _changed_at(path: Path) -> float:
+    try:
+        return os.lstat(path).st_ctime
+    except OSError:
+        return 0
