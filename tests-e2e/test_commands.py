@@ -142,7 +142,8 @@ def test_the_hook_briefs_a_fresh_session(repo, source):
     use_cases.save(repo, client="cli", project_key="shop")
     answer = hook("SessionStart", repo, source=source)
     assert context_of(answer) + "\n" == cli("resume", cwd=repo).stdout
-    assert answer["systemMessage"] == "Session Handoff: loaded a checkpoint saved just now by cli on `main`."
+    loaded = '"Ship the export.", a checkpoint saved just now by cli on `main`'
+    assert answer["systemMessage"] == f"Session Handoff: loaded {loaded}."
 
 
 def test_the_hook_does_not_brief_a_resumed_session(repo):

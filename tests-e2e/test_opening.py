@@ -8,7 +8,6 @@ from mcp.types.version import KNOWN_PROTOCOL_VERSIONS
 
 from product import MODERN, Wire, cli
 from repos import write
-from samples import SNAPSHOT
 from transcripts import ClaudeTranscript
 
 SDK_ALONE = """
@@ -73,9 +72,9 @@ def test_the_tools_are_small(offered):
     assert len(json.dumps(seen).encode()) < 4500
 
 
-def test_a_save_requires_only_three_fields(offered):
+def test_the_schema_lets_a_finished_task_leave_out_its_next_step(offered):
     _, tools = offered
-    assert tools["memory_checkpoint"]["inputSchema"]["required"] == list(SNAPSHOT)
+    assert tools["memory_checkpoint"]["inputSchema"]["required"] == ["objective", "state_summary"]
 
 
 def test_the_two_main_tools_are_loaded_up_front(offered):

@@ -1,6 +1,7 @@
 """Small facts that belong to this machine. They are never synced, and losing one costs only time."""
 
 import json
+import os
 import re
 import time
 import zlib
@@ -28,7 +29,7 @@ def write_state(kind: str, name: str, value: object) -> bool:
 
     body = json.dumps(value, separators=(",", ":")).encode()
     file = _file(kind, name)
-    is_new = not file.exists()
+    is_new = not os.path.exists(file)
     try:
         replace_file(file, b"%d\n%b" % (zlib.crc32(body), body))
     except OSError:
