@@ -1,11 +1,12 @@
 """Which thread a save joins, and the rules that it gets from there."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from repos import git
-from samples import SNAPSHOT, TOKEN
+from samples import SNAPSHOT, TOKEN, put_checkpoint
 from session_handoff_schema import CheckpointArguments, parse_checkpoint
 from session_handoff_server import save as saving
 from session_handoff_server.caller import Caller
@@ -226,3 +227,10 @@ def test_a_thread_goes_on_from_a_file_with_crlf_and_a_bom(repo):
     path = Path(save(repo, thread="export", constraints=RULES).path)
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     assert save(repo).carried == RULES
+
+
+def test_two_windows_that_start_a_thread_at_once_both_keep_their_rules(repo):
+    moment = datetime.now(UTC).replace(second=0)
+    for rule in ("No new dependencies.", "Admins only."):
+        put_checkpoint(load_config().data_repo_path, created_at=moment, thread="csv", constraints=[rule])
+    assert save(repo, project_key="shop", thread="csv").carried == ["No new dependencies.", "Admins only."]

@@ -19,7 +19,7 @@ _MAX_BYTES_OF_ONE = 32_000_000
 _KEPT_IN_MEMORY = 4
 # A transcript below this size is as quick to read as its outline.
 _WORTH_AN_OUTLINE_BYTES = 250_000
-_OUTLINES = "outlines-1"  # The number changes with the fields of an Outline.
+_OUTLINES = "outlines-2"  # The number changes with the fields of an Outline.
 _FILE_TIME_LAG_SECONDS = 2
 _FLUSH_WAITS, _FLUSH_SECONDS = 5, 0.1
 

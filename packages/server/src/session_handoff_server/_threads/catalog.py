@@ -14,8 +14,8 @@ _KEYS = ("thread", "done", "parents", "folder")
 _INDEX = "threads-2"  # The number changes with the fields of a Head or a _Summary.
 _WORTH_INDEXING = 40
 _MAX_TIPS = 10
-# Where the worktree's tag and the branch's stand in an id.
-_WORKTREE, _BRANCH = slice(29, 37), slice(37, 45)
+# Where the minute, the worktree's tag and the branch's stand in an id.
+_MINUTE, _WORKTREE, _BRANCH = slice(13), slice(29, 37), slice(37, 45)
 
 
 class Head(NamedTuple):
@@ -90,7 +90,8 @@ def _add(heads: dict[str, Head], entry: Entry, heading: Heading, known: set[str]
 
 def _follows(checkpoint_id: str, heading: Heading, tip: str, known: set[str]) -> bool:
     if not heading.parents:
-        return checkpoint_id[_WORKTREE] == tip[_WORKTREE]
+        # Two windows may start a thread at the same moment. Any later, a worktree has seen its own saves.
+        return checkpoint_id[_WORKTREE] == tip[_WORKTREE] and checkpoint_id[_MINUTE] != tip[_MINUTE]
     # A parent that was forgotten no longer tells what it followed, so it counts as following all before it.
     forgotten = [parent for parent in heading.parents if f"{parent}.yaml" not in known]
     return tip in heading.parents or any(tip < parent for parent in forgotten)
