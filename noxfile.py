@@ -80,7 +80,7 @@ def packaging(session: nox.Session) -> None:
 
 @nox.session
 def demo(session: nox.Session) -> None:
-    """A handoff from Claude Code to Codex and back, then a usage limit."""
+    """A thread from its first save, through a usage limit and a switch, to its end."""
     _install(session)
     session.run("python", "scripts/demo.py")
 
@@ -97,7 +97,7 @@ def coverage(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def clients(session: nox.Session) -> None:
-    """The real Claude Code and Codex against a scripted model. Needs Linux, Node and iproute2."""
+    """The real Claude Code and Codex against a scripted model. Needs Linux, Node, iproute2 and tmux."""
     _install(session, "--group=test")
     programs = _npm_install(session, *CLIENTS)
     loopback_only = [

@@ -1,3 +1,4 @@
+thread: csv-export
 objective: Add a CSV export of orders. Done when finance can open it in their spreadsheet.
 state_summary: The writer works for paid orders. Refunds are still exported with a positive total.
 next_step: Make test_refund_total pass in tests/test_export.py.

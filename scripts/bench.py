@@ -24,6 +24,8 @@ from session_handoff_schema import dump_checkpoint, new_checkpoint_id, parse_che
 ROUNDS = 11
 WARM_CALLS = 3
 SIZES = (10, 1000, 10_000)
+THREADS = 200
+OLDEST_THREAD = "task-000"
 BUSY = "The hook with 200 MB and 5,000 transcripts"
 LISTS = ("constraints", "pending", "dead_ends", "decisions", "validation", "completed", "files_touched")
 STATE: dict[str, Any] = {
@@ -113,16 +115,6 @@ def expect(part: str, output: str) -> None:
         sys.exit(f"Expected {part!r} in {output[:500]!r}")
 
 
-def run(box: Sandbox, *arguments: str, stdin: object = None) -> str:
-    options: dict[str, Any] = {
-        "cwd": box.project,
-        "env": box.env,
-        "capture_output": True,
-        "encoding": "utf-8",
-    }
-    return str(subprocess.run([SCRIPT, *arguments], input=json.dumps(stdin), check=True, **options).stdout)
-
-
 def peak_memory(box: Sandbox, *arguments: str, stdin: object) -> float:
     """A command's peak in MB. A child inherits its parent's peak, so a bare Python starts it for us."""
     command = [sys.executable, "-S", "-c", PEAK_OF_CHILD, SCRIPT, *arguments]
@@ -133,14 +125,22 @@ def peak_memory(box: Sandbox, *arguments: str, stdin: object) -> float:
 
 
 def fill(box: Sandbox, size: int) -> Path:
-    """Give our store `size` checkpoints, a second apart, and return their folder."""
-    run(box, "init", "--non-interactive")
-    path = Path(json.loads(run(box, "checkpoint", "--json", stdin=STATE))["path"])
-    newest = parse_checkpoint(path.read_bytes())
-    text = dump_checkpoint(newest)
-    for number in range(1, size):
-        name = new_checkpoint_id(newest.created_at - timedelta(seconds=number), workspace=newest.workspace)
-        path.with_stem(name).write_bytes(text.replace(newest.id, name).encode())
+    """Give our store `size` checkpoints, a second apart, and return their folder.
+
+    Each thread's saves follow one another, so the oldest thread lies behind nearly all the files.
+    """
+    box.run("init", "--non-interactive")
+    path = Path(json.loads(box.run("checkpoint", "--json", stdin=STATE))["path"])
+    sample = parse_checkpoint(path.read_bytes())
+    path.unlink()
+    newest_of: dict[str, list[str]] = {}
+    for number in range(size):
+        thread = f"task-{number * min(THREADS, size) // size:03}"
+        moment = sample.created_at - timedelta(seconds=size - number)
+        name = new_checkpoint_id(moment, workspace=sample.workspace)
+        fields = {"id": name, "created_at": moment, "thread": thread, "parents": newest_of.get(thread, [])}
+        path.with_stem(name).write_bytes(dump_checkpoint(sample.model_copy(update=fields)).encode())
+        newest_of[thread] = [name]
     return path.parent
 
 
@@ -183,8 +183,7 @@ def add_transcripts(box: Sandbox) -> Path:
     return large
 
 
-def measure_hooks(samples: Samples, box: Sandbox) -> None:
-    transcript = add_transcripts(box)
+def measure_hooks(samples: Samples, box: Sandbox, transcript: Path) -> None:
     start = {
         "hook_event_name": "SessionStart",
         "source": "startup",
@@ -196,12 +195,12 @@ def measure_hooks(samples: Samples, box: Sandbox) -> None:
     for _ in range(ROUNDS):
         box.env = busy | {"CLAUDE_CONFIG_DIR": nowhere, "CODEX_HOME": nowhere}
         with timed(samples, "hook"):
-            expect(STATE["next_step"], run(box, "hook", stdin=start))
+            expect(STATE["next_step"], box.run("hook", stdin=start))
         samples["hook memory"].append(peak_memory(box, "hook", stdin=start))
         box.env = busy
         for name in ("first busy hook", "repeated busy hook"):
             with timed(samples, name):
-                briefing = run(box, "hook", stdin=start)
+                briefing = box.run("hook", stdin=start)
             for part in ("Finish the export", "Files edited: export.py", "a part of it was not read"):
                 expect(part, briefing)
         remove_outlines(box)
@@ -209,7 +208,7 @@ def measure_hooks(samples: Samples, box: Sandbox) -> None:
             samples[f"{name} memory"].append(peak_memory(box, "hook", stdin=start))
         remove_outlines(box)
         with timed(samples, "stop"):
-            run(box, "hook", stdin=stop)
+            box.run("hook", stdin=stop)
 
 
 def remove_outlines(box: Sandbox) -> None:
@@ -229,6 +228,37 @@ def measure_search(samples: Samples, box: Sandbox, folder: Path) -> None:
                 with open(os.path.join(folder, name), "rb") as file:
                     file.read()
     samples["memory"] = [max(server.close(), *samples["ours memory"])]
+
+
+def measure_threads(samples: Samples, box: Sandbox) -> None:
+    server = Ours(box, [SCRIPT, "mcp"])
+    server.resume()
+    for _ in range(ROUNDS):
+        with timed(samples, "threads"):
+            listing = json.loads(box.run("threads", "--json"))
+        expect(OLDEST_THREAD, " ".join(str(each["thread"]) for each in listing["threads"]))
+        # This fails if no index was kept, since every other resume would then be without one too.
+        shutil.rmtree(box.home / ".session-handoff" / "threads-1")
+        with timed(samples, "resume without index"):
+            server.resume()
+    server.close()
+
+
+def measure_quiet_prompt(samples: Samples, box: Sandbox, transcript: Path) -> None:
+    """The session's last turn ended after every save and every other session, so there is no news."""
+    with transcript.open("a", encoding="utf-8") as file:
+        file.write(claude_record(box.project, "assistant", [{"type": "text", "text": "Done."}]))
+    prompt = {
+        "hook_event_name": "UserPromptSubmit",
+        "session_id": transcript.stem,
+        "cwd": str(box.project),
+        "transcript_path": str(transcript),
+    }
+    for _ in range(ROUNDS):
+        with timed(samples, "prompt"):
+            output = box.run("hook", stdin=prompt)
+        if output:
+            sys.exit(f"Expected the prompt hook to say nothing, but it said {output[:500]!r}")
 
 
 def measure_commit(samples: Samples, box: Sandbox, data: Path) -> None:
@@ -261,7 +291,10 @@ def measure(size: int, peer: str | None) -> dict[str, float]:
                 measure_server(samples, "peer", box, Peer, ["node", peer])
         if size == SIZES[-1]:
             measure_search(samples, box, folder)
-            measure_hooks(samples, box)
+            measure_threads(samples, box)
+            transcript = add_transcripts(box)
+            measure_hooks(samples, box, transcript)
+            measure_quiet_prompt(samples, box, transcript)
             measure_commit(samples, box, folder.parents[2])
     return {name: statistics.median(values) for name, values in samples.items()}
 
@@ -281,6 +314,7 @@ def report(by_size: dict[int, dict[str, float]], huge: dict[str, float]) -> None
         (f"{BUSY}, first", m["first busy hook"], "the hook without", m["hook"], 1.5),
         (f"{BUSY}, repeated", m["repeated busy hook"], "the hook without", m["hook"], 1.5),
         ("`Stop` hook with nothing to do", m["stop"], "the peer's spawn", m["peer spawn"], 0.3),
+        ("Prompt hook with nothing to say", m["prompt"], "the peer's spawn", m["peer spawn"], 0.3),
         ("Search that matches nothing", m["search"], "reading every file", m["read"], 6),
         ("Warm save at 100,000", huge["ours save"], "at 10,000", m["ours save"], growth),
         ("Warm resume at 100,000", huge["ours resume"], "at 10,000", m["ours resume"], growth),
@@ -307,7 +341,12 @@ def report(by_size: dict[int, dict[str, float]], huge: dict[str, float]) -> None
         ours, without = m[f"{which} busy hook memory"], m["hook memory"]
         cells = (f"{ours:.0f} MB", f"the hook without, {without:.0f} MB", f"{ours / without:.2f}", "")
         row(f"{BUSY}, {which}: peak memory", *cells, "")
-    row("Save with a Git commit", f"{m['commit']:.0f} ms", "", "", "", "")
+    for name, key in (
+        ("Save with a Git commit", "commit"),
+        (f"`threads --json`, with {THREADS} open", "threads"),
+        ("Warm resume with the index deleted", "resume without index"),
+    ):
+        row(name, f"{m[key]:.0f} ms", "", "", "", "")
     labels = {"spawn": "Spawn to `tools/list`", "first resume": "Spawn to the first resume's answer"}
     for key, size in itertools.product(("spawn", "first resume", "save", "resume"), SIZES):
         if size != SIZES[-1] or key == "first resume":

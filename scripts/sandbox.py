@@ -30,6 +30,11 @@ class Sandbox:
         command = ["git", "-c", "user.name=Dev", "-c", "user.email=dev@example.com", *arguments]
         subprocess.run(command, cwd=folder or self.project, env=self.env, check=True, capture_output=True)
 
+    def run(self, *arguments: str, stdin: object = None) -> str:
+        """What the product's command prints, given `stdin` as JSON."""
+        command, text = [SCRIPT, *arguments], json.dumps(stdin)
+        return subprocess.check_output(command, input=text, cwd=self.project, env=self.env, encoding="utf-8")
+
     def edit(self, name: str) -> Path:
         path = self.project / name
         path.parent.mkdir(exist_ok=True)

@@ -9,8 +9,10 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
+from chat import Chat
 from repos import write
 from scripted_model import Call, Hang, ScriptedModel
+from terminal import Terminal
 
 BIN = os.environ.get("CLIENTS_BIN", "")
 CODEX_CONFIG = """\
@@ -32,8 +34,12 @@ trust_level = "trusted"
 
 
 class Client:
-    def __init__(self, model, project):
-        self.model, self.project = model, project
+    def __init__(self, model, project, terminal):
+        self.model, self.project, self._terminal = model, project, terminal
+
+    def open(self, *arguments):
+        """The terminal interface, in a new window."""
+        return Chat(self, self._terminal.open(self.terminal_command(*arguments), self.project))
 
     @contextmanager
     def _started(self, command, script, stdin=subprocess.DEVNULL):
@@ -60,6 +66,13 @@ class Client:
 class Claude(Client):
     name = "claude-code"
     allowed = ("--allowedTools", "Bash,Write,EnterWorktree,Agent")
+    skill = "/handoff"
+    resume_arguments = ("--continue",)
+    ready_text = "? for shortcuts"
+    limit_text = "API Error"
+
+    def terminal_command(self, *arguments):
+        return [f"{BIN}/claude", *arguments, "--permission-mode", "manual", *self.allowed]
 
     def command(self, prompt):
         return [f"{BIN}/claude", "-p", prompt, *self.allowed]
@@ -89,10 +102,18 @@ class Claude(Client):
 
 class Codex(Client):
     name = "codex"
+    # The first flag stands in for the user's one-time trust in the hooks.
+    allowed = ("--dangerously-bypass-hook-trust", "-s", "danger-full-access")
+    skill = "$handoff"
+    resume_arguments = ("resume", "--last")
+    ready_text = "? for shortcuts"
+    limit_text = "usage limit"
+
+    def terminal_command(self, *arguments):
+        return [f"{BIN}/codex", *arguments, "--no-daemon", *self.allowed]
 
     def command(self, prompt):
-        # The flag stands in for the user's one-time trust in the hooks.
-        return [f"{BIN}/codex", "exec", "--dangerously-bypass-hook-trust", "-s", "danger-full-access", prompt]
+        return [f"{BIN}/codex", "exec", *self.allowed, prompt]
 
     def converse(self, prompts, *script):
         """Several prompts to one thread, each from a process of its own."""
@@ -118,6 +139,14 @@ class Codex(Client):
         return self._script("exec_command", {"cmd": command})
 
 
+def answers_to_claudes_first_questions(project):
+    return {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": ["scripted"], "rejected": []},
+        "projects": {str(project): {"hasTrustDialogAccepted": True}},
+    }
+
+
 @pytest.fixture
 def project(repo):
     return repo
@@ -129,6 +158,7 @@ def model(home, project, tmp_path, monkeypatch):
     scripted = ScriptedModel()
     (tmp_path / "tmp").mkdir()
     write(home / ".codex" / "config.toml", CODEX_CONFIG.format(url=scripted.url, project=project))
+    write(home / ".claude.json", json.dumps(answers_to_claudes_first_questions(project)))
     for name, value in {
         "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
         "TMPDIR": str(tmp_path / "tmp"),
@@ -144,13 +174,20 @@ def model(home, project, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def claude(model, project):
-    return Claude(model, project)
+def terminal(tmp_path):
+    private = Terminal(tmp_path)
+    yield private
+    private.close()
 
 
 @pytest.fixture
-def codex(model, project):
-    return Codex(model, project)
+def claude(model, project, terminal):
+    return Claude(model, project, terminal)
+
+
+@pytest.fixture
+def codex(model, project, terminal):
+    return Codex(model, project, terminal)
 
 
 @pytest.fixture(params=["claude", "codex"])

@@ -57,6 +57,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._reply(200, "application/json", '{"input_tokens": 1000}')
         if not is_codex and (not body.get("tools") or "TEXT ONLY" in json.dumps(body["messages"][-2:])):
             step = Say("<summary>A summary.</summary>")  # A title or a compaction.
+        elif is_codex and body.get("text", {}).get("format"):
+            step = Say('{"title": "A title"}')
         else:
             model.requests.append(json.dumps(body, ensure_ascii=False))
             step = model.script.pop(0) if model.script else Say("Done.")

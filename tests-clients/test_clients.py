@@ -1,4 +1,4 @@
-"""What reaches the model in the real Claude Code and Codex."""
+"""What reaches the model in scripted runs of the real Claude Code and Codex."""
 
 import shlex
 import subprocess
@@ -11,7 +11,6 @@ from repos import git, write
 from samples import SNAPSHOT
 from scripted_model import Call, Hang, Limit, Say
 
-REMINDER = "your edits are in no checkpoint"
 USER_SAID = "The user said, oldest first (later words win):"
 
 
@@ -27,7 +26,7 @@ def test_after_a_real_clear_the_next_request_holds_the_briefing(claude):
         Say("Safe to clear."),
     )
     assert len(requests) == 3
-    assert "if the user gave one: finish the tax rules" in requests[0]
+    assert "finish the tax rules" in requests[0]
     assert "## Objective\\nShip the export." in requests[2]
     assert "Safe to clear." not in requests[2]
     assert '"tool_result"' not in requests[2]
@@ -150,16 +149,11 @@ def test_a_resume_does_not_report_the_callers_own_session(client):
     assert "Unsaved work" not in requests[-1]
 
 
-def test_the_reminder_fires_once_and_only_past_the_threshold_with_unsaved_edits(client):
+def test_a_scripted_run_past_the_threshold_prints_its_answer_and_is_not_asked_to_save(client):
     cli("install")
-    assert len(client.run("talk", Say("Hello.", tokens=160_000))) == 1
-    assert len(client.run("edit", client.write("a.py"), Say("Edited."))) == 2
-    save = client.tool("memory_checkpoint", **SNAPSHOT)
-    assert len(client.run("edit, save", client.write("b.py"), save, Say("Saved.", tokens=160_000))) == 3
-
-    ignoring = [Say("I will not.", tokens=160_000)] * 3
-    requests = client.run("edit", client.write("c.py"), Say("Edited.", tokens=160_000), *ignoring)
-    assert [REMINDER in request for request in requests] == [False, False, True]
+    requests = client.run("edit", client.write("a.py"), Say("The answer is 42.", tokens=160_000))
+    assert len(requests) == 2
+    assert client.output.rstrip().endswith("The answer is 42.")
 
 
 def test_a_compaction_brings_back_constraints_but_not_the_next_step(claude):

@@ -24,10 +24,10 @@ class _Transcript:
 class ClaudeTranscript(_Transcript):
     client = "claude-code"
 
-    def __init__(self, home, cwd, *, ago=None, parent=None, scripted=False):
+    def __init__(self, home, cwd, *, ago=None, parent=None, scripted=False, branch="main"):
         self._last, self._before_prompts = None, []
         self._entrypoint = "sdk-cli" if scripted else "cli"
-        self.id, self.branch, self._is_subagent = str(uuid.uuid4()), "main", parent is not None
+        self.id, self.branch, self._is_subagent = str(uuid.uuid4()), branch, parent is not None
         folder = home / ".claude" / "projects" / re.sub("[^A-Za-z0-9]", "-", str(cwd))
         if parent:
             folder = parent.path.with_suffix("") / "subagents"
@@ -86,6 +86,9 @@ class ClaudeTranscript(_Transcript):
         result = json.dumps({"checkpoint_id": checkpoint_id, "git_status": "disabled"})
         return self.tool("mcp__session-handoff__memory_checkpoint", {}, result, failed=failed)
 
+    def open_thread(self, name):
+        return self.tool("mcp__session-handoff__memory_resume", {"thread": name}, "{}")
+
     def inject(self, text):
         self.record("user", message={"content": text}, isMeta=True)
         self.record("user", message={"content": text}, origin={"kind": "task-notification"})
@@ -120,14 +123,14 @@ class CodexTranscript(_Transcript):
     client = "codex"
     mode = "paginated"
 
-    def __init__(self, home, cwd, *, ago=None, parent=None, scripted=False):
+    def __init__(self, home, cwd, *, ago=None, parent=None, scripted=False, branch="main"):
         self.id = str(uuid.uuid4())
         name = f"rollout-2026-01-02T03-04-05-{self.id}.jsonl"
         super().__init__(home / ".codex" / "sessions" / "2026" / "01" / "02" / name, cwd, ago)
         source = {"subagent": {"thread_spawn": {"parent_thread_id": parent.id}}} if parent else "cli"
         source = "exec" if scripted else source
         meta = {"id": self.id, "cwd": str(cwd), "source": source, "history_mode": self.mode}
-        self.record("session_meta", **meta, git={"branch": "main"})
+        self.record("session_meta", **meta, git={"branch": branch})
 
     def record(self, kind, **payload):
         return self._append({"type": kind, "payload": payload})
@@ -186,6 +189,10 @@ class CodexTranscript(_Transcript):
             "isError": failed,
         }
         return self._saved(result)
+
+    def open_thread(self, name):
+        call = {"tool": "memory_resume", "arguments": {"thread": name}}
+        return self._item("McpToolCall", **call, status="completed", result={"content": []})
 
     def _saved(self, result):
         return self._item("McpToolCall", tool="memory_checkpoint", status="completed", result=result)

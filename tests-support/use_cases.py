@@ -2,12 +2,15 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from samples import SNAPSHOT
 from session_handoff_schema import CheckpointArguments, ResumeArguments
+from session_handoff_server import hook
 from session_handoff_server import resume as resuming
 from session_handoff_server import save as saving
 from session_handoff_server.caller import Caller
+from session_handoff_server.clients import CLIENTS
 from session_handoff_store.config import load_config
 
 
@@ -19,6 +22,42 @@ def save(folder, *, config=None, client="codex", session_id=None, **fields):
 def resume(folder, *, config=None, session_id=None, call_id=None, **arguments):
     caller = Caller("claude-code", folder, session_id, call_id)
     return resuming.resume(config or load_config(), ResumeArguments.parse(arguments), caller)
+
+
+def save_in(session, **fields):
+    """A save by a session's agent, which ends its turn. Only the transcript tells whose it is."""
+    saved = save(session.cwd, client=session.client, **fields)
+    session.save(saved.checkpoint_id).answer("Saved.")
+    return saved
+
+
+class Heard(NamedTuple):
+    """What a hook gave the model, and what it showed the user."""
+
+    context: str
+    screen: str
+
+    @property
+    def lead(self):
+        return self.context.partition("\n\n## Other threads")[0]
+
+    @property
+    def listed(self):
+        return section(self.context, "Other threads").splitlines()
+
+
+def hook_input(event, session, **fields):
+    about = {"cwd": str(session.cwd), "session_id": session.id, "transcript_path": str(session.path)}
+    return {"hook_event_name": event} | about | fields
+
+
+def hear(session, source="startup"):
+    """The hook's answer to a session's start, or to a "prompt"."""
+    event = "UserPromptSubmit" if source == "prompt" else "SessionStart"
+    answer = hook.answer(hook_input(event, session, source=source), CLIENTS[session.client]) or {}
+    screen = answer.get("systemMessage", "")
+    assert "the hook failed" not in screen
+    return Heard(answer.get("hookSpecificOutput", {}).get("additionalContext", ""), screen)
 
 
 def section(briefing, title):

@@ -6,10 +6,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from samples import make_checkpoint
-from session_handoff_schema import Snapshot, Workspace
+from session_handoff_schema import Snapshot, ThreadEntry, Workspace
 from session_handoff_server._briefing.compose import brief
 from session_handoff_server._drift import Drift
 from session_handoff_server._handoff import Handoff
+from session_handoff_server._threads.listing import Listed
 
 LISTS = [name for name, field in Snapshot.model_fields.items() if not field.is_required()]
 TEXT = st.builds(
@@ -26,30 +27,47 @@ def briefing_of(max_tokens=2000, **fields):
     texts=st.tuples(TEXT, TEXT, TEXT),
     lists=st.fixed_dictionaries(dict.fromkeys(LISTS, st.lists(TEXT, max_size=4))),
     name=TEXT,
+    thread=st.sampled_from([None, "export", "x" * 60]),
     budget=st.integers(200, 260) | st.integers(200, 8000),
 )
-@example(texts=("😀" * 9000,) * 3, lists={name: ["a" * 99] for name in LISTS}, name="x" * 999, budget=200)
-def test_any_checkpoint_fits_any_budget_with_its_essentials(texts, lists, name, budget):
+@example(
+    texts=("😀" * 9000,) * 3,
+    lists={name: ["a" * 99] for name in LISTS},
+    name="x" * 999,
+    thread="x" * 60,
+    budget=200,
+)
+def test_any_checkpoint_fits_any_budget_with_its_essentials(texts, lists, name, thread, budget):
     checkpoint = make_checkpoint(
         objective="GOAL " + texts[0],
         next_step="STEP " + texts[1],
         state_summary="." + texts[2],
         source_client="." + name,
         workspace=Workspace(branch=name),
+        thread=thread,
         **lists,
     )
-    handoff = Handoff(name, datetime.now(UTC), checkpoint, name + "2", Drift((name,)), [checkpoint])
+    entry = ThreadEntry(
+        thread=name,
+        state="merged",
+        last_active=checkpoint.created_at,
+        source_client=name,
+        branch=name,
+        objective=name,
+    )
+    handoff = Handoff(name, datetime.now(UTC), checkpoint, name + "2", Drift((name,)), [Listed(entry)] * 5)
     briefing = brief(handoff, budget)
     assert len(briefing.text.encode()) <= briefing.tokens * 4 <= budget * 4
     assert "\n## Objective\nGOAL" in briefing.text
     assert "\n## Next step\nSTEP" in briefing.text
-    assert bool(briefing.cut_fields) == (briefing.text != brief(handoff, 10**6).text)
+    body, whole_body = (each.text.partition("\n")[2] for each in (briefing, brief(handoff, 10**6)))
+    assert bool(briefing.cut_fields) == (body != whole_body)
 
 
 def test_sections_come_in_order():
     headings = re.findall(r"(?m)^## (.*)", briefing_of(**{name: ["a"] for name in LISTS}).text)
     assert "|".join(headings) == (
-        "Objective|Next step|Constraints|State|Pending|Dead ends|Decisions|Validation|Completed|Files"
+        "Objective|Next step|Constraints|State|Pending|Dead ends|Notes|Decisions|Validation|Completed|Files"
     )
 
 
@@ -75,7 +93,7 @@ def test_one_huge_field_does_not_starve_the_others(field):
 
 
 def test_the_least_useful_is_cut_first():
-    briefing = briefing_of(**{name: ["x" * 90] * 12 for name in LISTS})
+    briefing = briefing_of(**{name: ["x" * 90] * 10 for name in LISTS})
     assert briefing.cut_fields == ["files_touched"]
 
 

@@ -83,7 +83,7 @@ def test_a_save_typed_outside_any_agent_covers_the_worktree(session, repo):
 def test_a_next_step_is_marked_as_older_than_the_work_after_it(session, repo):
     save(repo)
     session().ask("continue").edit("tax.py").hit_limit()
-    assert "## Next step (older than the unsaved work below)" in briefing(repo)
+    assert "## Next step (older than the unsaved work)" in briefing(repo)
 
 
 def test_committed_work_leaves_once_later_work_exists(session, repo):

@@ -10,7 +10,7 @@ from session_handoff_server.reminder import forget_reminders, remind
 from session_handoff_server.session_start import after_compaction, on_start
 from session_handoff_store.config import load_config
 from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
-from use_cases import backdate, save
+from use_cases import backdate, hook_input, save, section
 
 
 def start(folder, **settings):
@@ -44,16 +44,16 @@ def test_auto_resume_can_be_one_line_or_nothing(repo):
 
 
 @pytest.mark.parametrize("why", ["old", "checked out elsewhere"])
-def test_a_doubtful_checkpoint_gets_a_pointer_but_unsaved_work_is_shown(repo, home, tmp_path, why):
+def test_a_doubtful_checkpoint_is_only_listed_but_unsaved_work_is_shown(repo, home, tmp_path, why):
     saved = save(repo)
     if why == "old":
         backdate(saved, datetime.now(UTC) - timedelta(days=15))
     else:
         git(repo, "worktree", "add", repo := tmp_path / "linked")
-    ClaudeTranscript(home, repo).ask("Add VAT").edit("tax.py")
+    assert "Ship the export" in section(start(repo).context, "Other threads")
+    ClaudeTranscript(home, repo, branch=git(repo, "branch", "--show-current")).ask("Add VAT").edit("tax.py")
     context = start(repo).context
-    assert "memory_resume" in context
-    assert "Ship the export" not in context
+    assert "## Objective" not in context
     assert "Add VAT" in context
 
 
@@ -168,11 +168,6 @@ def test_a_reminder_clears_away_the_state_of_old_sessions(long_session, home):
     os.utime(old, (0, 0))
     assert asks(long_session)
     assert (old.exists(), recent.exists()) == (False, True)
-
-
-def hook_input(event, work, **fields):
-    session = {"cwd": str(work.cwd), "session_id": work.id, "transcript_path": str(work.path)}
-    return {"hook_event_name": event} | session | fields
 
 
 def test_the_hooks_input_may_give_the_windows_size(repo, home):

@@ -106,8 +106,9 @@ def test_a_session_belongs_only_to_its_own_worktree(session, repo, tmp_path):
     assert "Outside" not in resume(nested).briefing
 
 
-def test_an_old_session_never_appears(session, repo):
+def test_a_session_long_before_the_last_activity_never_appears(session, repo):
     session(ago=timedelta(days=15)).ask("Long ago").edit("a.py")
+    save(repo)
     assert not resume(repo).has_unsaved_work
 
 

@@ -8,9 +8,11 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from samples import make_checkpoint
-from session_handoff_server._briefing.compose import brief
+from session_handoff_schema import ThreadEntry, Workspace
+from session_handoff_server._briefing.compose import brief, brief_on_return
 from session_handoff_server._handoff import Handoff
 from session_handoff_server._recovery.extract import Extract, Result, Said
+from session_handoff_server._threads.listing import Listed
 from session_handoff_server.clients import Plan, Todo
 
 NOW = datetime.now(UTC)
@@ -48,7 +50,11 @@ CHECKPOINT = st.builds(
     next_step=TEXT,
     state_summary=TEXT,
     constraints=st.lists(TEXT, max_size=3),
+    thread=st.sampled_from([None, "export", "x" * 60]),
+    source_client=TEXT,
+    workspace=st.builds(Workspace, branch=TEXT),
 )
+ENTRY = st.builds(ThreadEntry, thread=TEXT, last_active=st.just(NOW), objective=TEXT)
 
 
 def numbered(extracts):
@@ -67,15 +73,24 @@ def numbered(extracts):
 @given(
     checkpoint=st.none() | CHECKPOINT,
     extracts=st.lists(EXTRACT, min_size=1, max_size=3),
-    others=st.lists(EXTRACT, max_size=2),
+    others=st.lists(st.builds(Listed, ENTRY, files=some(TEXT)), max_size=5),
+    is_separate=st.booleans(),
     budget=st.integers(200, 600) | st.integers(200, 8000),
 )
-def test_all_fits_and_the_first_and_latest_requests_go_last(checkpoint, extracts, others, budget):
+def test_all_fits_and_the_first_and_latest_requests_go_last(
+    checkpoint, extracts, others, is_separate, budget
+):
     sessions, latest = numbered(extracts)
-    handoff = Handoff("shop", NOW, checkpoint, unsaved=sessions, other_unsaved=[[each] for each in others])
+    handoff = Handoff(
+        "shop", NOW, checkpoint, unsaved=sessions, others=others, is_unsaved_separate=is_separate
+    )
     text = brief(handoff, budget).text
     shown = set(map(int, re.findall(r"(?m)^- R(\d+):", text)))
     assert len(text.encode()) <= budget * 4
+    note = brief_on_return(checkpoint, sessions, NOW, is_guess=is_separate, max_tokens=budget)
+    assert len(note.text.encode()) <= budget * 4
+    if checkpoint and is_separate and "## Objective" in text:
+        assert "a separate task" in text.partition("## Objective")[0]
     if shown:
         assert latest in shown
     if len(shown) > 1 or budget >= 1000:

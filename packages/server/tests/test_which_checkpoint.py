@@ -8,7 +8,7 @@ from repos import commit, files_under, git, make_repo, write
 from samples import put_checkpoint
 from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
-from use_cases import backdate, resume, save, section
+from use_cases import resume, save, section
 
 
 def test_unrelated_folders_of_the_same_name_share_nothing(tmp_path):
@@ -115,18 +115,18 @@ def test_the_old_project_stays_in_sight_after_a_move(repo):
     assert resume(repo, project_key="shop-web", checkpoint_id=old.checkpoint_id).project_id == old.project_id
 
 
-def test_other_threads_are_at_most_three_recent_ones(repo):
-    backdate(save(repo, objective="Old"), datetime.now(UTC) - timedelta(days=2))
-    save(repo, objective="Same")
-    save(repo, objective="same")
-    assert "Other threads" not in resume(repo).briefing
-    for objective in "ABCD":
+def test_the_unnamed_checkpoints_of_a_branch_are_one_piece_of_work(repo):
+    for objective in "ABC":
         save(repo, objective=objective)
-    assert [line[-1] for line in section(resume(repo).briefing, "Other threads").split("\n")] == [
-        "C",
-        "B",
-        "A",
-    ]
+    assert "Other threads" not in resume(repo).briefing
+
+
+def test_other_threads_are_the_five_latest(repo):
+    for name in "abcdefg":
+        save(repo, thread=name)
+    result = resume(repo)
+    assert [each.thread for each in result.threads] == list("fedcb")
+    assert "lists 1 older one too" in result.briefing
 
 
 @pytest.mark.parametrize("where", ["root", "home"])

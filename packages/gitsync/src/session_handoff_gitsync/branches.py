@@ -19,6 +19,8 @@ _PLAIN_PATCH = ("-p", "-U0", "--no-renames", "--no-ext-diff", "--no-textconv", "
 class _Ref(NamedTuple):
     commit: str
     committed_at: int
+    stands_for: str
+    """The ref that a symbolic one points to."""
 
 
 class Branches:
@@ -35,7 +37,9 @@ class Branches:
             was_here: The work was done in this clone. A branch from elsewhere may just never have arrived.
             last_active: When the work was done.
         """
-        if branch in TRUNKS:
+        if branch in TRUNKS or any(
+            each.stands_for == f"refs/remotes/origin/{branch}" for each in self._trunks
+        ):
             return "open"
         ref = self._refs.get(f"refs/heads/{branch}") or self._refs.get(f"refs/remotes/origin/{branch}")
         if branch == self._checkout.branch:
@@ -49,7 +53,13 @@ class Branches:
             and any(self._is_replayed(tip, each) for each in self._trunks)
         ):
             return "merged"
-        return "deleted" if was_here else "open"
+        has_arrived = commit is None or self._checkout.has_commit(commit)
+        return "deleted" if was_here and has_arrived and not self._was_renamed(branch) else "open"
+
+    def _was_renamed(self, branch: str) -> bool:
+        return any(
+            move.startswith(f"Branch: renamed refs/heads/{branch} to ") for _, move in self._moves_of_head
+        )
 
     def _is_merged_and_left_alone(self, branch: str, ref: _Ref, last_active: float) -> bool:
         """People go on working on a branch after its merge."""
@@ -69,7 +79,9 @@ class Branches:
         """Git also calls a branch merged when it never got a commit of its own."""
         ref = f"refs/heads/{branch}"
         if ref not in self._refs:
-            return all(self._refs[f"refs/remotes/origin/{branch}"] != each for each in self._trunks)
+            return all(
+                self._refs[f"refs/remotes/origin/{branch}"].commit != each.commit for each in self._trunks
+            )
         moves = self._checkout.git("log", "-g", "--no-show-signature", "--format=%gs", ref, "--").stdout
         return any(move.startswith(("commit", "cherry-pick", "am:")) for move in moves.split("\n"))
 
@@ -80,7 +92,7 @@ class Branches:
         if base in ("", tip, trunk.commit):
             return False
         names = git("diff-tree", "-r", "-z", "--name-only", "--no-renames", base, tip, "--").checked()
-        paths = [f":(literal){name}" for name in names.split("\0")[:-1][:_MAX_PATHS]]
+        paths = names.split("\0")[:-1][:_MAX_PATHS]
         if not paths:
             return False
         commits = (f"-{_MAX_COMMITS}", "--no-show-signature", "--format=", f"{base}..{trunk.commit}")
@@ -91,12 +103,16 @@ class Branches:
 
     def _last_tip(self, branch: str) -> str | None:
         """Where a deleted branch stood when this worktree last left it."""
-        log = self._checkout.git("log", "-g", "-1000", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
-        moves = [line.partition(" ") for line in log.stdout.splitlines()]
-        for (_, _, move), (commit_before, _, _) in pairwise(moves):
+        for (_, move), (commit_before, _) in pairwise(self._moves_of_head):
             if move.startswith(f"checkout: moving from {branch} to "):
                 return commit_before
         return None
+
+    @cached_property
+    def _moves_of_head(self) -> list[tuple[str, str]]:
+        """The worktree's reflog, newest first: each commit, and how HEAD came to it."""
+        log = self._checkout.git("log", "-g", "-1000", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+        return [line.partition(" ")[::2] for line in log.stdout.splitlines()]
 
     @cached_property
     def _trunks(self) -> set[_Ref]:
@@ -105,10 +121,10 @@ class Branches:
 
     @cached_property
     def _refs(self) -> dict[str, _Ref]:
-        format_ = "--format=%(refname) %(objectname) %(committerdate:unix)"
+        format_ = "--format=%(refname) %(objectname) %(committerdate:unix) %(symref)"
         listing = self._checkout.git("for-each-ref", format_, "refs/heads", "refs/remotes/origin").checked()
         rows = (line.split(" ") for line in listing.split("\n") if line)
-        return {name: _Ref(commit, int(at or 0)) for name, commit, at in rows}
+        return {name: _Ref(commit, int(at or 0), target) for name, commit, at, target in rows}
 
 
 def _changes(patch: str) -> set[str]:

@@ -124,15 +124,20 @@ class Gatherer:
 
     def _saved_work(self, lead: Work | None, works: Sequence[Work]) -> Work | None:
         call = self._call
-        if lead and lead.checkpoint and (lead.links or is_same_area(lead.folder, call.subfolder)):
-            return lead
         latest = call.latest()
+        if lead and lead.checkpoint and self._is_beyond_doubt(lead, latest):
+            return lead
         work = self.board.work_of(latest) if latest else None
         # That checkpoint's thread may since have been closed, or have gone on on another branch.
         if latest is None or (work and not work.is_closed and work.branch == latest.workspace.branch):
             return work
         saved = (each for each in (lead, *works, *self.board.everything()) if each and each.checkpoint)
         return next((each for each in saved if each.is_of(call.project_id)), work)
+
+    def _is_beyond_doubt(self, lead: Work, latest: Checkpoint | None) -> bool:
+        """Without threads, sessions or folders to go by, a resume takes the branch's latest checkpoint."""
+        is_from_this_folder = is_same_area(lead.folder, self._call.subfolder)
+        return bool(lead.links or is_from_this_folder or (latest and latest.thread))
 
     def _handoff(self, lead: Work | None, other: Work | None = None) -> Handoff:
         """`other` is a checkpoint to give after a lead that has none."""

@@ -15,7 +15,7 @@ from ._threads.board import Board
 from ._threads.listing import task_of
 from ._windows import note_briefing
 from .caller import Caller
-from .clients import CLIENTS, Client, Save, client_of
+from .clients import CLIENTS, Client, Opening, Save, client_of
 from .text import count, one_line
 
 __all__ = ["Injection", "after_compaction", "on_start"]
@@ -101,7 +101,7 @@ def _found(handoff: Handoff) -> str:
         return f"{task}, a checkpoint saved {origin(checkpoint, handoff.now)}{since}"
     if handoff.lead:
         return f'"{one_line(task_of(handoff.unsaved), _TASK_BYTES)}", unsaved work from an earlier session'
-    return count(len(handoff.others), "open task") if handoff.others else "an earlier question"
+    return count(len(handoff.others), "earlier task") if handoff.others else "an earlier question"
 
 
 def _carried_on(
@@ -109,15 +109,19 @@ def _carried_on(
 ) -> tuple[Checkpoint | None, bool]:
     """The newest state of the session's task, and whether that is only a guess."""
     # Not every client tells the server its session's id, but the transcript holds the save's result.
-    saves = with_shell_effects(client.reader.read(client.reader.locate(transcript))).of(Save)
+    session = with_shell_effects(client.reader.read(client.reader.locate(transcript)))
+    saves = session.of(Save)
+    openings = [each for each in session.of(Opening) if all(save.at < each.at for save in saves)]
     entry = next(filter(None, (call.store.entry(save.checkpoint_id) for save in reversed(saves))), None)
     entry = entry or (call.last_save_of_session(session_id) if session_id else None)
     own = call.store.load(entry) if entry else None
-    if call.place is None or (own and not own.thread):
+    if call.place is None:
         return own, False
     board = Board(call)
+    if opened := board.named(openings[-1].name) if openings else None:
+        return opened.checkpoint, False
     if own:
-        return board.work_of(own).checkpoint, False
+        return board.work_of(own).checkpoint if own.thread else own, False
     work = board.work_of_session(session_id or "")
     if not (work and work.checkpoint and work.checkpoint.thread):
         return None, False

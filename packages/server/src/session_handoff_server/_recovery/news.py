@@ -26,14 +26,23 @@ def news_for(me: Visit, since: float, ties: Ties) -> News | None:
         if visit is not me and visit.outline.last_active > since:
             on_task += _if_on_task(visit, since, task, on_task, ties)
     followers = on_task[1:]
-    newer = (each for each in ties.saves if each.at > since and ties.saver_of(each) is not me)
+    newer = [each for each in ties.saves if each.at > since and ties.saver_of(each) is not me]
     saved = next((each for each in newer if _is_on_task(each, task, on_task, ties)), None)
+    is_sure = any(not link.is_guess for link in followers) or bool(saved and not followers)
+    saved = saved or (None if task else _maybe_on_task(me, newer, ties))
     unsaved = [link._replace(since=max(since, saved.at if saved else 0)) for link in followers]
     links = [link for link in unsaved if link.ended > link.since and is_work(link) and not link.is_idle]
     if not (saved or links):
         return None
-    is_sure = any(not link.is_guess for link in followers) or (saved and not followers)
     return News(saved, links, is_guess=not is_sure)
+
+
+def _maybe_on_task(me: Visit, newer: list[Saved], ties: Ties) -> Saved | None:
+    """For a session that was cut off: a save, by nobody known, to the task that it may have carried on."""
+    before = ties.may_follow(Link(me, 0), []) if me.outline.is_cut_off else None
+    if not isinstance(before, Saved):
+        return None
+    return next((each for each in newer if each.is_same_task(before) and not ties.saver_of(each)), None)
 
 
 def _task_of(visit: Visit, ties: Ties) -> Saved | None:
@@ -55,6 +64,8 @@ def _if_on_task(
         return [link]
     if visit.outline.started_at < on_task[0].ended:
         return []  # It was already at work on something of its own.
+    if visit.outline.openings:
+        return []  # It asked for other work by name.
     earlier = [Link(each, 0) for each in ties.visits if each.outline.started_at < visit.outline.started_at]
     before = ties.may_follow(Link(visit, 0), [each for each in earlier if is_work(each)])
     if isinstance(before, Link):

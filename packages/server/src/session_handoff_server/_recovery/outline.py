@@ -22,7 +22,8 @@ class Outline(NamedTuple):
     is_branch_known: bool
     is_scripted: bool
     opens_briefly: bool
-    """Its first request is only a word or two, such as "continue"."""
+    """Its first request is only a word or two."""
+    opens_with_filler: bool
     worded_at: float
     """When the user last said more than a filler."""
     planned_at: float
@@ -62,6 +63,7 @@ def outline_of(session: Session) -> Outline | None:
         is_branch_known=session.is_branch_current,
         is_scripted=session.is_scripted,
         opens_briefly=bool(requests) and is_a_word_or_two(requests[0].text),
+        opens_with_filler=bool(requests) and is_filler(requests[0].text),
         worded_at=max((each.at for each in requests if not is_filler(each.text)), default=0),
         planned_at=max(planning, default=0),
         request_times=tuple(each.at for each in requests[-_MAX_TIMES:]),

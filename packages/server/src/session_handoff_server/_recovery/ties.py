@@ -69,8 +69,10 @@ class Ties:
         briefed = [each for each in before if _id(each) == link.visit.briefed_on]
         on_branch = [each for each in before if _may_be_on(each, outline.branch)]
         if outline.opens_briefly:
-            still_open = [each for each in on_branch or before if not _is_closed(each, before)]
-            return max(briefed or still_open, key=_end, default=None)
+            # "Continue" can only mean earlier work. "Add VAT" on a branch of its own is a new task.
+            near = (briefed or on_branch or before) if outline.opens_with_filler else on_branch
+            still_open = [each for each in near if not _is_closed(each, before)]
+            return max([each for each in still_open if each in briefed] or still_open, key=_end, default=None)
         latest = max([each for each in briefed if each in on_branch] or on_branch, key=_end, default=None)
         if latest is None or outline.is_finished_script:
             return None

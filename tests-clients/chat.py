@@ -1,0 +1,29 @@
+"""A person's conversation with a client's terminal interface."""
+
+from scripted_model import Limit
+
+_BUSY = "esc to interrupt"
+
+
+class Chat:
+    def __init__(self, client, window):
+        self._client, self.window = client, window
+        window.wait_for(client.ready_text)
+
+    def ask(self, prompt, *script):
+        """One turn, to the script's last step. Returns the requests that reached the model."""
+        model, last = self._client.model, script[-1]
+        ending = self._client.limit_text if isinstance(last, Limit) else last.text
+        before = self.window.screen().count(ending)
+        model.load(script)
+        self.window.enter(prompt)
+        self.window.wait_until(lambda screen: screen.count(ending) > before and _BUSY not in screen)
+        return model.requests
+
+    def clear(self, last_answer):
+        self.window.enter("/clear")
+        self.window.wait_until(lambda screen: last_answer not in screen and self._client.ready_text in screen)
+
+    def quit(self):
+        self.window.enter("/exit")
+        self.window.wait_for_exit()
