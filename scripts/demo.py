@@ -108,7 +108,11 @@ async def finish(box: Sandbox, codex: Client) -> None:
     await save(codex, state_summary="Admins can download the export, and clerks get a 403.", done=True)
     story = "Codex finished, and saved with `done`. The user types in the Claude Code window again"
     show(story, hook(box, "UserPromptSubmit", "demo"), "the task is finished", "clerks get a 403")
-    show("A new session starts, and the thread is closed", hook(box, "SessionStart", "new", source="startup"), NOTHING)
+    show(
+        "A new session starts, and the thread is closed",
+        hook(box, "SessionStart", "new", source="startup"),
+        NOTHING,
+    )
 
 
 async def main(box: Sandbox) -> None:
