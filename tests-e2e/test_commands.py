@@ -86,7 +86,7 @@ def test_a_terminal_gets_rendered_output_with_the_text_intact(tmp_path):
         (["show"], 1, "has no checkpoint"),
         (["sync"], 1, "not a Git repository"),
         (["resume", "--max-tokens", "5"], 2, "--max-tokens"),
-        (["forget"], 2, "No such command"),
+        (["remember"], 2, "No such command"),
     ],
 )
 def test_a_failure_is_one_message_on_stderr_with_its_exit_status(arguments, status, message):

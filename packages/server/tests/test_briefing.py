@@ -60,8 +60,8 @@ def test_any_checkpoint_fits_any_budget_with_its_essentials(texts, lists, name, 
     assert len(briefing.text.encode()) <= briefing.tokens * 4 <= budget * 4
     assert "\n## Objective\nGOAL" in briefing.text
     assert "\n## Next step\nSTEP" in briefing.text
-    body, whole_body = (each.text.partition("\n")[2] for each in (briefing, brief(handoff, 10**6)))
-    assert bool(briefing.cut_fields) == (body != whole_body)
+    sections, all_sections = (each.text.partition("\n## ")[2] for each in (briefing, brief(handoff, 10**6)))
+    assert bool(briefing.cut_fields) == (sections != all_sections)
 
 
 def test_sections_come_in_order():
@@ -93,7 +93,7 @@ def test_one_huge_field_does_not_starve_the_others(field):
 
 
 def test_the_least_useful_is_cut_first():
-    briefing = briefing_of(**{name: ["x" * 90] * 10 for name in LISTS})
+    briefing = briefing_of(**{name: ["x" * 93] * 10 for name in LISTS})
     assert briefing.cut_fields == ["files_touched"]
 
 
