@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-__all__ = ["find_root", "other_worktrees"]
+__all__ = ["created_at", "find_root", "other_worktrees"]
 
 
 def find_root(folder: Path) -> Path | None:
@@ -23,6 +23,15 @@ def other_worktrees(root: Path) -> tuple[Path, ...]:
     with suppress(OSError):
         dot_gits += filter(None, (_linked(each / "gitdir") for each in (common_dir / "worktrees").iterdir()))
     return tuple(each.parent for each in dot_gits if each.parent != root and os.path.exists(each))
+
+
+def created_at(root: Path) -> float:
+    """When the worktree was made, going by a file that Git writes only then. Zero if there is none."""
+    dot_git = root / ".git"
+    try:
+        return os.path.getmtime(dot_git if os.path.isfile(dot_git) else dot_git / "description")
+    except OSError:
+        return 0
 
 
 def _linked(file: Path, prefix: str = "") -> Path | None:

@@ -1,19 +1,22 @@
 """One call: the folder, repository and project that it is about, and the warnings that it collects."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 
 from session_handoff_gitsync.checkout import Checkout, GitError
+from session_handoff_gitsync.roots import created_at
 from session_handoff_schema import Checkpoint, Workspace, checkpoint_id_tags
 from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.choice import choose
 from session_handoff_store.config import Config
 from session_handoff_store.errors import NoProjectError
-from session_handoff_store.projects import Place, last_save, project_id_for_key
+from session_handoff_store.identity import Clone, keep_machine_digest
+from session_handoff_store.projects import Place, conflicted_copies, last_saves, project_of_key
 
 from ._folders import folder_of_call, is_project_folder, subfolder_of, worktree_of
+from ._tenancy import Tenancy
 from ._threads.catalog import Head, heads_of
 from ._threads.lead import is_same_area
 from ._warnings import presentable
@@ -60,18 +63,38 @@ class Call:
         """The key's project, else the one last saved to, else a new one. Raises NoProjectError."""
         self.require_project()
         if self.key or self.place is None:
-            return project_id_for_key(self.key or "")
+            return project_of_key(self.store, self.key or "")
         if self.last_save:
             return self.last_save.project_id
-        return self.place.new_project_id()
+        project_id = self.place.new_project_id()
+        # Without a remote the id comes from the folder, in which another repository may have stood.
+        is_taken = any(self.store.entries(project_id, tag=self.tags.repository))
+        return self.place.new_project_id(apart=self.workspace.commit or "new") if is_taken else project_id
 
     @cached_property
     def last_save(self) -> Entry | None:
         """This repository's newest checkpoint, in any project. In a monorepo, this folder's comes first."""
         heads = self.heads_of_repository if self.subfolder else []
-        if in_area := [head.entry for head in heads if is_same_area(head.folder, self.subfolder)]:
-            return max(in_area)
-        return last_save(self.store, self.place, self._has_commit) if self.place else None
+        in_area = [head.entry for head in heads if is_same_area(head.folder, self.subfolder)]
+        return max(in_area or self._last_saves, default=None)
+
+    @property
+    def projects(self) -> list[str]:
+        """Those that this repository has saved to."""
+        return [entry.project_id for entry in self._last_saves]
+
+    @cached_property
+    def tenancy(self) -> Tenancy | None:
+        """None when the folder's repository could not be read."""
+        if self.place is None or self.git_problem:
+            return None
+        return Tenancy(self.place.root, self._clone(self.place), self.workspace.commit)
+
+    def keep_identity(self) -> None:
+        """Note the machine's digest and the folder's repository, for when either seems to have changed."""
+        keep_machine_digest()
+        if self.tenancy:
+            self.tenancy.keep()
 
     def heads(self, project_id: str) -> list[Head]:
         """The newest checkpoint of each piece of work in a project."""
@@ -83,9 +106,7 @@ class Call:
     def heads_of_repository(self) -> list[Head]:
         """Those that were saved from this repository, to any project."""
         tag = self.tags.repository
-        projects = self.store.project_ids() if self.place else []
-        saved_to = [each for each in projects if any(self.store.entries(each, tag=tag))]
-        return [head for each in saved_to for head in self.heads(each) if tag in head.entry.id]
+        return [head for each in self.projects for head in self.heads(each) if tag in head.entry.id]
 
     def last_save_of_session(self, session_id: str) -> Entry | None:
         """For a client that tells the server its session's id."""
@@ -121,6 +142,22 @@ class Call:
         """Everything that this call has to report."""
         return presentable(self._warnings + self.store.warnings)
 
+    @cached_property
+    def _last_saves(self) -> list[Entry]:
+        if self.place is None:
+            return []
+        saves = last_saves(self.store, self.place, self._clone(self.place))
+        for copy, project_id in conflicted_copies(self.store).items():
+            if any(entry.project_id == project_id for entry in saves):
+                self.warn(
+                    f"{self.store.root / 'projects' / copy} is a copy of the project `{project_id}`, as a "
+                    "file sync tool leaves one. Move its checkpoints into that project, and delete it."
+                )
+        return saves
+
+    def _clone(self, place: Place) -> Clone:
+        return place.clone(cache(self._has_commit), created_at(place.main_root))
+
     def _locate(self, folder: Path | None) -> Place | None:
         if not is_project_folder(folder):
             return None
@@ -140,7 +177,7 @@ class Call:
         if self.checkout is None:
             return self.git_problem is not None
         try:
-            return self.checkout.has_commit(commit)
+            return commit == self.checkout.commit or self.checkout.has_commit(commit)
         except GitError:
             return True
 

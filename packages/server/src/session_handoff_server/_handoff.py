@@ -10,6 +10,7 @@ from session_handoff_store.errors import HandoffError
 
 from ._call import Call
 from ._drift import Drift, check
+from ._nearby import pointer_to_nearby_project
 from ._recovery.extract import Extract
 from ._threads.board import Board
 from ._threads.lead import Scene, is_same_area
@@ -45,6 +46,8 @@ class Handoff:
     question: Extract | None = None
     """The very latest session, if it was only a passing question."""
     has_unread_sessions: bool = False
+    nearby: str | None = None
+    """For a folder without checkpoints, a sentence on a project that it may belong to."""
     sync_status: SyncStatus = "not_requested"
 
     @property
@@ -148,6 +151,8 @@ class Gatherer:
         handoff.others = [listed(work, board, self.standing) for work in most_worth_listing(rest)]
         told = sum(work is not None and not work.is_closed for work in (lead, other))
         handoff.unlisted = max(board.count_open() - told - len(handoff.others), 0)
+        if not self._call.heads(self._call.project_id):
+            handoff.nearby = pointer_to_nearby_project(self._call)
         if recovery := board.recovery:
             handoff.unsaved = recovery.extracts(lead.links) if lead else []
             handoff.question = (

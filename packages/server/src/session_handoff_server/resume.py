@@ -1,7 +1,7 @@
 """Resuming: the briefing for the next session."""
 
 from session_handoff_schema import ResumeArguments, ResumeResult
-from session_handoff_store.config import Config
+from session_handoff_store.config import Config, app_folder
 
 from ._briefing.compose import brief
 from ._call import Call
@@ -19,6 +19,9 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
     """
     call = Call(config, caller, arguments.project_key, arguments.project_path)
     handoff = _gather(call, arguments)
+    # Before anything was saved or installed, a resume leaves no trace.
+    if app_folder().is_dir():
+        call.keep_identity()
     briefing = brief(handoff, arguments.max_tokens or config.max_tokens)
     checkpoint = handoff.checkpoint
     return ResumeResult(

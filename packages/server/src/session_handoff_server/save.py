@@ -47,6 +47,7 @@ def store_checkpoint(call: Call, fields: dict[str, Any], workspace: Workspace) -
     config = call.config
     checkpoint = _new_checkpoint(call, fields, workspace)
     path = _write(call, checkpoint)
+    call.keep_identity()
     folder = data_folder(config)
     git_status = folder.save(path, push=config.auto_push or config.sync_mode == "pull-push")
     call.warn(*folder.warnings)

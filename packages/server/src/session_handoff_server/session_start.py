@@ -50,6 +50,7 @@ def on_start(
         call.require_project()
     except NoProjectError:
         return Injection()
+    call.keep_identity()
     handoff = Gatherer(call).for_start(after_clear=after_clear, window=None if window is None else [*window])
     if handoff.lead and caller.session_id:
         note_briefing(caller.session_id, handoff.lead.last_id)
@@ -79,7 +80,11 @@ def _injection(config: Config, handoff: Handoff) -> Injection:
     budget = min(config.max_tokens, _MAX_TOKENS)
     project = f"project `{one_line(handoff.project_id, 64)}`"
     if not (handoff.lead or handoff.others or handoff.question):
-        return Injection()
+        return (
+            Injection(f"Session Handoff found no checkpoint here. {handoff.nearby}")
+            if handoff.nearby
+            else Injection()
+        )
     found = _found(handoff)
     if config.auto_resume == "pointer":
         advice = "Call memory_resume if the user wants to continue that work."

@@ -4,20 +4,29 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from session_handoff_schema import Workspace, checkpoint_id_tags
+from session_handoff_schema import (
+    Checkpoint,
+    InvalidCheckpoint,
+    Workspace,
+    checkpoint_id_tags,
+    parse_checkpoint,
+)
 
 from ._folding import fold
 from .checkpoints import Entry, Store
-from .identity import digest, machine_digest, worktree_digest
-from .redaction import redact
+from .identity import Clone, Sighting, digest, is_same_repository, machine_digest, worktree_digest
 
-__all__ = ["Place", "last_save", "project_id_for_key"]
+__all__ = ["Place", "conflicted_copies", "last_save", "last_saves", "project_id_for_key", "project_of_key"]
 
 _PLAIN_KEY = re.compile(r"[a-z0-9]([a-z0-9._-]{0,62}[a-z0-9_-])?")
+# A key with such a run may be a credential, or hold one in a URL. No part of it goes into a folder's name.
+_OPAQUE = re.compile(r"(?=[a-z]{0,19}[0-9])[a-z0-9]{20}|[a-z]{32}|:[^/@\s]{1,200}@")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\..*)?")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:.*@)?(?P<host>\[.*?\]|[^/:]*)(?::[0-9]*)?(?P<path>[^?#]*)", re.I)
 _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/\\:]{2,}):(?P<path>.*)")
@@ -37,10 +46,14 @@ class Place(NamedTuple):
             repository=digest(self._address()), worktree=worktree_digest(self.root), machine=machine_digest()
         )
 
-    def new_project_id(self) -> str:
-        """The project of a place that has never saved."""
+    def clone(self, has_commit: Callable[[str], bool], created_at: float = 0) -> Clone:
+        """What it takes to tell this repository from another that once stood in its folder."""
+        return Clone(digest(self._address()), digest(str(self.main_root)), has_commit, created_at)
+
+    def new_project_id(self, *, apart: str = "") -> str:
+        """The project of a place that has never saved. `apart` gives another, for when that one is taken."""
         address = self._address()
-        return _derived_id(re.split(r"[/\\]", address)[-1], address)
+        return _derived_id(re.split(r"[/\\]", address)[-1], address + apart)
 
     def _address(self) -> str:
         if self.remote is None:
@@ -61,42 +74,84 @@ class Place(NamedTuple):
 
 def project_id_for_key(key: str) -> str:
     """The folder name for a key. A project's id is a plain key, and so names that project."""
-    # Case folding can undo the normal form, so the key is normalised again after it.
-    canonical = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", key).casefold()).strip()
-    label = redact(key.strip()).text
-    holds_a_secret = label != key.strip()
-    if _is_safe_folder_name(canonical) and not holds_a_secret:
-        return canonical
-    return _derived_id(label, f"key:{canonical}")
+    canonical = _canonical(key)
+    if _OPAQUE.search(canonical):
+        return _derived_id("", f"key:{canonical}")
+    return canonical if _is_safe_folder_name(canonical) else _derived_id(key.strip(), f"key:{canonical}")
+
+
+def project_of_key(store: Store, key: str) -> str:
+    """Like `project_id_for_key`, but a project that the key already has keeps its id.
+
+    Release 0.1 spelled the id of a key that held a credential in other ways.
+    """
+    canonical = _canonical(key)
+    suffix = f"-{digest(f'key:{canonical}')[:12]}"
+    existing = [each for each in store.project_ids() if each == canonical or each.endswith(suffix)]
+    newest = [entry for each in existing for entry in islice(store.entries(each), 1)]
+    return max(newest).project_id if newest else project_id_for_key(key)
 
 
 def last_save(store: Store, place: Place, has_commit: Callable[[str], bool]) -> Entry | None:
     """The newest checkpoint that this repository saved, to any project, from any clone."""
-    tags = checkpoint_id_tags(place.workspace())
-    newest = next(store.entries(tag=tags.repository), None)
+    return max(last_saves(store, place, place.clone(has_commit)), default=None)
 
+
+def last_saves(store: Store, place: Place, clone: Clone) -> list[Entry]:
+    """This repository's newest checkpoint in each project that it has saved to."""
+    tags = checkpoint_id_tags(place.workspace())
     # Adding, changing or removing a remote changes the repository's tag. Saves from before that are
     # found by the tags that depend only on the folder.
     without_remote = checkpoint_id_tags(place._replace(remote=None).workspace()).repository
     main_worktree = checkpoint_id_tags(place._replace(root=place.main_root).workspace()).worktree
+    all_tags = {tags.repository, tags.worktree, main_worktree, without_remote}
+    copies = conflicted_copies(store)
+    found: list[Entry] = []
+    for project_id in store.project_ids():
+        newest = {entry for tag in all_tags for entry in islice(store.entries(project_id, tag=tag), 1)}
+        ours = (
+            each for each in sorted(newest, reverse=True) if _is_ours(store, each, tags.repository, clone)
+        )
+        found += islice(ours, 0 if project_id in copies else 1)
+    return found
 
-    def is_this_repository(entry: Entry) -> bool:
-        # An unrelated repository may once have stood in the same folder. Its commits are not here.
-        saved = store.load(entry)
-        if saved is None:
-            return False
-        if saved.workspace.commit:
-            return has_commit(saved.workspace.commit)
-        return without_remote in entry.id
 
-    for tag in {tags.worktree, main_worktree, without_remote} - {tags.repository}:
-        entry = next(store.entries(tag=tag), None)
-        if entry is None:
-            continue
-        is_newer = newest is None or entry > newest
-        if is_newer and is_this_repository(entry):
-            newest = entry
-    return newest
+def conflicted_copies(store: Store) -> dict[str, str]:
+    """Each folder such as `shop (conflicted copy)` that a file sync tool made, with its project."""
+    copies: dict[str, str] = {}
+    project_ids = set(store.project_ids())
+    for folder in project_ids:
+        if originals := {folder[:length] for length in range(1, len(folder))} & project_ids:
+            # A checkpoint names the project that it was saved to, wherever it is copied.
+            oldest = min(store.entries(folder), default=None)
+            with suppress(InvalidCheckpoint):
+                saved_to = parse_checkpoint(store.read(oldest) or b"").project_id if oldest else None
+                copies |= {folder: saved_to} if saved_to in originals else {}
+    return copies
+
+
+def _is_ours(store: Store, entry: Entry, repository_tag: str, clone: Clone) -> bool:
+    has_our_tag = repository_tag in entry.id
+    if has_our_tag and clone.repository != clone.folder:
+        return True  # The remote settles it, without reading the file.
+    saved = store.load(entry)
+    # Another machine's commits need not be here, so only its tag can tell.
+    if saved is None or saved.workspace.machine != machine_digest():
+        return has_our_tag
+    if is_same_repository(_sighting(saved), clone):
+        return True
+    # Git drops a commit some time after it was rebased away. The first save's is likelier to last.
+    oldest = store.load(min(store.entries(entry.project_id, tag=repository_tag))) if has_our_tag else None
+    return bool(oldest and oldest.workspace.commit and is_same_repository(_sighting(oldest), clone))
+
+
+def _sighting(saved: Checkpoint) -> Sighting:
+    return Sighting(saved.workspace.repository, saved.workspace.commit, saved.created_at.timestamp())
+
+
+def _canonical(key: str) -> str:
+    # Case folding can undo the normal form, so the key is normalised again after it.
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", key).casefold()).strip()
 
 
 def _is_safe_folder_name(name: str) -> bool:

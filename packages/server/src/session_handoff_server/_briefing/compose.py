@@ -43,6 +43,7 @@ def brief(handoff: Handoff, max_tokens: int, *, intro: str | None = None) -> Bri
     if checkpoint is None:
         parts = [intro or f"No checkpoint was found for project `{project}`."]
         parts += [_STALE] if handoff.may_be_stale else []
+        parts += [handoff.nearby] if handoff.nearby and max_tokens >= _ROOM_FOR_ADVICE_TOKENS else []
         parts += [_NOTES] if handoff.unsaved else []
         return fit(" ".join(parts), [unsaved, others], max_tokens, _RAISE_THE_BUDGET)
     objective, next_step, *rest = sections_of(checkpoint, _caveats(handoff))

@@ -40,8 +40,11 @@ class Recovery:
         visits = [
             visit_of(session_id, self._past.with_branch(found.outline), self._scope)
             for session_id, found in self._scan.sessions.items()
+            if call.tenancy is None or call.tenancy.was_here(found.outline.last_active)
         ]
-        saves = {saved.id: saved for saved in self._saves(visits, newest_of)} if visits else {}
+        ours = {call.project_id, *call.projects}
+        found_saves = self._saves(visits, newest_of) if visits else ()
+        saves = {saved.id: saved for saved in found_saves if saved.project_id in ours}
         self.ties = Ties(visits, list(saves.values()), self._past.was_committed)
         self.chains, self.question = find_chains(self.ties)
         self.is_complete = self._scan.is_complete
