@@ -4,6 +4,7 @@ project_id: shop
 project_key: shop
 created_at: '2026-12-25T13:34:06.155473Z'
 source_client: claude-code
+thread: csv-export
 objective: Add a CSV export of orders. Done when finance can open it in their spreadsheet.
 state_summary: The writer works for paid orders. Refunds are still exported with a positive total.
 next_step: Make test_refund_total pass in tests/test_export.py.
