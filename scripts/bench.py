@@ -238,7 +238,8 @@ def measure_threads(samples: Samples, box: Sandbox) -> None:
             listing = json.loads(box.run("threads", "--json"))
         expect(OLDEST_THREAD, " ".join(str(each["thread"]) for each in listing["threads"]))
         # This fails if no index was kept, since every other resume would then be without one too.
-        shutil.rmtree(box.home / ".session-handoff" / "threads-1")
+        [index] = (box.home / ".session-handoff").glob("threads-*")
+        shutil.rmtree(index)
         with timed(samples, "resume without index"):
             server.resume()
     server.close()
