@@ -38,7 +38,7 @@ class _Bounds(NamedTuple):
     tail: int
 
 
-_FULL = _Bounds(whole=32_000_000, head=4_000_000, tail=12_000_000)
+_FULL = _Bounds(whole=32_000_000, head=2_000_000, tail=4_000_000)
 _GLANCE = _Bounds(whole=250_000, head=50_000, tail=200_000)
 
 

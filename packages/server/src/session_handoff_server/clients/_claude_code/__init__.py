@@ -1,7 +1,8 @@
 """Claude Code."""
 
 from .._client import Client, McpHabits
-from . import hooks, setup, transcript
+from .._lazy import Lazy
+from . import hooks
 from .folders import NAME, home
 
 CLIENT = Client(
@@ -9,9 +10,9 @@ CLIENT = Client(
     title="Claude Code",
     program="claude",
     home=home,
-    reader=transcript,
+    reader=Lazy(__name__, "transcript"),
     dialect=hooks.DIALECT,
-    setup=setup.describe,
+    setup=lambda: Lazy(__name__, "setup").describe(),
     # The server's own CLAUDE_CODE_SESSION_ID goes stale at the first /clear, so a call is known by its id.
     mcp=McpHabits(
         call_key="claudecode/toolUseId",

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._client import Client, McpHabits
-from . import hooks, setup, transcript
-from .folders import NAME, home
-from .transcript import wrote
+from .._lazy import Lazy
+from . import hooks
+from .folders import NAME, home, wrote
 
 __all__ = ["CLIENT", "wrote"]
 
@@ -29,9 +29,9 @@ CLIENT = Client(
     title="Codex",
     program="codex",
     home=home,
-    reader=transcript,
+    reader=Lazy(__name__, "transcript"),
     dialect=hooks.DIALECT,
-    setup=setup.describe,
+    setup=lambda: Lazy(__name__, "setup").describe(),
     mcp=McpHabits(
         alias="codex-mcp-client",
         session_key="sessionId",

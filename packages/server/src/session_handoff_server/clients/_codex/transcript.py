@@ -24,11 +24,6 @@ _ANCESTOR = rb'"(?:session_id|parent_thread_id)": ?"([^"]+)"'
 _SUBAGENT = rb'"source": ?\{ ?"(subagent|internal)"'
 
 
-def wrote(path: str) -> bool:
-    """Whether the file is a rollout."""
-    return os.path.basename(path).startswith("rollout-") or b'"session_meta"' in _disk.peek(path, 200)
-
-
 def find(search: Search) -> Iterator[Source]:
     entries = _entries(search.home)
     is_inside, is_nearby = functools.cache(search.is_inside), functools.cache(search.is_nearby)
