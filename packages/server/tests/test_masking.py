@@ -25,7 +25,7 @@ def test_a_token_is_masked_without_the_hash_beside_it(repo):
 
 
 def test_a_doubtful_credential_gets_a_warning(repo):
-    saved = save(repo, pending=["DB_PASSWORD=hunter2abc"])
+    saved = save(repo, pending=["password: swordfish"])
     assert any(warning.startswith("`pending` may hold") for warning in saved.warnings)
 
 

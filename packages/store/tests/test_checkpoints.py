@@ -188,14 +188,14 @@ def test_a_sure_secret_is_always_masked(text, masked, doubtful_too):
     [
         pytest.param("DB_PASSWORD=hunter2abc make", "DB_PASSWORD=[REDACTED] make", id="variable"),
         pytest.param(
-            "psql --password abc -v API_KEY='a b'",
-            "psql --password [REDACTED] -v API_KEY=[REDACTED]",
+            "psql --password abc -v DB_PASS='a b'",
+            "psql --password [REDACTED] -v DB_PASS='[REDACTED]'",
             id="flags",
         ),
     ],
 )
-def test_a_doubtful_secret_is_masked_only_on_request(text, masked):
-    assert redact(text).text == text
+def test_a_secret_known_by_its_context_is_always_masked(text, masked):
+    assert redact(text).text == masked
     assert redact(text, doubtful_too=True).text == masked
 
 

@@ -1,20 +1,16 @@
-"""Masks credentials, as a best effort."""
+"""Masks credentials, as a best effort. One set of rules serves every kind of text."""
 
-import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import redact_secret
 
+from ._secret_rules import Finding, findings_in
+from ._secret_values import is_likely_secret
+
 __all__ = ["Redacted", "redact"]
 
 _MASK = "[REDACTED]"
-# The redactor lets short values and command-line flags pass, and shell commands are full of both.
-_NAME = r"(?:pass(?:word|wd|phrase)|[_-]pass|pwd|secret|token|[_-]key|apikey)(?:[_-][\w-]{0,40})?"
-_ASSIGNMENT = re.compile(
-    rf"""({_NAME}["']? ?[=:] ?|(?:--|aws_)[\w-]{{0,40}}?{_NAME} """
-    r"""|\b(?:sshpass|mysql|login)\b[^|;&\n]{0,80}? -p ?)(?:"[^"\n]*"|'[^'\n]*'|[^\s=:-]\S*)""",
-    re.IGNORECASE,
-)
 
 
 class Redacted(NamedTuple):
@@ -28,15 +24,20 @@ class Redacted(NamedTuple):
 
 def redact(text: str, *, doubtful_too: bool = False) -> Redacted:
     """Mask what is surely a credential, and with `doubtful_too` whatever may be one."""
-    findings = redact_secret.scan(text)
-    # Spliced here, because the library's own `redact` raises when a secret is part of its placeholder.
+    findings = [*_known_shapes(text), *findings_in(text)]
     pieces, end = [], 0
-    for finding in findings:
-        if doubtful_too or finding.action in ("redact", "block"):
-            pieces += [text[end : finding.start], _MASK]
-            end = finding.end
+    for finding in sorted(findings):
+        if finding.is_sure or doubtful_too:
+            pieces += [text[end : finding.start], _MASK] if finding.start >= end else []
+            end = max(end, finding.end)
     masked = "".join(pieces) + text[end:]
-    if doubtful_too:
-        masked = _ASSIGNMENT.sub(rf"\1{_MASK}", masked)
-    doubtful = not doubtful_too and any(finding.action == "warn" for finding in findings)
-    return Redacted(masked, masked != text, doubtful)
+    return Redacted(masked, masked != text, not doubtful_too and not all(each.is_sure for each in findings))
+
+
+def _known_shapes(text: str) -> Iterator[Finding]:
+    """The library's findings. Going by a name alone, it takes paths, code and prose for secrets too."""
+    for each in redact_secret.scan(text):
+        value = text[each.start : each.end]
+        is_harmless = each.type == "contextual_secret" and not is_likely_secret(value)
+        if each.action in ("redact", "block") and not is_harmless:
+            yield Finding(each.start, each.end)
