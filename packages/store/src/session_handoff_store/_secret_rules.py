@@ -33,7 +33,10 @@ _IN_CONTEXT = (
     _Rule("authorization", r"(?i)authorization\W{1,5}(?:[a-z-]{3,12} )?(?P<bare>[\w.~+/=:-]{6,}+)", "key"),
     _Rule("bearer ", r"(?i)\bbearer (?P<bare>[\w.~+/=-]{8,}+)", "key"),
     _Rule("cookie:", r"(?i)cookie: [\w.-]{0,40}(?:sess|sid|auth)\w{0,20}=(?P<bare>[\w.%+/=-]{8,}+)", "key"),
-    _Rule("sig=", r"[?&]sig=(?P<bare>[\w%+/=-]{16,}+)", "key"),
+    _Rule("hooks", r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<bare>[\w/-]{24,}+)", "key"),
+    _Rule("auth", rf"""[Aa]uth=?\(["'][^"'\n]{{1,100}}+["'], ?(?:{_QUOTED})"""),
+    _Rule("pass", rf"""(?<![\w-])(?:pass|pwd|pw)["']?(?:: ?| ?= ?)(?:{_QUOTED})"""),
+    _Rule("=", r"[?&](?:sig|signature|key)=(?P<bare>[\w%+/=-]{16,}+)", "key"),
     _Rule("mysql", rf"\bmysql\w{{0,10}}{_ARGUMENTS} -p{_VALUE}"),
     _Rule("mariadb", rf"\bmariadb{_ARGUMENTS} -p{_VALUE}"),
     _Rule("7z", rf"\b7za?{_ARGUMENTS} -p{_VALUE}"),
@@ -69,6 +72,9 @@ _ARGUMENT = re.compile(
     rf"(?:(?<![\w-])(?=-)|(?<=\bset )|(?<=\bsetx )|(?<=\bENV )|(?=requirepass)){_NAME} (?={_VALUE})"
 )
 _ELEMENT = re.compile(r"<(?P<name>[\w.-]{2,80}+)>(?P<double>[^<\n]{1,500}+)</")
+_PAIR = re.compile(
+    rf"""\b(?:define|set\w{{0,10}}|put|getenv|get)\(["'](?P<name>[\w.-]{{2,80}}+)["'], ?(?:{_QUOTED})""", re.I
+)
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
     r"(?:(?:\s|\\[nr]){0,80}+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): \S{1,80}+))++"
@@ -86,7 +92,7 @@ def findings_in(text: str) -> Iterator[Finding]:
     yield from (Finding(*match.span()) for match in _PRIVATE_KEY.finditer(text))
     if not _SAID_OUTRIGHT.search(text):
         return
-    for match in (*_ARGUMENT.finditer(text), *_ELEMENT.finditer(text)):
+    for match in (*_ARGUMENT.finditer(text), *_ELEMENT.finditer(text), *_PAIR.finditer(text)):
         if (kind := kind_called_for(match["name"])) and not _is_prose_about_a_flag(match):
             yield from _if_literal(match, kind)
     position = 0
@@ -102,10 +108,11 @@ def _assigned(match: re.Match[str], kind: Kind) -> Iterator[Finding]:
     name, (start, end) = match["name"], _span(match)
     value = match.string[start:end]
     is_in_shell = match["sign"] == "=" and (name.isupper() or name.startswith("-") or name == "Password")
+    is_variable_in_yaml = match["sign"] == ": " and name.isupper() and value.isalpha() and value.islower()
     is_call = match["bare"] is not None and re.match(r"[\w.]+[(\[]", value)
     if is_call or is_stand_in(value):
         return
-    if match["bare"] is None or is_in_shell or not may_be_code(value):
+    if match["bare"] is None or is_in_shell or is_variable_in_yaml or not may_be_code(value):
         yield from _if_literal(match, kind)
     elif kind == "password" and value.isalpha() and value.islower() and match.string[end : end + 1] in "\n":
         yield Finding(start, end, is_sure=False)  # As in `password: swordfish`, which may name a variable.
