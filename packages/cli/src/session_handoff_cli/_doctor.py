@@ -8,26 +8,18 @@ import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from session_handoff_gitsync.data import Health
 from session_handoff_server.clients import CLIENTS, Client
 from session_handoff_server.readability import readability
-from session_handoff_server.sync import data_folder
 from session_handoff_server.text import count, one_line
 from session_handoff_store.checkpoints import Store
 from session_handoff_store.config import Config, config_path, load_config
 from session_handoff_store.errors import ConfigError
 from session_handoff_store.files import check_writable
 
+from ._check import Check
+from ._doctor_git import git_checks
 from ._install.registration import UNREADABLE, is_outdated, is_present, registration_in
 from ._install.script import running_script
-
-
-class Check(NamedTuple):
-    """One finding."""
-
-    name: str
-    ok: bool
-    detail: str
 
 
 class _ClientState(NamedTuple):
@@ -48,7 +40,7 @@ def examine() -> list[Check]:
         *_config_file(),
         *_store_is_writable(config),
         *_checkpoints_are_readable(config),
-        *_git(config),
+        *git_checks(config),
         *client_checks,
         *_transcripts_are_understood(config),
         *_servers_answer(clients),
@@ -83,38 +75,6 @@ def _checkpoints_are_readable(config: Config) -> Iterator[Check]:
         yield Check("files", False, f"{path} is skipped: {reason}. Repair it, or move it away.")
     if not store.skipped:
         yield Check("files", True, f"{count(valid, 'checkpoint')}, none damaged")
-
-
-def _git(config: Config) -> Iterator[Check]:
-    folder = data_folder(config)
-    wants_sync = config.auto_push or config.sync_mode != "none"
-    if folder.why_no_sync:
-        verdict = "sync is on, but" if wants_sync else "no sync:"
-        yield Check("git", not wants_sync, f"{verdict} {folder.why_no_sync}")
-    if not folder.commits:
-        return
-    health = folder.inspect(network=True)
-    if health.problem:
-        yield Check("remote" if health.remote else "git", False, health.problem)
-    elif health.remote:
-        yield Check("remote", True, f"`{health.remote}` answers")
-    elif not folder.why_no_sync:
-        fix = f"To sync, run `git remote add origin <url>` in {folder.root}."
-        yield Check("remote", not wants_sync, f"none. {fix}")
-    yield from _nothing_waits_for_sync(health)
-
-
-def _nothing_waits_for_sync(health: Health) -> Iterator[Check]:
-    waiting = []
-    if health.uncommitted:
-        waiting.append(f"{count(health.uncommitted, 'checkpoint')} uncommitted")
-    if health.unpushed:
-        waiting.append(f"{count(health.unpushed, 'commit')} unpushed")
-    if waiting:
-        yield Check("git", False, f"{' and '.join(waiting)}. Run `session-handoff sync`.")
-    elif not health.problem:
-        state = "committed and pushed" if health.remote else "committed"
-        yield Check("git", True, f"every checkpoint is {state}")
 
 
 def _client_state(client: Client) -> _ClientState:
