@@ -122,6 +122,13 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def bench_size(session: nox.Session) -> None:
+    """The data repository's size after 10,000 committed saves, or as many as given. Needs Linux."""
+    _install(session)
+    session.run("python", "scripts/bench_size.py", *session.posargs)
+
+
+@nox.session(default=False)
 def generate(session: nox.Session) -> None:
     """Renew the JSON Schema, the static opening, the command reference and integrations/."""
     _install(session)

@@ -1,4 +1,6 @@
 import os
+import random
+import shutil
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -404,3 +406,52 @@ def test_a_sync_inside_a_parent_repository_still_commits(a):
     put_checkpoint(a / "data")
     assert handle(a / "data", allow_parent=True).sync() == ("unavailable", "committed")
     assert not git(a, "status", "--porcelain")
+
+
+def packs(folder):
+    return list((folder / ".git" / "objects" / "pack").glob("pack-*.pack"))
+
+
+def loose_objects(folder):
+    return int(git(folder, "count-objects").split()[0])
+
+
+def large_content():
+    return random.Random(0).randbytes(4_100_000)
+
+
+def test_a_save_packs_the_repository_once_enough_is_loose(a):
+    commit(a, "Large", notes=large_content())
+    assert save(a, push=False) == ("committed", "")
+    eventually(lambda: loose_objects(a) == 0)
+
+
+def test_packing_merges_many_packs_and_drops_nothing(a, tmp_path):
+    unreachable = git(a, "hash-object", "-w", write(tmp_path / "draft", "Not in any commit."))
+    for number in range(13):
+        commit(a, "Notes", notes=str(number))
+        git(a, "repack", "-d")
+    save(a, push=False)
+    eventually(lambda: len(packs(a)) == 1)
+    assert git(a, "cat-file", "-p", unreachable) == "Not in any commit."
+
+
+def hold_first(command, tmp_path, monkeypatch):
+    """Makes the first such Git command hang. Returns a file that appears then; deleting it lets Git go on."""
+    held = tmp_path / "held"
+    script = f"""case " $* " in *" {command} "*) if mkdir {tmp_path}/once 2>/dev/null; then
+        touch {held}; while [ -e {held} ]; do sleep 0.05; done; fi;; esac
+        exec {shutil.which("git")} "$@" """
+    monkeypatch.setenv("PATH", stand_in(tmp_path / "bin", "git", script))
+    return held
+
+
+@posix_only
+def test_no_save_waits_for_packing(a, tmp_path, monkeypatch):
+    commit(a, "Large", notes=large_content())
+    held = hold_first("repack", tmp_path, monkeypatch)
+    assert save(a, push=False) == ("committed", "")
+    eventually(held.exists)
+    assert save(a, push=False) == ("committed", "")
+    held.unlink()
+    eventually(lambda: packs(a))

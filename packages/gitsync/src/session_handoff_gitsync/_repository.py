@@ -28,7 +28,6 @@ _SETTINGS = (
     "rerere.enabled=false",
     "submodule.recurse=false",
     "maintenance.auto=false",
-    "gc.autoDetach=false",
 )
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -57,7 +56,11 @@ class Repository:
         self._deadline = time.monotonic() + timeout
         # The ceiling keeps Git from passing over a broken repository to a parent one.
         self._environment = {"GIT_CEILING_DIRECTORIES": str(root.parent)}
-        self.git_dir = Path(self.query("rev-parse", "--absolute-git-dir").checked())
+        folders = self.query("rev-parse", "--absolute-git-dir", "--git-common-dir").checked()
+        git_dir, _, common_dir = folders.rpartition("\n")
+        self.git_dir = Path(git_dir)
+        self.common_dir = root / common_dir
+        """Where the objects and branches are. It differs from `git_dir` in a linked worktree."""
 
     @property
     def seconds_left(self) -> float:
@@ -76,10 +79,6 @@ class Repository:
     def change(self, *arguments: str, folder: Path | None = None) -> Output:
         """Run a local command that writes."""
         return self._run(folder or self.root, ("-c", "gc.auto=0", *arguments), _LOCAL_SECONDS)
-
-    def pack(self) -> None:
-        """Let Git pack its objects if that is due. No other command here does."""
-        self._run(self.root, ("gc", "--auto", "--quiet"), _LOCAL_SECONDS)
 
     def branch(self) -> str:
         """The current branch. Raises Busy when there is none, or an operation is under way."""
@@ -157,8 +156,7 @@ class Repository:
     def _rebased(self, head: str, upstream: str) -> str:
         # In the real folder, a rebase takes unpushed checkpoints off the disk until it is done.
         scratch = self.git_dir / "session-handoff-rebase"
-        common_dir = self.root / self.query("rev-parse", "--git-common-dir").checked()
-        record = common_dir / "worktrees" / scratch.name
+        record = self.common_dir / "worktrees" / scratch.name
         _remove(scratch, record)
         try:
             self.change("worktree", "add", "--force", "--force", "--detach", str(scratch), head).checked()

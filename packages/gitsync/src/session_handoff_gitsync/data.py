@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from session_handoff_schema import GitStatus, SyncStatus
 
+from . import _packing
 from ._advice import explain
 from ._lock import LockTimeout, locked
 from ._remote import NoRemote, Remote
@@ -111,7 +112,7 @@ class DataFolder:
         return outcome.sync_status
 
     def sync(self) -> tuple[SyncStatus, GitStatus]:
-        """Commit stragglers, pull, push, and pack the repository if that is due."""
+        """Commit stragglers, pull and push."""
         outcome = self._exchange(push=True)
         self.warnings += outcome.warnings
         return outcome.sync_status, outcome.git_status
@@ -188,6 +189,8 @@ class DataFolder:
             with locked(repository):
                 repository.branch()  # This raises Busy when a commit would not be safe.
                 repository.commit_new(self.is_valid, first=first)
+                if self.root == self._real:  # A parent repository is its owner's to pack.
+                    _packing.start_if_due(repository.common_dir)
                 yield repository
         except LockTimeout as error:
             raise _NotCommitted("lock_timeout", error) from error
@@ -206,10 +209,7 @@ class DataFolder:
             return outcome.preceded_by(*remote.warnings) if remote else outcome
         if not then_push:
             return _Outcome("committed", tuple(remote.warnings), "pulled")
-        outcome = self._push(remote)
-        with suppress(*_FAILURES):  # Packing is housekeeping; the next sync tries again.
-            repository.pack()
-        return outcome._replace(sync_status="pulled")
+        return self._push(remote)._replace(sync_status="pulled")
 
     def _push_without_pull(self, repository: Repository) -> _Outcome:
         try:

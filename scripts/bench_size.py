@@ -1,0 +1,66 @@
+"""Measures the data repository after many committed saves with no manual step. See docs/sync.md."""
+
+import argparse
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+from bench import STATE, Server
+from sandbox import SCRIPT, Sandbox, sandbox
+
+ALLOWANCE_MB = 20
+REPORTS = 10
+
+
+def megabytes(folder: Path) -> float:
+    """The space taken on disk. A file that packing removes meanwhile counts for nothing."""
+    blocks = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            try:
+                blocks += Path(parent, name).lstat().st_blocks
+            except FileNotFoundError:
+                continue
+    return blocks * 512 / 1e6
+
+
+def save_many(box: Sandbox, git_dir: Path, saves: int) -> None:
+    server = Server(box, [SCRIPT, "mcp"])
+    for number in range(1, saves + 1):
+        saved = server.call("memory_checkpoint", **STATE | {"next_step": f"Make test {number} pass."})
+        if saved["git_status"] != "committed":
+            sys.exit(f"Save {number} was not committed: {saved}")
+        if number % max(saves // REPORTS, 1) == 0:
+            print(f"{number:>6} saves: {megabytes(git_dir):.1f} MB", flush=True)
+    server.close()
+
+
+def fully_packed(box: Sandbox, git_dir: Path) -> float:
+    copy = shutil.copytree(git_dir, box.home / "packed" / ".git")
+    box.git("gc", "--aggressive", "--prune=now", folder=copy.parent)
+    return megabytes(copy)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("saves", type=int, nargs="?", default=10_000)
+    saves = parser.parse_args().saves
+    with sandbox() as box:
+        git_dir = box.home / ".session-handoff" / "data" / ".git"
+        box.run("init", "--non-interactive")
+        box.git("init", folder=git_dir.parent)
+        save_many(box, git_dir, saves)
+        with FileLock(git_dir / "session-handoff-pack.lock"):  # Packing that is under way ends first.
+            size, packed = megabytes(git_dir), fully_packed(box, git_dir)
+    limit = 2 * packed + ALLOWANCE_MB
+    print(f"After {saves} saves, .git takes {size:.1f} MB. Fully packed, it takes {packed:.1f} MB.")
+    print(f"The limit is twice that plus {ALLOWANCE_MB} MB: {limit:.1f} MB.")
+    if size > limit:
+        sys.exit("The repository is over the limit.")
+
+
+if __name__ == "__main__":
+    main()
