@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from product import SCRIPT, Wire, cli, cli_json, context_of, hook
-from repos import files_under, git, make_bare, make_repo, posix_only, stand_in, write
+from repos import eventually, files_under, git, make_bare, make_repo, posix_only, stand_in, write
 from samples import SNAPSHOT, checkpoint_files, put_checkpoint
 
 HOUR_BEHIND = """
@@ -139,3 +139,22 @@ def test_a_silent_remote_still_leaves_the_hook_time_for_the_local_briefing(tmp_p
         answer = hook("SessionStart", machine.code, env=machine.env)
     assert "Ship the export." in context_of(answer)
     assert "timed out" in answer["systemMessage"]
+
+
+@posix_only
+def test_a_closed_servers_hanging_push_does_not_hold_up_the_next_server(tmp_path, remote):
+    machine = Machine(tmp_path / "a", remote)
+    held = tmp_path / "held"
+    hang_once = f"mkdir {tmp_path}/once || exit 0; touch {held}; while [ -e {held} ]; do sleep 0.05; done"
+    stand_in(remote / "hooks", "pre-receive", hang_once)
+    closed = machine.server()
+    closed.open()
+    closed.start("tools/call", {"name": "memory_checkpoint", "arguments": SNAPSHOT})
+    eventually(held.exists)
+    closed.process.stdin.close()
+    with closed.process, machine.server() as server:
+        saved = server.ok("memory_checkpoint", SNAPSHOT)
+        was_still_hanging = closed.process.poll() is None
+        held.unlink()
+    assert (saved["git_status"], saved["warnings"], was_still_hanging) == ("pushed", [], True)
+    assert git(remote, "rev-list", "--count", "main") == "2"

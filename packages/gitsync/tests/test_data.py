@@ -3,6 +3,7 @@ import random
 import shutil
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import filelock
@@ -455,3 +456,29 @@ def test_no_save_waits_for_packing(a, tmp_path, monkeypatch):
     assert save(a, push=False) == ("committed", "")
     held.unlink()
     eventually(lambda: packs(a))
+
+
+@posix_only
+@pytest.mark.parametrize(("command", "step"), [("push", save), ("fetch", pull)], ids=["push", "fetch"])
+def test_a_save_does_not_wait_for_another_calls_hanging_network_step(a, tmp_path, monkeypatch, command, step):
+    save(a)
+    held = hold_first(command, tmp_path, monkeypatch)
+    with ThreadPoolExecutor() as pool:
+        hanging = pool.submit(step, a, timeout=120)
+        eventually(held.exists)
+        saved, was_still_hanging = save(a), not hanging.done()
+        held.unlink()
+    assert (saved, was_still_hanging) == (("pushed", ""), True)
+    assert hanging.result()[1] == ""
+
+
+def test_calls_that_share_a_repository_can_sync_at_once(a, b):
+    save(a)
+    pull(b)
+    for _ in range(2):
+        save(b)
+        save(a, push=False)
+        with ThreadPoolExecutor() as pool:
+            results = list(pool.map(lambda _: handle(a).sync(), range(4)))
+        assert results == [("pulled", "pushed")] * 4
+    assert git(a, "rev-list", "--count", "origin/main") == "5"

@@ -1,4 +1,7 @@
-"""Keeps two of our processes from changing the data repository at once."""
+"""Keeps two of our processes from changing the data repository at once.
+
+It is never held during a network step, so one process's hanging push delays no other's save.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -4,6 +4,7 @@ import random
 import re
 import time
 
+from ._lock import locked
 from ._repository import Conflict, Repository
 from ._runner import GitError, Output
 
@@ -18,6 +19,9 @@ _LOST_RACE = (
     "cannot lock ref",
     "incorrect old value",
 )
+# Another of our processes may be fetching too, or making or removing its scratch worktree.
+_LOCAL_RACE = ("cannot lock ref", "unable to update local ref", "incorrect old value", "worktrees/")
+_FETCH_TRIES = 4
 
 
 class NoRemote(GitError):
@@ -42,14 +46,13 @@ class Remote:
 
     def pull(self) -> None:
         """Fetch, and put local commits on top."""
-        everything = f"+refs/heads/*:{self._tracking('*')}"
-        fetch = ("fetch", "--quiet", "--no-tags", "--prune", "--no-prune-tags", "--", self.name, everything)
-        self._repository.network(*fetch).checked()
+        self._fetch()
         heads = self._heads()
         self._choose_target(heads)
         try:
             if self._target in heads:
-                self._repository.catch_up(self._branch, heads.pop(self._target))
+                with locked(self._repository):
+                    self._repository.catch_up(self._branch, heads.pop(self._target))
         except Conflict as files:
             raise Conflict(f"{files}. Run `git pull --rebase {self.name} {self._target}`") from None
         self.warnings += self._unseen_branch_warnings(heads)
@@ -70,7 +73,7 @@ class Remote:
             lost_a_race = any(sign in reason for sign in _LOST_RACE)
             if not lost_a_race or idle_tries == _MAX_IDLE_TRIES:
                 raise GitError(reason)
-            time.sleep(min(random.uniform(0, 0.2), repository.seconds_left))
+            self._pause()
             self.pull()
             remote_moved = self._last_seen() != seen_before
             idle_tries = 0 if remote_moved else idle_tries + 1
@@ -85,6 +88,20 @@ class Remote:
             "rev-list", "--count", "HEAD", "--not", f"--remotes={self.name}", "--"
         )
         return int(counted.stdout) if counted.ok else 0
+
+    def _fetch(self) -> None:
+        everything = f"+refs/heads/*:{self._tracking('*')}"
+        fetch = ("fetch", "--no-tags", "--prune", "--no-prune-tags", "--quiet", "--", self.name, everything)
+        for _ in range(_FETCH_TRIES):
+            fetched = self._repository.network(*fetch)
+            if fetched.ok or not any(sign in fetched.stderr for sign in _LOCAL_RACE):
+                break
+            self._pause()
+        fetched.checked()
+
+    def _pause(self) -> None:
+        """Wait for a random moment, so that two rivals do not collide again."""
+        time.sleep(min(random.uniform(0, 0.2), self._repository.seconds_left))
 
     def _heads(self) -> dict[str, str]:
         prefix = self._tracking("")

@@ -1,8 +1,7 @@
 """Commits and syncs the data folder. A Git problem is a status and a warning, never an exception."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -139,21 +138,20 @@ class DataFolder:
         if not self.commits:
             return _Outcome("disabled")
         try:
-            with self._committed(first=self._real / file.relative_to(self.folder)) as repository:
-                return self._push_without_pull(repository) if push else _Outcome("committed")
+            repository = self._commit(first=self._real / file.relative_to(self.folder))
         except _NotCommitted as stop:
             return _Outcome(stop.status, (f"Saved, but not committed: {self._explain(stop.cause)}",))
+        return self._push_without_pull(repository) if push else _Outcome("committed")
 
     def _commit_deletion(self, file: Path, *, push: bool) -> _Outcome:
         if not self.commits:
             return _Outcome("disabled")
         try:
-            with self._committed() as repository:
-                repository.commit_deletion(self._real / file.relative_to(self.folder))
-                return self._push_without_pull(repository) if push else _Outcome("committed")
+            repository = self._commit(deleted=self._real / file.relative_to(self.folder))
         except _NotCommitted as stop:
             fix = f"Then commit the deletion in {self.root}, and run `session-handoff sync`."
             return _Outcome(stop.status, (f"Deleted, but not committed: {self._explain(stop.cause)} {fix}",))
+        return self._push_without_pull(repository) if push else _Outcome("committed")
 
     def _exchange(self, *, push: bool) -> _Outcome:
         if self.why_no_sync:
@@ -163,24 +161,20 @@ class DataFolder:
             )
             return outcome.preceded_by(f"Nothing was pulled: {self.why_no_sync}")
         try:
-            with self._committed() as repository:
-                return self._pull(repository, then_push=push)
+            repository = self._commit()
         except _NotCommitted as stop:
             return self._not_pulled(stop.status, stop.cause)
+        return self._pull(repository, then_push=push)
 
     def _commit_only(self) -> _Outcome:
         try:
-            with self._committed():
-                return _Outcome("committed", sync_status="unavailable")
+            self._commit()
         except _NotCommitted as stop:
             return self._not_pulled(stop.status, stop.cause)
+        return _Outcome("committed", sync_status="unavailable")
 
-    @contextmanager
-    def _committed(self, *, first: Path | None = None) -> Iterator[Repository]:
-        """The repository, locked, with every checkpoint committed. Raises _NotCommitted.
-
-        The block must catch its own Git failures, or they would count as a failed commit.
-        """
+    def _commit(self, *, first: Path | None = None, deleted: Path | None = None) -> Repository:
+        """Commit every new checkpoint, and the deletion if one is given. Raises _NotCommitted."""
         try:
             repository = self._open()
         except _FAILURES as error:
@@ -189,15 +183,17 @@ class DataFolder:
             with locked(repository):
                 repository.branch()  # This raises Busy when a commit would not be safe.
                 repository.commit_new(self.is_valid, first=first)
-                if self.root == self._real:  # A parent repository is its owner's to pack.
-                    _packing.start_if_due(repository.common_dir)
-                yield repository
+                if deleted:
+                    repository.commit_deletion(deleted)
         except LockTimeout as error:
             raise _NotCommitted("lock_timeout", error) from error
         except Busy as error:
             raise _NotCommitted("skipped", error) from error
         except _FAILURES as error:
             raise _NotCommitted("commit_failed", error) from error
+        if self.root == self._real:  # A parent repository is its owner's to pack.
+            _packing.start_if_due(repository.common_dir)
+        return repository
 
     def _pull(self, repository: Repository, *, then_push: bool) -> _Outcome:
         remote = None
