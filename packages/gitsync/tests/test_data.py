@@ -23,6 +23,7 @@ from repos import (
 )
 from samples import checkpoint_files, put_checkpoint
 from session_handoff_gitsync.data import DataFolder
+from session_handoff_gitsync.version import installed_version
 from session_handoff_schema import InvalidCheckpoint, parse_checkpoint
 
 
@@ -482,3 +483,54 @@ def test_calls_that_share_a_repository_can_sync_at_once(a, b):
             results = list(pool.map(lambda _: handle(a).sync(), range(4)))
         assert results == [("pulled", "pushed")] * 4
     assert git(a, "rev-list", "--count", "origin/main") == "5"
+
+
+def needs_git(*version):
+    installed = tuple(map(int, installed_version().split(".")))
+    return pytest.mark.skipif(installed < version, reason=f"needs Git {version[0]}.{version[1]} on PATH")
+
+
+@posix_only
+@needs_git(2, 54)
+def test_hooks_defined_in_the_configuration_are_skipped(a, b, tmp_path):
+    events = "pre-commit prepare-commit-msg commit-msg post-commit pre-rebase post-rewrite post-checkout"
+    events += " pre-push post-index-change reference-transaction post-merge pre-auto-gc"
+    git(b, "config", "hook.lint.command", f"touch {tmp_path}/ran; false")
+    for event in events.split():
+        git(b, "config", "--add", "hook.lint.event", event)
+    assert save(a) == save(b) == ("pushed", "")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("operation", ["revert", "cherry-pick"])
+@pytest.mark.parametrize("refs", ["files", pytest.param("reftable", marks=needs_git(2, 45))])
+def test_the_users_revert_or_cherry_pick_is_left_alone(tmp_path, monkeypatch, refs, operation):
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", refs)
+    data = make_repo(tmp_path / "data")
+    _, middle, head = (commit(data, text, notes=text) for text in ("one", "two", "three"))
+    git(data, operation, middle, check=False)
+    status, warning = save(data, push=False)
+    assert (status, git(data, "rev-parse", "HEAD")) == ("skipped", head)
+    assert f"a {operation} is in progress" in warning
+    git(data, operation, "--abort")
+
+
+def test_a_series_of_reverts_is_left_alone_between_its_steps(a):
+    first, second, _ = (commit(a, text, notes=text) for text in ("one", "two", "three"))
+    git(a, "revert", second, first, check=False)
+    commit(a, "Resolved", notes="resolved")
+    assert save(a)[0] == "skipped"
+
+
+@posix_only
+def test_a_git_that_is_too_old_is_named_as_the_cause(a, tmp_path, monkeypatch):
+    script = f"""case "$*" in *version) echo git version 2.9.5; exit;; *--pathspec-from-file*) exit 129;; esac
+        exec {shutil.which("git")} "$@" """
+    monkeypatch.setenv("PATH", stand_in(tmp_path / "bin", "git", script))
+    assert save(a)[1] == "Saved, but not committed: Git 2.9.5 is too old. Install Git 2.25 or later."
+
+
+def test_a_failed_commit_leaves_nothing_staged(a):
+    write(a / ".git" / "refs" / "heads" / "main.lock", "")
+    assert save(a)[0] == "commit_failed"
+    assert git(a, "ls-files") == ""

@@ -8,6 +8,7 @@ from ._lock import LockTimeout
 from ._remote import NoRemote
 from ._repository import Busy, Conflict
 from ._runner import GitMissing, GitTimeout
+from .version import installed_version, version_problem
 
 _URL_SECRETS = re.compile(r"(?<=://)\S*@|\?[^\s'\"]+")
 _REFUSED = re.compile(r"Authentication failed|could not read (Username|Password)|error: 40[13]|Access denied")
@@ -33,7 +34,8 @@ def explain(error: Exception, root: Path) -> str:
             return (
                 "Git timed out. Check the network or raise `git_timeout_seconds`; the next sync catches up."
             )
-    return f"{cause}. {_fix(said, root)}"
+    # The version is asked for only after a failure, so that a save does not pay for it.
+    return version_problem(installed_version()) or f"{cause}. {_fix(said, root)}"
 
 
 def _fix(said: str, root: Path) -> str:

@@ -15,8 +15,26 @@ from ._runner import GitError, GitTimeout, Output, run
 _LOCAL_SECONDS = 60
 _FILES_PER_COMMIT = 2000  # Git compares every path with every pathspec.
 _NEW_FILE_STATUSES = ("??", "!!", "A ")  # Untracked, ignored and staged.
+# Every event that our commands can raise.
+_HOOK_EVENTS = (
+    "pre-commit",
+    "prepare-commit-msg",
+    "commit-msg",
+    "post-commit",
+    "pre-rebase",
+    "post-rewrite",
+    "applypatch-msg",
+    "pre-applypatch",
+    "post-applypatch",
+    "post-checkout",
+    "pre-push",
+    "post-index-change",
+    "reference-transaction",
+)
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
+    # From Git 2.54, the configuration can define hooks too.
+    *(f"hook.{event}.enabled=false" for event in _HOOK_EVENTS),
     "commit.gpgsign=false",
     "push.gpgsign=false",
     "core.safecrlf=false",
@@ -36,7 +54,10 @@ _OPERATIONS = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
     "BISECT_LOG": "bisect",
+    "sequencer": "cherry-pick or revert",  # It lasts between the steps of a series.
 }
+# A repository that keeps its refs in a reftable has no file for these.
+_MARKERS_THAT_ARE_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 
 class Busy(GitError):
@@ -83,7 +104,7 @@ class Repository:
     def branch(self) -> str:
         """The current branch. Raises Busy when there is none, or an operation is under way."""
         for marker, operation in _OPERATIONS.items():
-            if (self.git_dir / marker).exists():
+            if self._has_marker(marker):
                 raise Busy(f"a {operation} is in progress")
         head = self.query("symbolic-ref", "--quiet", "HEAD")
         if head.status == 1:
@@ -146,6 +167,11 @@ class Repository:
         # Git removes a folder with its last file, and a data folder without this one is refused.
         (self.root / self._projects).mkdir(mode=0o700, exist_ok=True)
 
+    def _has_marker(self, marker: str) -> bool:
+        if marker in _MARKERS_THAT_ARE_REFS and (self.common_dir / "reftable").is_dir():
+            return self.resolve(marker) is not None
+        return (self.git_dir / marker).exists()
+
     def _remove_empty_leftovers(self, tip: str) -> None:
         # A checkout that was killed leaves an empty file, which would block the next one.
         for path in self.uncommitted():
@@ -179,7 +205,7 @@ class Repository:
             self.change(*self._identity, "commit", "--quiet", "--only", "-m", message, *pathspec).checked()
         except GitError:
             with suppress(GitError):  # Left staged, they would be deleted by the user's `reset --hard`.
-                self.change("rm", "--quiet", "--cached", *pathspec)
+                self.change("reset", "--quiet", *pathspec)
             raise
 
     @functools.cached_property
