@@ -256,6 +256,7 @@ def test_the_doctor_names_each_fault_with_its_fix(home, tmp_path):
         home / ".session-handoff" / "data", remote=make_bare(tmp_path / "remote.git"), empty=True
     )
     save(tmp_path)
+    write(data.parent / "config.yaml", "auto_push: true")
     git(data, "remote", "set-url", "origin", tmp_path / "gone.git")
     damaged = write(put_checkpoint(data), "'")
     (home / ".claude").mkdir()

@@ -1,5 +1,6 @@
 import os
 import random
+import shlex
 import shutil
 import socket
 import threading
@@ -534,3 +535,48 @@ def test_a_failed_commit_leaves_nothing_staged(a):
     write(a / ".git" / "refs" / "heads" / "main.lock", "")
     assert save(a)[0] == "commit_failed"
     assert git(a, "ls-files") == ""
+
+
+def test_advice_on_a_conflict_is_whole_however_many_files_it_has(a, b):
+    files = [f"{number}{'-long-name' * 12}" for number in range(7)]
+    commit(a, "Theirs", **dict.fromkeys(files, "theirs"))
+    save(a)
+    commit(b, "Mine", **dict.fromkeys(files, "mine"))
+    warning = save(b)[1]
+    assert f"{', '.join(files[:5])} and 2 more. Run `git pull --rebase origin main` in {b}," in warning
+
+
+@needs_git(2, 45)
+def test_a_stale_reftable_lock_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "reftable")
+    lock = write(make_repo(tmp_path / "data") / ".git" / "reftable" / "tables.list.lock", "")
+    assert str(lock) in save(tmp_path / "data", push=False)[1]
+
+
+@pytest.mark.parametrize(
+    "name", ["index", "HEAD", "packed-refs", "refs/heads/main", "refs/remotes/origin/main"]
+)
+def test_an_inspection_names_any_lock_file_of_gits(a, name):
+    save(a)
+    lock = write(a / ".git" / f"{name}.lock", "")
+    (fault,) = handle(a).inspect(network=False).faults
+    assert str(lock) in fault
+
+
+@pytest.mark.parametrize("staged", [False, True], ids=["unstaged", "staged"])
+@pytest.mark.parametrize("fix", ["git commit", "git checkout"])
+@pytest.mark.parametrize("change", [lambda file: write(file, "Edited"), os.unlink], ids=["edited", "deleted"])
+def test_a_change_by_hand_is_named_with_fixes_that_work(a, change, fix, staged):
+    save(a)
+    (file,) = checkpoint_files(a)
+    change(file)
+    if staged:
+        git(a, "add", "--all")
+    data = handle(a)
+    assert data.sync() == ("pulled", "skipped")
+    (warning,) = data.warnings
+    assert file.name in warning
+    assert data.inspect(network=False).faults == [warning]
+    (command,) = (part for part in warning.split("`") if part.startswith(fix))
+    git(a, *shlex.split(command)[1:])
+    assert handle(a).sync() == ("pulled", "pushed")

@@ -2,9 +2,13 @@
 
 import os
 import re
+import shlex
+import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 from ._lock import LockTimeout
+from ._lock_files import left_behind
 from ._remote import NoRemote
 from ._repository import Busy, Conflict
 from ._runner import GitMissing, GitTimeout
@@ -12,13 +16,16 @@ from .version import installed_version, version_problem
 
 _URL_SECRETS = re.compile(r"(?<=://)\S*@|\?[^\s'\"]+")
 _REFUSED = re.compile(r"Authentication failed|could not read (Username|Password)|error: 40[13]|Access denied")
+# Only what we quote is ever shortened, so that the fix is always whole.
+_MAX_QUOTED_CHARACTERS = 600
+_MAX_NAMED_FILES = 5
 
 
 def explain(error: Exception, root: Path) -> str:
     """A clause with the cause, then a sentence with the fix."""
     said = _URL_SECRETS.sub("", str(error))
     lines = [line.strip() for line in said.splitlines() if line.strip() and not line.startswith("hint:")]
-    cause = " ".join(lines[:3])[:300].rstrip(".")
+    cause = textwrap.shorten(" ".join(lines[:3]), _MAX_QUOTED_CHARACTERS, placeholder=" …").rstrip(".")
     match error:
         case GitMissing():
             return f"{cause}. Install it, or set `git_enabled: false`."
@@ -29,13 +36,37 @@ def explain(error: Exception, root: Path) -> str:
         case LockTimeout():
             return "another Session Handoff process held the lock. The next save or sync catches up."
         case Conflict():
-            return f"the remote conflicts with local changes in {cause} in {root}."
+            return (
+                f"the remote conflicts with local changes in {_named(error.files)}. "
+                f"Run `git pull --rebase {error.upstream}` in {root}, resolve the conflicts, "
+                "then run `git rebase --continue` and `session-handoff sync`."
+            )
         case GitTimeout():
             return (
                 "Git timed out. Check the network or raise `git_timeout_seconds`; the next sync catches up."
             )
     # The version is asked for only after a failure, so that a save does not pay for it.
     return version_problem(installed_version()) or f"{cause}. {_fix(said, root)}"
+
+
+def about_hand_changes(files: list[str], root: Path, projects: str) -> str:
+    """Says which committed files differ on disk, and how to keep or undo that."""
+    folder = shlex.quote(projects)
+    return (
+        f"Edited or deleted by hand, and not committed: {_named(files)}. In {root}, keep the changes with "
+        f'`git commit -m "Edit checkpoints" -- {folder}`, or undo them with `git checkout HEAD -- {folder}`. '
+        "Then run `session-handoff sync`."
+    )
+
+
+def about_lock_file(file: Path) -> str:
+    return f"Git's lock file {file} is in the way. If no Git command is running there, delete that lock file."
+
+
+def _named(files: Sequence[str]) -> str:
+    named = ", ".join(files[:_MAX_NAMED_FILES])
+    others = len(files) - _MAX_NAMED_FILES
+    return f"{named} and {others} more" if others > 0 else named
 
 
 def _fix(said: str, root: Path) -> str:
@@ -48,6 +79,9 @@ def _fix(said: str, root: Path) -> str:
         return "Add a key that the remote accepts to your ssh agent."
     if _REFUSED.search(said):
         return f"Authentication was refused: set up a credential helper, and try `git fetch` in {root}."
+    # Under reftable, Git does not say which file it could not lock.
+    if "lock" in said and (lock_files := left_behind(root / ".git")):
+        return about_lock_file(lock_files[0])
     if ".lock'" in said and "File exists" in said:
         return "If no Git command is running there, delete that lock file."
     if "would be overwritten" in said:

@@ -53,18 +53,18 @@ class Remote:
             if self._target in heads:
                 with locked(self._repository):
                     self._repository.catch_up(self._branch, heads.pop(self._target))
-        except Conflict as files:
-            raise Conflict(f"{files}. Run `git pull --rebase {self.name} {self._target}`") from None
+        except Conflict as conflict:
+            raise Conflict(conflict.files, f"{self.name} {self._target}") from None
         self.warnings += self._unseen_branch_warnings(heads)
 
     def push(self) -> None:
         """Push, pulling and trying again for as long as other machines get there first."""
         repository = self._repository
-        if not self._last_seen():
+        if not self.last_seen():
             self.pull()  # On first contact, this finds the branch that the other machines use.
         idle_tries = 0
         while repository.resolve("HEAD"):
-            seen_before = self._last_seen()
+            seen_before = self.last_seen()
             refspec = f"HEAD:refs/heads/{self._target}"
             pushed = repository.network("push", "--porcelain", "--no-follow-tags", "--", self.name, refspec)
             if pushed.ok:
@@ -75,19 +75,19 @@ class Remote:
                 raise GitError(reason)
             self._pause()
             self.pull()
-            remote_moved = self._last_seen() != seen_before
+            remote_moved = self.last_seen() != seen_before
             idle_tries = 0 if remote_moved else idle_tries + 1
 
-    def probe(self) -> None:
-        """Raise GitError unless the remote answers."""
-        self._repository.network("ls-remote", "--heads", "--", self.name).checked()
+    def probe(self) -> str | None:
+        """The commit that the remote branch is at now, if it exists. Raises GitError with no answer."""
+        listing = self._repository.network("ls-remote", "--heads", "--", self.name).checked()
+        heads = {name: commit for commit, name in re.findall(r"(?m)^(\w+)\trefs/heads/(.+)", listing)}
+        self._choose_target(heads)
+        return heads.get(self._target)
 
-    def unpushed(self) -> int:
-        """How many local commits no branch of the remote had when it was last seen."""
-        counted = self._repository.query(
-            "rev-list", "--count", "HEAD", "--not", f"--remotes={self.name}", "--"
-        )
-        return int(counted.stdout) if counted.ok else 0
+    def last_seen(self) -> str | None:
+        """The commit that the remote branch was at when we last fetched or pushed."""
+        return self._repository.resolve(self._tracking(self._target))
 
     def _fetch(self) -> None:
         everything = f"+refs/heads/*:{self._tracking('*')}"
@@ -131,9 +131,6 @@ class Remote:
             for name, commit in list(other_heads.items())[:_MAX_OTHER_BRANCHES]
             if self._repository.lacks_checkpoints_of(commit)
         ]
-
-    def _last_seen(self) -> str | None:
-        return self._repository.resolve(self._tracking(self._target))
 
     def _tracking(self, branch: str) -> str:
         return f"refs/remotes/{self.name}/{branch}"

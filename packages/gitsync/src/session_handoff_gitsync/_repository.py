@@ -14,7 +14,7 @@ from ._runner import GitError, GitTimeout, Output, run
 # Stopping a local step halfway does more harm than waiting, so those do not share the call's deadline.
 _LOCAL_SECONDS = 60
 _FILES_PER_COMMIT = 2000  # Git compares every path with every pathspec.
-_NEW_FILE_STATUSES = ("??", "!!", "A ")  # Untracked, ignored and staged.
+_NEW_FILE_STATUSES = ("??", "!!", "A ", "AM", " A")  # Untracked, ignored, or staged in some way.
 # Every event that our commands can raise.
 _HOOK_EVENTS = (
     "pre-commit",
@@ -65,7 +65,13 @@ class Busy(GitError):
 
 
 class Conflict(GitError):
-    """The remote's changes and the local ones do not combine. The message lists the files."""
+    """The remote's changes and the local ones do not combine."""
+
+    def __init__(self, files: list[str], upstream: str = "") -> None:
+        super().__init__(files, upstream)
+        self.files = files
+        self.upstream = upstream
+        """The remote and its branch, as `git pull` takes them."""
 
 
 class Repository:
@@ -73,7 +79,7 @@ class Repository:
 
     def __init__(self, root: Path, folder: Path, *, timeout: float) -> None:
         self.root = root
-        self._projects = (folder / "projects").relative_to(root).as_posix()
+        self.projects = (folder / "projects").relative_to(root).as_posix()
         self._deadline = time.monotonic() + timeout
         # The ceiling keeps Git from passing over a broken repository to a parent one.
         self._environment = {"GIT_CEILING_DIRECTORIES": str(root.parent)}
@@ -118,9 +124,15 @@ class Repository:
     def contains(self, descendant: str, ancestor: str) -> bool:
         return self.query("merge-base", "--is-ancestor", ancestor, descendant).ok
 
+    def commits_since(self, commit: str | None) -> int:
+        """How many of HEAD's commits that one lacks. With none given, all of them."""
+        if not self.resolve("HEAD"):
+            return 0
+        return int(self.query("rev-list", "--count", f"{commit}..HEAD" if commit else "HEAD", "--").checked())
+
     def lacks_checkpoints_of(self, commit: str) -> bool:
         """Whether the commit has checkpoints that never reached HEAD. In doubt, it has."""
-        added = self.query("diff-tree", "-r", "--diff-filter=A", "HEAD", commit, "--", self._projects)
+        added = self.query("diff-tree", "-r", "--diff-filter=A", "HEAD", commit, "--", self.projects)
         if not added.ok:
             return True
         # If HEAD descends from the commit, the files did arrive and were deleted since.
@@ -128,10 +140,12 @@ class Repository:
 
     def uncommitted(self) -> list[str]:
         """Files in a checkpoints folder that HEAD lacks. A killed save may have staged its own."""
-        listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored")
-        records = self._run(self.root, (*listing, "--", self._projects), _LOCAL_SECONDS).checked().split("\0")
-        paths = [record[3:] for record in records if record[:2] in _NEW_FILE_STATUSES]
+        paths = [path for status, path in self._statuses() if status in _NEW_FILE_STATUSES]
         return [path for path in paths if PurePosixPath(path).parent.name == "checkpoints"]
+
+    def changed_by_hand(self) -> list[str]:
+        """Committed files under `projects` that were edited or deleted since, staged or not."""
+        return [path for status, path in self._statuses() if status not in _NEW_FILE_STATUSES]
 
     def commit_new(self, is_valid: Callable[[Path], bool], *, first: Path | None = None) -> None:
         """Commit `first` alone, then every valid checkpoint that an earlier failure left uncommitted."""
@@ -165,7 +179,12 @@ class Repository:
             raise GitError("the repository changed during the pull")
         self.change("checkout", "--quiet", "--no-overwrite-ignore", "--no-track", "-B", branch, tip).checked()
         # Git removes a folder with its last file, and a data folder without this one is refused.
-        (self.root / self._projects).mkdir(mode=0o700, exist_ok=True)
+        (self.root / self.projects).mkdir(mode=0o700, exist_ok=True)
+
+    def _statuses(self) -> list[tuple[str, str]]:
+        listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored")
+        records = self._run(self.root, (*listing, "--", self.projects), _LOCAL_SECONDS).checked().split("\0")
+        return [(record[:2], record[3:]) for record in records if record]
 
     def _has_marker(self, marker: str) -> bool:
         if marker in _MARKERS_THAT_ARE_REFS and (self.common_dir / "reftable").is_dir():
@@ -188,9 +207,9 @@ class Repository:
             self.change("worktree", "add", "--force", "--force", "--detach", str(scratch), head).checked()
             rebase = self.change(*self._identity, "rebase", "--no-autostash", upstream, folder=scratch)
             if not rebase.ok:
-                unmerged = self.change("diff", "--name-only", "--diff-filter=U", folder=scratch).stdout
+                unmerged = self.change("diff", "-z", "--name-only", "--diff-filter=U", folder=scratch).stdout
                 if unmerged:
-                    raise Conflict(", ".join(unmerged.splitlines()[:5]))
+                    raise Conflict(unmerged.split("\0")[:-1])
                 rebase.checked()
             return self.change("rev-parse", "HEAD", folder=scratch).checked()
         finally:

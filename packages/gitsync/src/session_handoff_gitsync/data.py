@@ -9,8 +9,9 @@ from typing import NamedTuple
 from session_handoff_schema import GitStatus, SyncStatus
 
 from . import _packing
-from ._advice import explain
+from ._advice import about_hand_changes, about_lock_file, explain
 from ._lock import LockTimeout, locked
+from ._lock_files import left_behind
 from ._remote import NoRemote, Remote
 from ._repository import Busy, Repository
 from ._runner import GitError, GitMissing
@@ -48,7 +49,12 @@ class Health:
     remote: str | None = None
     uncommitted: int = 0
     unpushed: int = 0
+    unpulled: bool = False
+    """Whether the remote is at a commit never seen here. If so, `unpushed` is as of the last contact."""
+    faults: list[str] = field(default_factory=list)
+    """What only the user can mend, each with its fix."""
     problem: str | None = None
+    """What stopped the inspection, with its fix."""
 
 
 @dataclass(kw_only=True)
@@ -111,8 +117,10 @@ class DataFolder:
         return outcome.sync_status
 
     def sync(self) -> tuple[SyncStatus, GitStatus]:
-        """Commit stragglers, pull and push."""
+        """Commit stragglers, pull and push. The status is `skipped` if a change by hand stays uncommitted."""
         outcome = self._exchange(push=True)
+        if outcome.git_status in ("committed", "pushed"):
+            outcome = self._minding_hand_changes(outcome)
         self.warnings += outcome.warnings
         return outcome.sync_status, outcome.git_status
 
@@ -121,18 +129,24 @@ class DataFolder:
         health = Health()
         try:
             repository = self._open()
+            health.faults += map(about_lock_file, left_behind(repository.git_dir, repository.common_dir))
             repository.branch()
+            health.faults += _hand_changes(repository)
             health.uncommitted = sum(self.is_valid(repository.root / p) for p in repository.uncommitted())
             if not self.why_no_sync:
-                remote = Remote(repository)
-                health.remote, health.unpushed = remote.name, remote.unpushed()
-                if network:
-                    remote.probe()
+                _inspect_remote(repository, health, network=network)
         except NoRemote:
             pass
         except _FAILURES as error:
             health.problem = self._explain(error)
         return health
+
+    def _minding_hand_changes(self, outcome: _Outcome) -> _Outcome:
+        try:
+            warnings = _hand_changes(self._open())
+        except _FAILURES as error:
+            warnings = [f"Could not look for changes made by hand: {self._explain(error)}"]
+        return outcome._replace(git_status="skipped").preceded_by(*warnings) if warnings else outcome
 
     def _save(self, file: Path, *, push: bool) -> _Outcome:
         if not self.commits:
@@ -237,3 +251,19 @@ class DataFolder:
 
     def _explain(self, error: Exception) -> str:
         return explain(error, self.root or self.folder)
+
+
+def _hand_changes(repository: Repository) -> list[str]:
+    # We never commit these: a slip of the hand would then reach every machine.
+    files = repository.changed_by_hand()
+    return [about_hand_changes(files, repository.root, repository.projects)] if files else []
+
+
+def _inspect_remote(repository: Repository, health: Health, *, network: bool) -> None:
+    remote = Remote(repository)
+    health.remote = remote.name
+    health.unpushed = repository.commits_since(remote.last_seen())
+    if network:
+        tip = remote.probe()
+        health.unpulled = tip is not None and not repository.resolve(f"{tip}^{{commit}}")
+        health.unpushed = repository.commits_since(remote.last_seen() if health.unpulled else tip)
