@@ -15,26 +15,8 @@ from ._runner import GitError, GitTimeout, Output, run
 _LOCAL_SECONDS = 60
 _FILES_PER_COMMIT = 2000  # Git compares every path with every pathspec.
 _NEW_FILE_STATUSES = ("??", "!!", "A ", "AM", " A")  # Untracked, ignored, or staged in some way.
-# Every event that our commands can raise.
-_HOOK_EVENTS = (
-    "pre-commit",
-    "prepare-commit-msg",
-    "commit-msg",
-    "post-commit",
-    "pre-rebase",
-    "post-rewrite",
-    "applypatch-msg",
-    "pre-applypatch",
-    "post-applypatch",
-    "post-checkout",
-    "pre-push",
-    "post-index-change",
-    "reference-transaction",
-)
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
-    # From Git 2.54, the configuration can define hooks too.
-    *(f"hook.{event}.enabled=false" for event in _HOOK_EVENTS),
     "commit.gpgsign=false",
     "push.gpgsign=false",
     "core.safecrlf=false",
@@ -83,11 +65,13 @@ class Repository:
         self._deadline = time.monotonic() + timeout
         # The ceiling keeps Git from passing over a broken repository to a parent one.
         self._environment = {"GIT_CEILING_DIRECTORIES": str(root.parent)}
+        self._settings: tuple[str, ...] = _SETTINGS
         folders = self.query("rev-parse", "--absolute-git-dir", "--git-common-dir").checked()
         git_dir, _, common_dir = folders.rpartition("\n")
         self.git_dir = Path(git_dir)
         self.common_dir = root / common_dir
         """Where the objects and branches are. It differs from `git_dir` in a linked worktree."""
+        self._settings += self._configured_hooks_off()
 
     @property
     def seconds_left(self) -> float:
@@ -186,6 +170,12 @@ class Repository:
         records = self._run(self.root, (*listing, "--", self.projects), _LOCAL_SECONDS).checked().split("\0")
         return [(record[:2], record[3:]) for record in records if record]
 
+    def _configured_hooks_off(self) -> tuple[str, ...]:
+        # From Git 2.54 the configuration can define hooks, and that version turns them off only by name.
+        keys = self.query("config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.event$").stdout
+        hooks = {key.removesuffix(".event") for key in keys.split("\0") if key}
+        return tuple(f"{hook}.enabled=false" for hook in hooks)
+
     def _has_marker(self, marker: str) -> bool:
         if marker in _MARKERS_THAT_ARE_REFS and (self.common_dir / "reftable").is_dir():
             return self.resolve(marker) is not None
@@ -239,7 +229,7 @@ class Repository:
             arguments,
             start=start_with_gitpython,
             timeout=timeout,
-            settings=_SETTINGS,
+            settings=self._settings,
             environment=self._environment,
         )
 
