@@ -430,6 +430,7 @@ def test_a_save_packs_the_repository_once_enough_is_loose(a):
 
 
 def test_packing_merges_many_packs_and_drops_nothing(a, tmp_path):
+    git(a, "config", "maintenance.auto", "false")  # A recent Git would merge the packs itself.
     unreachable = git(a, "hash-object", "-w", write(tmp_path / "draft", "Not in any commit."))
     for number in range(13):
         commit(a, "Notes", notes=str(number))
