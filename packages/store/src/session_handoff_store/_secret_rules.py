@@ -27,9 +27,11 @@ class _Rule(NamedTuple):
 
 _QUOTED = r""""(?P<double>[^"\n]{0,500}+)"|'(?P<single>[^'\n]{0,500}+)'"""
 _VALUE = rf"""(?:{_QUOTED}|(?P<bare>[^\s"'`;|=-][^\s"'`;|]{{0,500}}+))"""
-_ARGUMENTS = r"\b[^|;&\n]{0,200}?"
+_ARGUMENTS = r"\b(?:\\\n|[^|;&\n]){0,200}?"
 _IN_CONTEXT = (
     _Rule("://", r"""://[^\s/:@`"']{0,200}+:(?P<bare>[^\s/`"']{1,200})@(?=[\w\[$])"""),
+    # A slash should be escaped in a password, and often is not. Digits before it are a port.
+    _Rule("://", r"://[\w.-]{0,200}+:(?!\d{1,5}/)(?P<bare>[\w+=/-]{1,200}+)@(?=\w)"),
     _Rule("authorization", r"(?i)authorization\W{1,5}(?:[a-z-]{3,12} )?(?P<bare>[\w.~+/=:-]{6,}+)", "key"),
     _Rule("bearer ", r"(?i)\bbearer (?P<bare>[\w.~+/=-]{8,}+)", "key"),
     _Rule("cookie:", r"(?i)cookie: [\w.-]{0,40}(?:sess|sid|auth)\w{0,20}=(?P<bare>[\w.%+/=-]{8,}+)", "key"),
@@ -37,8 +39,8 @@ _IN_CONTEXT = (
     _Rule("auth", rf"""[Aa]uth=?\(["'][^"'\n]{{1,100}}+["'], ?(?:{_QUOTED})"""),
     _Rule("pass", rf"""(?<![\w-])(?:pass|pwd|pw)["']?(?:: ?| ?= ?)(?:{_QUOTED})"""),
     _Rule("=", r"[?&](?:sig|signature|key)=(?P<bare>[\w%+/=-]{16,}+)", "key"),
-    _Rule("mysql", rf"\bmysql\w{{0,10}}{_ARGUMENTS} -p{_VALUE}"),
-    _Rule("mariadb", rf"\bmariadb{_ARGUMENTS} -p{_VALUE}"),
+    _Rule("mysql", rf"\bmysql\w{{0,10}}{_ARGUMENTS}(?<!\S)-p{_VALUE}"),
+    _Rule("mariadb", rf"\bmariadb{_ARGUMENTS}(?<!\S)-p{_VALUE}"),
     _Rule("7z", rf"\b7za?{_ARGUMENTS} -p{_VALUE}"),
     _Rule("sshpass", rf"\bsshpass -p ?{_VALUE}"),
     _Rule(" login", rf"\b(?:docker|podman|registry|az|oc|cf|skopeo|buildah) login{_ARGUMENTS} -p ?{_VALUE}"),
@@ -64,8 +66,8 @@ _IN_CONTEXT = (
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{2,80}+)"
 _SAID_OUTRIGHT = re.compile(r"(?i)pass|pwd|pw\b|psk|secret|token|key|auth|_pat\b|credential")
 _ASSIGNMENT = re.compile(
-    rf"""{_NAME}["']?\]?(?:: ?(?:str|string|String)(?= ?=))?"""
-    rf"(?P<sign>[ \t]{{0,20}}+(?::=|=>|=|:(?!:))[ \t]{{0,20}}+)(?=b?{_VALUE})"
+    rf"""{_NAME}["'`*]{{0,2}}\]?(?:: ?(?:str|string|String)(?= ?=))?"""
+    rf"(?P<sign>[ \t]{{0,20}}+(?::=|=>|=|:(?!:)(?:\*\*)?)[ \t]{{0,20}}+)(?=[b`]?{_VALUE})"
 )
 # A flag, a setting or an element whose value follows without a sign.
 _ARGUMENT = re.compile(
@@ -75,6 +77,7 @@ _ELEMENT = re.compile(r"<(?P<name>[\w.-]{2,80}+)>(?P<double>[^<\n]{1,500}+)</")
 _PAIR = re.compile(
     rf"""\b(?:define|set\w{{0,10}}|put|getenv|get)\(["'](?P<name>[\w.-]{{2,80}}+)["'], ?(?:{_QUOTED})""", re.I
 )
+_NAME_AND_VALUE = re.compile(rf"""\bname"?: "?(?P<name>[\w.-]{{2,80}}+)"?,?\s{{1,40}}+"?value"?: {_VALUE}""")
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
     r"(?:(?:\s|\\[nr]){0,80}+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): \S{1,80}+))++"
@@ -92,7 +95,12 @@ def findings_in(text: str) -> Iterator[Finding]:
     yield from (Finding(*match.span()) for match in _PRIVATE_KEY.finditer(text))
     if not _SAID_OUTRIGHT.search(text):
         return
-    for match in (*_ARGUMENT.finditer(text), *_ELEMENT.finditer(text), *_PAIR.finditer(text)):
+    for match in (
+        *_ARGUMENT.finditer(text),
+        *_ELEMENT.finditer(text),
+        *_PAIR.finditer(text),
+        *_NAME_AND_VALUE.finditer(text),
+    ):
         if (kind := kind_called_for(match["name"])) and not _is_prose_about_a_flag(match):
             yield from _if_literal(match, kind)
     position = 0
@@ -109,7 +117,10 @@ def _assigned(match: re.Match[str], kind: Kind) -> Iterator[Finding]:
     value = match.string[start:end]
     is_in_shell = match["sign"] == "=" and (name.isupper() or name.startswith("-") or name == "Password")
     is_variable_in_yaml = match["sign"] == ": " and name.isupper() and value.isalpha() and value.islower()
-    is_call = match["bare"] is not None and re.match(r"[\w.]+[(\[]", value)
+    is_variable = (
+        match["sign"] == "=" and name.isupper() and not re.search(r"[)\]]", match.string[start : start + 200])
+    )
+    is_call = match["bare"] is not None and re.match(r"[\w.]+[(\[]", value) and not is_variable
     if is_call or is_stand_in(value):
         return
     if match["bare"] is None or is_in_shell or is_variable_in_yaml or not may_be_code(value):
