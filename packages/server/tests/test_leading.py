@@ -190,3 +190,13 @@ def test_only_a_person_is_reminded_and_their_question_is_not_buried(writer, home
 
     assert at_turns_end(scripted=True) is None
     assert "repeat it last" in str(at_turns_end())
+
+
+@BOTH_CLIENTS
+def test_a_session_does_not_carry_on_from_another_folder_of_a_monorepo(writer, home, repo, start):
+    for app in ("web", "api"):
+        (repo / app).mkdir()
+    save(repo / "web", thread="web", objective="Ship web")
+    writer(home, repo / "api").ask("Add paging to the orders").edit("x.py").hit_limit()
+    lead = start(repo / "api").lead
+    assert ("Add paging" in lead, "Ship web" in lead) == (True, False)

@@ -32,6 +32,8 @@ class Visit(NamedTuple):
     briefed_on: str | None = None
     """The id of the checkpoint or session that its briefing ended with, if the hook noted one."""
     dismissed_at: float = 0
+    folder: str | None = None
+    """The subfolder in which it began."""
 
 
 class Saved(NamedTuple):
@@ -49,6 +51,7 @@ class Saved(NamedTuple):
     """It was saved in this worktree."""
     is_typed: bool = False
     """A person saved it, outside any agent."""
+    folder: str | None = None
 
     def is_same_task(self, other: "Saved") -> bool:
         """By the thread's name, or for want of one by the objective."""

@@ -10,6 +10,7 @@ from session_handoff_schema import worktree_tag
 from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.identity import worktree_digest
 
+from .._folders import subfolder_of
 from .._windows import briefed_on, dismissed_at
 from .facts import Saved, Touch, Visit
 from .outline import Outline
@@ -22,7 +23,8 @@ def visit_of(session_id: str, outline: Outline, scope: Scope) -> Visit:
     """The session, with only its edits in the repository."""
     files = ((edit.at, scope.file_of(edit)) for edit in outline.edits)
     touches = tuple(Touch(at, file.name) for at, file in files if file)
-    return Visit(session_id, outline, touches, briefed_on(session_id), dismissed_at(session_id))
+    folder = subfolder_of(outline.folders[0], scope.root) if outline.folders else None
+    return Visit(session_id, outline, touches, briefed_on(session_id), dismissed_at(session_id), folder)
 
 
 def saved_of(store: Store, entry: Entry, root: Path) -> Saved | None:
@@ -41,6 +43,7 @@ def saved_of(store: Store, entry: Entry, root: Path) -> Saved | None:
         objective=plain_objective(heading.objective or ""),
         thread=heading.thread,
         is_done=heading.done,
+        folder=heading.folder,
         session_id=heading.session_id,
         files_touched=tuple(_relative(path, root) for path in heading.files_touched),
         is_from_here=worktree_tag(worktree_digest(root)) in entry.id,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from session_handoff_schema import branch_tag, thread_name
 
+from .._threads.lead import is_same_area
 from .facts import Link, Saved, Touch, Visit, WasCommitted, handle_of
 
 _MAX_GAP_SECONDS = 14 * 86400
@@ -63,8 +64,11 @@ class Ties:
     def may_follow(self, link: Link, earlier: Sequence[Link]) -> Link | Saved | None:
         """The work that the session would take for its own, if it looks like that work's next session."""
         outline = link.visit.outline
-        sessions = [each for each in earlier if not each.visit.outline.is_finished_script]
-        everything: list[Link | Saved] = [*sessions, *self.saves]
+        folder = link.visit.folder
+        by_people = (each for each in earlier if not each.visit.outline.is_finished_script)
+        sessions = [each for each in by_people if _may_share_area(each.visit.folder, folder)]
+        saves = [each for each in self.saves if _may_share_area(each.folder, folder)]
+        everything: list[Link | Saved] = [*sessions, *saves]
         before = [each for each in everything if 0 <= link.began - _end(each) < _MAX_GAP_SECONDS]
         briefed = [each for each in before if _id(each) == link.visit.briefed_on]
         on_branch = [each for each in before if _may_be_on(each, outline.branch)]
@@ -112,6 +116,11 @@ def _id(work: Link | Saved) -> str:
 
 def _end(work: Link | Saved) -> float:
     return work.ended if isinstance(work, Link) else work.at
+
+
+def _may_share_area(one: str | None, other: str | None) -> bool:
+    """In a monorepo, `apps/web` and `apps/api` are apart. The root is near to both."""
+    return not (one and other) or is_same_area(one, other)
 
 
 def _may_be_on(work: Link | Saved, branch: str | None) -> bool:
