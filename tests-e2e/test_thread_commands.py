@@ -128,3 +128,21 @@ def test_doctor_says_when_an_upgrade_is_due_until_install_runs(home):
     cli("install", "codex")
     assert json.loads(hooks.read_text("utf-8")) == settings
     assert cli_json("doctor")["ok"]
+
+
+def test_closing_a_session_keeps_the_task_that_only_came_next(repo, home):
+    first = ClaudeTranscript(home, repo).ask("Build the CSV export").edit("a.py").hit_limit()
+    ClaudeTranscript(home, repo).ask("Fix the tax rounding").edit("b.py").hit_limit()
+    cli("close", first.id[-6:], cwd=repo)
+    briefing = resume(repo).briefing
+    assert ("CSV export" in briefing, "tax rounding" in briefing) == (False, True)
+
+
+def test_close_refuses_an_empty_name(repo):
+    save(repo, thread="tax")
+    assert "The name is empty" in cli("close", " ", cwd=repo, status=1).stderr
+
+
+def test_a_name_that_grows_when_it_is_folded_can_be_closed(repo):
+    thread = save(repo, thread="ß" * 60).thread
+    assert cli_json("close", cwd=repo)["thread"] == thread

@@ -48,7 +48,10 @@ def close(
     as_json: AsJson = False,
 ) -> None:
     """Mark a task as finished, by default the one that leads. Work that nobody saved is only dismissed."""
-    closed = work.close(load_config(), _arguments(project_key, project_path, thread=thread), caller())
+    arguments = _arguments(project_key, project_path, thread=thread)
+    if thread is not None and arguments.thread is None:
+        raise HandoffError("The name is empty. `session-handoff threads` lists the names.")
+    closed = work.close(load_config(), arguments, caller())
     warn(closed.warnings)
     if as_json:
         print_json(closed._asdict())

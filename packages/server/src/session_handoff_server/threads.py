@@ -8,9 +8,11 @@ from session_handoff_store.errors import HandoffError
 
 from ._call import Call
 from ._handoff import Gatherer
+from ._recovery.facts import Link, handle_of
 from ._threads.joining import join
 from ._threads.listing import listed
 from ._threads.rules import rules_of
+from ._threads.work import Work
 from ._windows import dismiss
 from .caller import Caller
 from .save import store_checkpoint
@@ -55,13 +57,24 @@ def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
         raise HandoffError("No work leads here. Name one that `session-handoff threads` lists.")
     if work.is_closed:
         raise HandoffError(f"`{work.name}` is already closed.")
+    sessions = _sessions_of(work, arguments.thread)
+    work = work if work.checkpoint else work._replace(links=tuple(sessions))
     objective = listed(work, gatherer.board, gatherer.standing).entry.objective
     checkpoint_id = _save_as_done(call, work.checkpoint) if work.checkpoint else None
-    # A session that only came next may be another task, which stays open on its own.
-    sessions = work.as_seen_from((), saved_there=True).links if work.checkpoint else work.links
     if not all(dismiss(link.visit.session_id) for link in sessions):
         raise HandoffError(f"Cannot write in {app_folder()}. Free some space, or make it writable.")
     return Closed(work.name, objective, checkpoint_id, call.warnings())
+
+
+def _sessions_of(work: Work, name: str | None) -> list[Link]:
+    """A session that came next with a request of its own may be another task, which stays open."""
+    tasks: list[list[Link]] = [[]]
+    for link in work.links:
+        if link.is_guess and not link.visit.outline.opens_briefly:
+            tasks.append([])
+        tasks[-1].append(link)
+    named = (each for each in tasks if any(handle_of(link.visit.session_id) == name for link in each))
+    return tasks[0] if work.checkpoint else next(named, tasks[0])
 
 
 def _save_as_done(call: Call, last: Checkpoint) -> str:
@@ -69,8 +82,8 @@ def _save_as_done(call: Call, last: Checkpoint) -> str:
     call.project_id = last.project_id
     # A thread's rules are carried anyway, and may be more than one call may send.
     left_out = {"next_step", "pending", *(rules_of(last) if last.thread else ())}
-    kept = last.model_dump(include={*Snapshot.model_fields, "thread"} - left_out)
-    arguments = CheckpointArguments.parse(kept | {"done": True})
+    kept = last.model_dump(include=set(Snapshot.model_fields) - left_out)
+    arguments = CheckpointArguments.parse(kept | {"done": True}).model_copy(update={"thread": last.thread})
     fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True)
     fields |= join(call, arguments).fields if last.thread else {}
     position = {"branch": last.workspace.branch, "commit": last.workspace.commit}
