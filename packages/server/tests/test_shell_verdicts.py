@@ -4,7 +4,7 @@ import pytest
 
 from samples import TOKEN
 from session_handoff_store.config import load_config
-from transcripts import WRITERS, ClaudeTranscript, LegacyCodexTranscript
+from transcripts import WRITERS, ClaudeTranscript, CodexTranscript, LegacyCodexTranscript
 from use_cases import resume, told, unsaved
 
 PIPE = "outcome unknown: a pipe hid its exit status"
@@ -272,3 +272,16 @@ def test_a_subagents_commit_is_told(work, repo, home):
 def test_a_wrappers_test_verb_is_not_the_shells_test(work, repo, command, is_told):
     work.run(command)
     assert bool(results(repo)) == is_told
+
+
+def test_a_negated_check_is_not_ok(work, repo):
+    work.run("! cargo test")
+    assert results(repo) == ["Ran (outcome unknown: `!` turned its exit status round): ! cargo test"]
+
+
+def test_one_check_in_two_folders_has_two_results(home, repo):
+    work = CodexTranscript(home, repo).ask("Add VAT to invoices").edit("tax.py")
+    for folder, code in (("api", 1), ("web", 0)):
+        item = {"command": ["sh", "-c", "npm test"], "exit_code": code, "cwd": (repo / folder).as_uri()}
+        work.event("item_completed", item={"type": "CommandExecution"} | item)
+    assert results(repo) == ["Ran (failed, exit 1): npm test (in api)", "Ran (ok): npm test (in web)"]

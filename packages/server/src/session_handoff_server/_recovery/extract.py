@@ -109,7 +109,9 @@ def extracts_of(readings: Sequence[Reading], scope: Scope, *, quote_output: bool
         own = [run for run in telling if any(run is each for each in runs[id(part)])]
         # What else it ran for earlier requests would only pass for an answer to the latest.
         own = [run for run in own if run.checks or run.command.at >= _last_asked(part) or run.has_failed]
-        results = tuple(_result(run, part, scope, last_edit, quote_output) for run in own)
+        results = tuple(
+            _placed(_result(run, part, scope, last_edit, quote_output), run, telling, scope) for run in own
+        )
         extracts.append(_extract(reading, part, scope, runs[id(part)])._replace(results=results))
     return extracts
 
@@ -227,6 +229,18 @@ def _result(run: Run, part: Session, scope: Scope, last_edit: float, quote_outpu
         requests_since=_requests_since(part, run.command.at),
         output=tuple(one_line(line.replace(root, "")) for line in run.quote() if quote_output),
     )
+
+
+def _placed(result: Result, run: Run, told: list[Run], scope: Scope) -> Result:
+    """A command's folder is named only to tell two runs of it apart. A transcript may lag a `cd`."""
+    folder = run.command.cwd
+    has_twin = any(each.command.text == run.command.text and each.command.cwd != folder for each in told)
+    if not has_twin or any(step.program == "cd" for step in run.steps):
+        return result
+    shown = (
+        "the root" if folder == str(scope.root) else _from_home(folder.removeprefix(f"{scope.root}{os.sep}"))
+    )
+    return result._replace(command=f"{result.command} (in {masked_line(shown, 120)})")
 
 
 def _requests_since(part: Session, at: float) -> int:

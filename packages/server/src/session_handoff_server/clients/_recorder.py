@@ -120,6 +120,11 @@ class Recorder:
             self._commands[key] = self._count
             self._add(Command(self.now, text, os.path.join(self.cwd, cwd) if cwd else self.cwd))
 
+    def place_command(self, key: object, cwd: str) -> None:
+        """The folder in which a command ran, for a client that tells it only afterwards."""
+        if command := self.command(key):
+            self._events[self._commands[key]] = command._replace(cwd=os.path.normpath(cwd))
+
     def command(self, key: object) -> Command | None:
         """What is known of a command so far."""
         event = self._events.get(self._commands.get(key, -1))

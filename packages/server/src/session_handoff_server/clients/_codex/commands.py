@@ -8,6 +8,7 @@ import json
 import re
 from contextlib import suppress
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from .._recorder import Recorder
 
@@ -76,6 +77,8 @@ class Commands:
             key = next((each for each, began in reversed(self._unfinished.items()) if began == text), key)
         if self._recorder.command(key) is None:
             self._start(key, text, None)
+        if folder := event.get("cwd"):
+            self._recorder.place_command(key, unquote(folder[7:]) if folder.startswith("file://") else folder)
         if event.get("status") == "declined":
             self._unfinished.pop(key, None)
             self._recorder.update_command(key, "refused")
