@@ -1,9 +1,11 @@
+import hashlib
+import os
 import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from repos import commit, git, make_repo, posix_only, stand_in, write
+from repos import commit, files_under, git, make_repo, posix_only, stand_in, write
 from session_handoff_store.config import load_config
 from use_cases import backdate, resume, save, section
 
@@ -136,3 +138,45 @@ def test_a_slow_git_status_costs_only_a_note(repo, tmp_path, monkeypatch):
         assert since(repo) == "- Files were not compared: Git was too slow, or failed."
         assert "`git status` failed (Git did not answer in time)" in save(repo).warnings[0]
     assert since(repo) == "- Files were not compared: the save could not record them."
+
+
+def add_filtered_file(repo, command):
+    git(repo, "config", "filter.my.own.clean", command)
+    git(repo, "config", "filter.my.own.required", "true")
+    commit(repo, "Art", **{".gitattributes": "art filter=my.own\n", "art": "one"})
+
+
+@posix_only
+@pytest.mark.parametrize("kind", ["clean", "process"])
+@pytest.mark.parametrize("folder", [".", "module"], ids=["repository", "submodule"])
+def test_no_filter_runs_on_a_save_or_a_resume(repo, kind, folder):
+    inner = repo if folder == "." else make_repo(repo / folder)
+    add_filtered_file(inner, "cat")
+    commit(repo, "All")
+    git(inner, "config", f"filter.my.own.{kind}", f"touch '{repo}/.git/ran'")
+    write(inner / "art", "two")
+    before = files_under(repo)
+    assert not any("failed" in warning for warning in save(repo).warnings)
+    assert "failed" not in since(repo)
+    assert files_under(repo) == before
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("is_lfs", "content", "expected"),
+    [
+        pytest.param(True, "one", UNCHANGED, id="LFS, touched"),
+        pytest.param(True, "two", "- Files changed: art", id="LFS, edited"),
+        pytest.param(False, "one", "- Not compared (touched, and behind a Git filter): art", id="touched"),
+        pytest.param(False, "three", "- Files changed: art", id="resized"),
+    ],
+)
+def test_a_filtered_file_is_called_changed_only_if_it_is(repo, is_lfs, content, expected):
+    digest = hashlib.sha256(b"one").hexdigest()
+    pointer = f"version https://git-lfs.github.com/spec/v1\\noid sha256:{digest}\\nsize 3\\n"
+    add_filtered_file(repo, f"cat >/dev/null; printf '{pointer}'" if is_lfs else "tr a-z A-Z")
+    os.utime(repo / "art", (1, 1))  # Git trusts the index only for a file that is older than it.
+    git(repo, "status")
+    save(repo)
+    write(repo / "art", content)
+    assert since(repo) == expected

@@ -14,6 +14,7 @@ class Fate(Enum):
     LEFT_BEHIND = auto()
     MAYBE_LEFT_BEHIND = auto()
     UNCHECKED = auto()
+    FILTERED = auto()
 
 
 def fate_of_uncommitted(then: str, now: str, *, work_arrived: bool, touched_here: bool) -> Fate:

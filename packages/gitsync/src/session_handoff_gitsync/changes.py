@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from session_handoff_schema import Workspace
 
-from . import _fingerprints
+from . import _fingerprints, _status
 from ._fate import Fate, fate_of_uncommitted
 from ._runner import GitError
 from .checkout import Checkout, storable
@@ -39,6 +39,8 @@ class Changes:
     unchecked: list[str] = field(default_factory=list)
     """Files that were too large to fingerprint, or were not files."""
     files_compared: bool = False
+    filtered: list[str] = field(default_factory=list)
+    """Files that were touched, and that only their Git filter could compare."""
 
 
 class _Files(NamedTuple):
@@ -48,6 +50,7 @@ class _Files(NamedTuple):
     committed: dict[str, str]
     """Each path that differs between the saved commit and HEAD, with its fingerprint in that commit."""
     uncommitted: set[str]
+    doubtful: set[str]
     known_content: set[str]
     """The saved fingerprints whose content this clone holds."""
 
@@ -66,10 +69,12 @@ def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignori
     if saved.uncommitted is None:
         return commits
     try:
+        status = _status.read(checkout)
         files = _Files(
             checkout.root,
             committed={} if commits.commit_missing else _committed_since(checkout, saved.commit),
-            uncommitted=uncommitted_paths(checkout),
+            uncommitted=status.paths,
+            doubtful=status.doubtful,
             known_content=set() if same_worktree else _known_content(checkout, saved.uncommitted.values()),
         )
     except GitError:
@@ -100,6 +105,8 @@ def _arrived_by_commit(path: str, then: str, files: _Files, commits: Changes) ->
 
 def _fate_of_clean(path: str, files: _Files) -> Fate:
     """The fate of a file that was clean at the save, and that Git now lists."""
+    if path in files.doubtful and path not in files.committed:
+        return Fate.FILTERED
     edited_after_a_commit = path in files.committed and path in files.uncommitted
     if edited_after_a_commit and _fingerprints.of_file(files.root, path) == files.committed[path]:
         return Fate.SAME  # The edit undoes the commit.
@@ -117,6 +124,7 @@ def _with_fates(commits: Changes, fates: dict[str, Fate]) -> Changes:
         left_behind=names(Fate.LEFT_BEHIND),
         maybe_left_behind=names(Fate.MAYBE_LEFT_BEHIND),
         unchecked=names(Fate.UNCHECKED),
+        filtered=names(Fate.FILTERED),
         files_compared=not commits.commit_missing,
     )
 

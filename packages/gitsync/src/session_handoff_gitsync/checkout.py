@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,7 +41,7 @@ class Checkout:
         is_linked = git_dir != common_dir
         self.main_root = _main_worktree(common_dir) if is_linked else root
 
-    def git(self, *arguments: str) -> Output:
+    def git(self, *arguments: str, settings: Sequence[str] = ()) -> Output:
         """Run a command that only reads."""
         started = time.monotonic()
         try:
@@ -50,11 +51,21 @@ class Checkout:
                 arguments,
                 start=start_directly,
                 timeout=timeout,
-                settings=_SETTINGS,
+                settings=(*_SETTINGS, *settings),
                 environment=_ENVIRONMENT,
             )
         finally:
             self._seconds_left -= time.monotonic() - started
+
+    def blob(self, blob_id: str, max_bytes: int) -> bytes:
+        """Content as Git stores it. Empty if it is larger than that, or this clone lacks it."""
+        size = self.git("cat-file", "-s", blob_id)
+        if not size.ok or int(size.stdout) > max_bytes:
+            return b""
+        try:
+            return os.fsencode(self.git("cat-file", "blob", blob_id).stdout)
+        except UnicodeError:  # On Windows, output that is not UTF-8 cannot be read.
+            return b""
 
     def has_commit(self, commit: str) -> bool:
         """Whether this clone holds the commit."""

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from . import _status
 from .checkout import Checkout
 
 __all__ = ["Switch", "branch_switches", "commit_times", "uncommitted_paths"]
@@ -44,6 +45,4 @@ def commit_times(checkout: Checkout, since: float) -> dict[str, list[int]]:
 
 def uncommitted_paths(checkout: Checkout) -> set[str]:
     """What `git status` lists."""
-    status = checkout.git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames").checked()
-    # A record is two status letters, a space and the path.
-    return {record[3:] for record in status.split("\0") if record}
+    return _status.read(checkout).paths

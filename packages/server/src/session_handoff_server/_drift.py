@@ -101,4 +101,6 @@ def _gaps(changes: Changes, saved: Workspace) -> list[str]:
         gaps.append(f"Files were only partly compared: the save left out {omitted}.")
     if changes.unchecked:
         gaps.append(f"Not compared (over 2 MB, or not a file): {names(changes.unchecked)}")
+    if changes.filtered:
+        gaps.append(f"Not compared (touched, and behind a Git filter): {names(changes.filtered)}")
     return gaps
