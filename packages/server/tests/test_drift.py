@@ -120,7 +120,7 @@ def test_the_bound_on_fingerprints_is_reported(repo):
     for number in range(205):
         write(repo / f"f{number:03}", "1")
     assert "Only 200 of 205 uncommitted files were recorded." in save(repo).warnings
-    assert since(repo) == "- Files were only partly compared: the save left out 5 uncommitted files."
+    assert since(repo) == "- Files were only partly compared: the save left out 5 untracked files."
 
 
 def test_a_data_folder_inside_the_repository_is_not_a_change(repo):
@@ -180,3 +180,30 @@ def test_a_filtered_file_is_called_changed_only_if_it_is(repo, is_lfs, content, 
     save(repo)
     write(repo / "art", content)
     assert since(repo) == expected
+
+
+@pytest.mark.parametrize("was_edited", [False, True], ids=["clean at the save", "edited at the save"])
+def test_many_untracked_files_do_not_hide_an_edit(repo, was_edited):
+    commit(repo, "App", **{"src/app.py": "1"})
+    for number in range(250):
+        write(repo / "node_modules" / f"{number:03}", "1")
+    write(repo / "src/app.py", "2" if was_edited else "1")
+    save(repo)
+    assert "Files changed" not in since(repo)
+    write(repo / "src/app.py", "3")
+    assert since(repo).startswith("- Files changed: src/app.py\n")
+    commit(repo, "All of it")
+    assert "- Files changed: src/app.py\n" in since(repo)
+
+
+def test_tracked_files_that_were_left_out_are_not_called_changed(repo):
+    names = [f"f{number:03}" for number in range(205)]
+    commit(repo, "Many", **dict.fromkeys(names, "1"))
+    for name in [*names, "a-draft"]:
+        write(repo / name, "2")
+    save(repo)
+    write(repo / "README", "edited")
+    assert since(repo).split("\n") == [
+        "- Files changed: README",
+        "- Files were only partly compared: the save left out 6 uncommitted files.",
+    ]

@@ -12,9 +12,8 @@ from . import _fingerprints, _status
 from ._fate import Fate, fate_of_uncommitted
 from ._runner import GitError
 from .checkout import Checkout, storable
-from .past import uncommitted_paths
 
-__all__ = ["MAX_FILES", "Changes", "compare", "fingerprint_uncommitted"]
+__all__ = ["MAX_FILES", "Changes", "Record", "compare", "fingerprint_uncommitted", "record_uncommitted"]
 
 MAX_FILES = 200
 _MAX_SUBJECTS = 5
@@ -55,12 +54,29 @@ class _Files(NamedTuple):
     """The saved fingerprints whose content this clone holds."""
 
 
+class Record(NamedTuple):
+    """What a save keeps of the uncommitted files, under the names that `Workspace` has for it."""
+
+    uncommitted: dict[str, str]
+    uncommitted_omitted: int
+    untracked_omitted: int
+
+
+def record_uncommitted(checkout: Checkout, *, ignoring: Path) -> Record:
+    """Fingerprint the first uncommitted files, tracked ones before untracked. Raises GitError."""
+    status = _status.read(checkout)
+    paths = _by_stored_name(status.paths, checkout, ignoring)
+    untracked = {name for name, path in paths.items() if path not in status.tracked}
+    in_order = sorted(paths.keys() - untracked) + sorted(untracked)
+    listed, omitted = in_order[:MAX_FILES], in_order[MAX_FILES:]
+    fingerprints = {name: _fingerprints.of_file(checkout.root, paths[name]) for name in sorted(listed)}
+    return Record(fingerprints, len(omitted), len(untracked.intersection(omitted)))
+
+
 def fingerprint_uncommitted(checkout: Checkout, *, ignoring: Path) -> tuple[dict[str, str], int]:
     """Fingerprints of the first uncommitted files, and how many more there are. Raises GitError."""
-    paths = _by_stored_name(uncommitted_paths(checkout), checkout, ignoring)
-    listed = sorted(paths)[:MAX_FILES]
-    fingerprints = {name: _fingerprints.of_file(checkout.root, paths[name]) for name in listed}
-    return fingerprints, len(paths) - len(listed)
+    record = record_uncommitted(checkout, ignoring=ignoring)
+    return record.uncommitted, record.uncommitted_omitted
 
 
 def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignoring: Path) -> Changes:
@@ -92,7 +108,7 @@ def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignori
         )
     # Without the saved commit, nothing says what the clean files held.
     if not commits.commit_missing:
-        for name in _clean_at_the_save(paths, saved):
+        for name in _clean_at_the_save(checkout, paths, saved):
             fates[name] = _fate_of_clean(paths[name], files)
     return _with_fates(commits, fates)
 
@@ -138,14 +154,24 @@ def _known_content(checkout: Checkout, fingerprints: Iterable[str]) -> set[str]:
     return {_fingerprints.of_blob(blob_id) for blob_id in blob_ids}
 
 
-def _clean_at_the_save(names: Iterable[str], saved: Workspace) -> list[str]:
+def _clean_at_the_save(checkout: Checkout, names: Iterable[str], saved: Workspace) -> list[str]:
+    """Those of the names that the save neither recorded nor can have left out."""
     recorded = saved.uncommitted or {}
-    unrecorded = sorted(name for name in names if name not in recorded)
-    if not saved.uncommitted_omitted:
-        return unrecorded
-    # The record is sorted and was cut short, so a name after its last one may have been uncommitted too.
-    last_recorded = max(recorded, default="")
-    return [name for name in unrecorded if name < last_recorded]
+    clean = {name for name in names if name not in recorded}
+    if saved.untracked_omitted:
+        # A file that the saved commit lacks may have been among the untracked ones.
+        clean &= _names_in(checkout, saved.commit)
+    if saved.uncommitted_omitted > saved.untracked_omitted:
+        # The record is sorted and was cut short, so a name after its last one may have been uncommitted too.
+        last_recorded = max(recorded, default="")
+        clean = {name for name in clean if name < last_recorded}
+    return sorted(clean)
+
+
+def _names_in(checkout: Checkout, commit: str | None) -> set[str]:
+    if commit is None:
+        return set()
+    return set(storable(checkout.git("ls-tree", "-r", "-z", "--name-only", commit).checked()).split("\0"))
 
 
 def _compare_commits(checkout: Checkout, commit: str | None) -> Changes:

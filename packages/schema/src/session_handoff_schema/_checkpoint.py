@@ -41,7 +41,13 @@ class Workspace(Model):
         default=None, description="A fingerprint for each uncommitted path. Absent when not checked."
     )
     uncommitted_omitted: int = Field(
-        default=0, ge=0, description="How many more uncommitted paths sort after the listed ones."
+        default=0, ge=0, description="How many more uncommitted paths there were."
+    )
+    untracked_omitted: int = Field(
+        default=0,
+        ge=0,
+        description="How many of those were untracked, if tracked paths were listed first. "
+        "Without it, all of them sort after the listed ones.",
     )
 
 

@@ -97,7 +97,8 @@ def _gaps(changes: Changes, saved: Workspace) -> list[str]:
     elif not changes.files_compared and not changes.commit_missing:
         gaps.append("Files were not compared: Git was too slow, or failed.")
     if saved.uncommitted_omitted:
-        omitted = count(saved.uncommitted_omitted, "uncommitted file")
+        kind = "untracked" if saved.untracked_omitted == saved.uncommitted_omitted else "uncommitted"
+        omitted = count(saved.uncommitted_omitted, f"{kind} file")
         gaps.append(f"Files were only partly compared: the save left out {omitted}.")
     if changes.unchecked:
         gaps.append(f"Not compared (over 2 MB, or not a file): {names(changes.unchecked)}")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from session_handoff_gitsync.changes import MAX_FILES, fingerprint_uncommitted
+from session_handoff_gitsync.changes import MAX_FILES, record_uncommitted
 from session_handoff_gitsync.checkout import GitError
 from session_handoff_schema import (
     Checkpoint,
@@ -125,12 +125,12 @@ def _with_fingerprints(call: Call) -> Workspace:
     if call.checkout is None:
         return call.workspace
     try:
-        files, omitted = fingerprint_uncommitted(call.checkout, ignoring=call.config.data_repo_path)
+        record = record_uncommitted(call.checkout, ignoring=call.config.data_repo_path)
     except GitError as error:
         call.warn(
             f"Saved without a record of uncommitted files: `git status` failed ({one_line(str(error), 200)})."
         )
         return call.workspace
-    if omitted:
+    if omitted := record.uncommitted_omitted:
         call.warn(f"Only {MAX_FILES} of {MAX_FILES + omitted} uncommitted files were recorded.")
-    return call.workspace.model_copy(update={"uncommitted": files, "uncommitted_omitted": omitted})
+    return call.workspace.model_copy(update=record._asdict())
