@@ -207,3 +207,38 @@ def test_tracked_files_that_were_left_out_are_not_called_changed(repo):
         "- Files changed: README",
         "- Files were only partly compared: the save left out 6 uncommitted files.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("hash_name", "saved_text", "converts_here"),
+    [
+        pytest.param("sha1", "a\r\nb\r\n", "false", id="CRLF to LF"),
+        pytest.param("sha1", "a\nb\n", "true", id="LF to CRLF"),
+        pytest.param("sha1", "a\r\nb\r\n", "true", id="CRLF on both"),
+        pytest.param("sha256", "a\nb\n", "false", id="SHA-256"),
+        pytest.param("sha256", "a\r\nb\r\n", "false", id="SHA-256 and CRLF"),
+    ],
+)
+def test_work_that_was_committed_and_pulled_has_arrived(tmp_path, hash_name, saved_text, converts_here):
+    repo, clone = tmp_path / "there", tmp_path / "here"
+    git(tmp_path, "init", "-b", "main", f"--object-format={hash_name}", repo)
+    git(repo, "config", "core.autocrlf", "input")
+    commit(repo, "Start", README="1")
+    git(tmp_path, "clone", "-c", f"core.autocrlf={converts_here}", repo, clone)
+    write(repo / "draft", saved_text)
+    save(repo, project_key="k")
+    commit(clone, "Unrelated", draft="other")
+    assert "and differs here: draft" in since(clone, project_key="k")
+    git(clone, "reset", "--hard", "HEAD~")
+    commit(repo, "Draft")
+    git(clone, "pull")
+    assert "No file's content differs" in since(clone, project_key="k")
+    commit(clone, "Go on", draft="more")
+    assert since(clone, project_key="k").endswith("- Files changed: draft")
+
+
+def test_an_edit_of_line_endings_alone_is_a_change(repo):
+    write(repo / "draft", "a\n")
+    save(repo)
+    write(repo / "draft", "a\r\n")
+    assert since(repo) == "- Files changed: draft"

@@ -2,16 +2,14 @@
 
 import hashlib
 import os
-import re
 import stat
 from pathlib import Path
 
 DELETED = "deleted"
 UNREAD = "unread"
+MAX_BYTES = 2_000_000
 
-_MAX_BYTES = 2_000_000
 _LENGTH = 16
-_BLOB_PREFIX = re.compile(f"[0-9a-f]{{{_LENGTH}}}")
 
 
 def of_file(root: Path, name: str) -> str:
@@ -25,7 +23,7 @@ def of_file(root: Path, name: str) -> str:
             return _of_content(os.fsencode(os.readlink(path)))
         if not stat.S_ISREG(status.st_mode):
             return UNREAD
-        if status.st_size > _MAX_BYTES:
+        if status.st_size > MAX_BYTES:
             return f"{UNREAD}:{status.st_size}"
         return _of_content(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -40,9 +38,23 @@ def of_blob(blob_id: str) -> str:
     return DELETED if is_absent else blob_id[:_LENGTH]
 
 
-def names_a_blob(fingerprint: str) -> bool:
-    """Whether Git could look the fingerprint up."""
-    return _BLOB_PREFIX.fullmatch(fingerprint) is not None
+def with_either_line_ending(content: bytes) -> set[str]:
+    """The fingerprints that the content may have in a checkout, since Git converts the endings of text."""
+    is_binary = b"\0" in content
+    if is_binary:
+        return {_of_content(content)}
+    with_lf = content.replace(b"\r\n", b"\n")
+    return {_of_content(each) for each in (content, with_lf, with_lf.replace(b"\n", b"\r\n"))}
+
+
+def file_matches(root: Path, name: str, fingerprint: str) -> bool:
+    """Whether the file has the fingerprint with either line ending."""
+    if of_file(root, name).startswith((UNREAD, DELETED)) or (root / name).is_symlink():
+        return False
+    try:
+        return fingerprint in with_either_line_ending((root / name).read_bytes())
+    except OSError:
+        return False
 
 
 def _leads_outside(path: Path, root: Path) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from session_handoff_schema import Workspace
 
-from . import _fingerprints, _status
+from . import _fingerprints, _status, _versions
 from ._fate import Fate, fate_of_uncommitted
 from ._runner import GitError
 from .checkout import Checkout, storable
@@ -45,13 +45,11 @@ class Changes:
 class _Files(NamedTuple):
     """What Git says about a checkout's files, for the comparison with one save."""
 
-    root: Path
+    checkout: Checkout
     committed: dict[str, str]
-    """Each path that differs between the saved commit and HEAD, with its fingerprint in that commit."""
+    """Each path that differs between the saved commit and HEAD, with its blob id in that commit."""
     uncommitted: set[str]
     doubtful: set[str]
-    known_content: set[str]
-    """The saved fingerprints whose content this clone holds."""
 
 
 class Record(NamedTuple):
@@ -86,47 +84,59 @@ def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignori
         return commits
     try:
         status = _status.read(checkout)
-        files = _Files(
-            checkout.root,
-            committed={} if commits.commit_missing else _committed_since(checkout, saved.commit),
-            uncommitted=status.paths,
-            doubtful=status.doubtful,
-            known_content=set() if same_worktree else _known_content(checkout, saved.uncommitted.values()),
-        )
+        committed = {} if commits.commit_missing else _committed_since(checkout, saved.commit)
+        files = _Files(checkout, committed, status.paths, status.doubtful)
+        paths = _by_stored_name([*committed, *status.paths], checkout, ignoring)
+        fates = _fates_of_recorded(saved, paths, files, commits, same_worktree=same_worktree)
+        # Without the saved commit, nothing says what the clean files held.
+        if not commits.commit_missing:
+            for name in _clean_at_the_save(checkout, paths, saved):
+                fates[name] = _fate_of_clean(paths[name], files)
     except GitError:
         return commits
-    paths = _by_stored_name([*files.committed, *files.uncommitted], checkout, ignoring)
-
-    fates = {}
-    for name, then in list(saved.uncommitted.items())[:MAX_FILES]:
-        path = paths.get(name, name)
-        fates[name] = fate_of_uncommitted(
-            then,
-            _fingerprints.of_file(files.root, path),
-            work_arrived=same_worktree or _arrived_by_commit(path, then, files, commits),
-            touched_here=path in files.committed or path in files.uncommitted,
-        )
-    # Without the saved commit, nothing says what the clean files held.
-    if not commits.commit_missing:
-        for name in _clean_at_the_save(checkout, paths, saved):
-            fates[name] = _fate_of_clean(paths[name], files)
     return _with_fates(commits, fates)
 
 
-def _arrived_by_commit(path: str, then: str, files: _Files, commits: Changes) -> bool:
-    """Whether work that was uncommitted in another worktree has since come here in a commit."""
+def _fates_of_recorded(
+    saved: Workspace, paths: dict[str, str], files: _Files, commits: Changes, *, same_worktree: bool
+) -> dict[str, Fate]:
+    """The fate of each file that was uncommitted at the save."""
+    root = files.checkout.root
+    fates, maybe_committed = {}, {}
+    for name, then in list((saved.uncommitted or {}).items())[:MAX_FILES]:
+        path = paths.get(name, name)
+        now = _fingerprints.of_file(root, path)
+        touched_here = path in files.committed or path in files.uncommitted
+        # Git may convert line endings when it writes a file. Any other change to them is an edit.
+        is_as_committed = path in files.committed and path not in files.uncommitted
+        may_be_converted = is_as_committed if same_worktree else touched_here or commits.commit_missing
+        if now != then and may_be_converted and _fingerprints.file_matches(root, path, then):
+            now = then
+        fates[name] = fate_of_uncommitted(then, now, work_arrived=same_worktree, touched_here=touched_here)
+        if fates[name] is Fate.MAYBE_LEFT_BEHIND and path in files.committed:
+            maybe_committed[path] = then
     has_the_saved_history = not commits.behind
-    return has_the_saved_history and path in files.committed and then in files.known_content
+    if has_the_saved_history:
+        for path in _versions.committed_since(files.checkout, saved.commit, maybe_committed):
+            fates[storable(path)] = _changed_or_deleted(root / path)
+    return fates
 
 
 def _fate_of_clean(path: str, files: _Files) -> Fate:
     """The fate of a file that was clean at the save, and that Git now lists."""
+    root = files.checkout.root
     if path in files.doubtful and path not in files.committed:
         return Fate.FILTERED
     edited_after_a_commit = path in files.committed and path in files.uncommitted
-    if edited_after_a_commit and _fingerprints.of_file(files.root, path) == files.committed[path]:
-        return Fate.SAME  # The edit undoes the commit.
-    return Fate.CHANGED if os.path.lexists(files.root / path) else Fate.DELETED
+    if edited_after_a_commit:
+        now = _fingerprints.of_file(root, path)
+        if _versions.blob_matches(files.checkout, files.committed[path], now):
+            return Fate.SAME  # The edit undoes the commit.
+    return _changed_or_deleted(root / path)
+
+
+def _changed_or_deleted(path: Path) -> Fate:
+    return Fate.CHANGED if os.path.lexists(path) else Fate.DELETED
 
 
 def _with_fates(commits: Changes, fates: dict[str, Fate]) -> Changes:
@@ -143,15 +153,6 @@ def _with_fates(commits: Changes, fates: dict[str, Fate]) -> Changes:
         filtered=names(Fate.FILTERED),
         files_compared=not commits.commit_missing,
     )
-
-
-def _known_content(checkout: Checkout, fingerprints: Iterable[str]) -> set[str]:
-    """Those of the fingerprints whose content this clone holds."""
-    questions = [f"--disambiguate={each}" for each in fingerprints if _fingerprints.names_a_blob(each)]
-    if not questions:
-        return set()
-    blob_ids = checkout.git("rev-parse", *questions[:MAX_FILES]).checked().split()
-    return {_fingerprints.of_blob(blob_id) for blob_id in blob_ids}
 
 
 def _clean_at_the_save(checkout: Checkout, names: Iterable[str], saved: Workspace) -> list[str]:
@@ -196,17 +197,17 @@ def _newest_subjects(checkout: Checkout, revisions: str) -> list[str]:
 
 
 def _committed_since(checkout: Checkout, commit: str | None) -> dict[str, str]:
-    """Each path that differs between the commit and HEAD, with its fingerprint in the commit."""
+    """Each path that differs between the commit and HEAD, with its blob id in the commit."""
     if commit == checkout.commit:
         return {}
     before = commit or _empty_tree(checkout)
     # `git diff` would rewrite the index, and `diff-tree` does not.
     fields = checkout.git("diff-tree", "-r", "-z", "--no-renames", before, "HEAD", "--").checked().split("\0")
-    fingerprints = {}
+    blob_ids = {}
     for record, path in zip(fields[::2], fields[1::2], strict=False):
         _old_mode, _new_mode, old_blob_id, *_ = record.split()
-        fingerprints[path] = _fingerprints.of_blob(old_blob_id)
-    return fingerprints
+        blob_ids[path] = old_blob_id
+    return blob_ids
 
 
 def _empty_tree(checkout: Checkout) -> str:
