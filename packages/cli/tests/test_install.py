@@ -234,3 +234,11 @@ def test_a_throwaway_uvx_environment_is_refused(home, monkeypatch):
     monkeypatch.setattr(sys, "prefix", str(home / ".cache" / "uv" / "archive-v0" / "abc"))
     assert "uv tool install" in run("install", "codex", status=1)
     assert files_under(home) == {}
+
+
+def test_an_earlier_install_gains_the_variables_of_proxies_and_credential_helpers(made_by_hand):
+    write(made_by_hand, made_by_hand.read_text() + "env_vars = ['MINE', 'SSH_AUTH_SOCK']\n")
+    run("install", "codex")
+    forwarded = load(made_by_hand)["mcp_servers"]["session-handoff"]["env_vars"]
+    assert forwarded[:2] == ["MINE", "SSH_AUTH_SOCK"]
+    assert {"HTTPS_PROXY", "no_proxy", "GH_TOKEN", "DBUS_SESSION_BUS_ADDRESS"} <= set(forwarded)
