@@ -6,11 +6,11 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from session_handoff_server.clients import SERVER_NAME, SettingsFile, Skill
-from session_handoff_store.files import replace_file
 
 from . import entries
 from .backups import Backup, content_of
 from .formats import FORMATS, Format, text_of
+from .swap import check_unchanged, swap
 
 
 class Action(Enum):
@@ -36,7 +36,7 @@ class Addition(NamedTuple):
     def apply(self) -> None:
         if self.action is not Action.NOTHING:
             Backup(self.file.path).keep(self.old)
-            replace_file(self.file.path, self.new)
+            swap(self.file.path, self.old, self.new)
 
 
 class Removal(NamedTuple):
@@ -44,16 +44,18 @@ class Removal(NamedTuple):
 
     file: SettingsFile
     action: Action
+    old: bytes | None = None
     new: bytes = b""
 
     def apply(self) -> None:
-        if self.action is Action.RESTORE:
-            replace_file(self.file.path, self.new)
-        elif self.action is Action.DELETE:
-            _delete(self.file)
         backup = Backup(self.file.path)
-        if backup.exists():
-            backup.discard()
+        if self.action is Action.RESTORE:
+            swap(self.file.path, self.old, self.new)
+        elif self.action is Action.DELETE:
+            check_unchanged(self.file.path, self.old)
+            _delete(self.file)
+        elif backup.exists():
+            backup.discard()  # Only now has a second look found our entries gone.
 
 
 def plan_addition(file: SettingsFile, script: str) -> Addition:
@@ -91,8 +93,8 @@ def plan_removal(file: SettingsFile) -> Removal:
     if _differ_only_in_layout(file_format, new, original):
         new = original or b""  # The file comes back as it was, byte for byte.
     if original is None and not new:
-        return Removal(file, Action.DELETE)
-    return Removal(file, Action.RESTORE, new)
+        return Removal(file, Action.DELETE, current)
+    return Removal(file, Action.RESTORE, current, new)
 
 
 def _differ_only_in_layout(file_format: Format, one: bytes, other: bytes | None) -> bool:

@@ -6,6 +6,7 @@ from .._output import print_json, say, warn
 from .changes import Action
 from .documents import NotOurs, Unparsable, WrongShape
 from .installer import Obstacle, Result
+from .swap import Rewritten
 
 _PARTICIPLES = {
     Action.CREATE: "created",
@@ -51,6 +52,8 @@ def _advice(obstacle: Obstacle) -> str:
             return str(obstacle)
         case OSError():
             return f"{obstacle.strerror}. Make it readable and writable, then run this again"
+        case Rewritten():
+            return "another program keeps rewriting it. Close the client, then run this again"
         case WrongShape():
             return "a setting that we need has an unexpected shape. Correct it, then run this again"
         case Unparsable():
