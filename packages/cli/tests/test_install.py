@@ -1,7 +1,10 @@
 import json
 import shlex
+import shutil
+import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -242,3 +245,24 @@ def test_an_earlier_install_gains_the_variables_of_proxies_and_credential_helper
     forwarded = load(made_by_hand)["mcp_servers"]["session-handoff"]["env_vars"]
     assert forwarded[:2] == ["MINE", "SSH_AUTH_SOCK"]
     assert {"HTTPS_PROXY", "no_proxy", "GH_TOKEN", "DBUS_SESSION_BUS_ADDRESS"} <= set(forwarded)
+
+
+FILL_THE_DISK_AND_INSTALL = """
+mount -t tmpfs -o size=64k tmpfs "$HOME" && cd && mkdir .codex && echo 'model = "x"' >.codex/config.toml
+cat /dev/zero >filler 2>/dev/null
+"$0" install codex >&2
+echo "status $?" && cat .codex/config.toml && ls -A .codex
+"""
+
+
+def test_a_full_disk_is_named_and_nothing_is_lost(home):
+    private_mounts = ["unshare", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or subprocess.run([*private_mounts, "true"], check=False).returncode:
+        pytest.skip("A small disk needs a Linux mount namespace.")
+    command = Path(sys.executable).with_name("session-handoff")
+    shell = [*private_mounts, "sh", "-c", FILL_THE_DISK_AND_INSTALL, command]
+    done = subprocess.run(shell, capture_output=True, text=True, check=True)
+    assert done.stdout == 'status 1\nmodel = "x"\nconfig.toml\n'
+    assert "Free some space" in done.stderr
+    assert "writable" not in done.stderr
+    assert "Traceback" not in done.stderr

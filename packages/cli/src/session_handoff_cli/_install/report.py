@@ -1,6 +1,10 @@
 """Puts the results of install and uninstall into words."""
 
+import errno
+
 import typer
+
+from session_handoff_store.config import app_folder
 
 from .._output import print_json, say, warn
 from .changes import Action
@@ -50,8 +54,13 @@ def _advice(obstacle: Obstacle) -> str:
     match obstacle:
         case NotOurs():
             return str(obstacle)
-        case OSError():
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            places = f"for it and for its backup in {app_folder()}"
+            return f"{obstacle.strerror}. Free some space {places}, then run this again"
+        case PermissionError() | OSError(errno=errno.EROFS):
             return f"{obstacle.strerror}. Make it readable and writable, then run this again"
+        case OSError():
+            return f"{obstacle}. Correct that, then run this again"
         case Rewritten():
             return "another program keeps rewriting it. Close the client, then run this again"
         case WrongShape():
