@@ -152,7 +152,7 @@ def test_uninstall_keeps_what_the_user_added_meanwhile(home, lived_in):
 @pytest.mark.parametrize(
     "text",
     [
-        '[mcp_servers.session-handoff]\ncommand = "session-handoff" # a\nargs = ["mcp"]\nenv_vars = ["A"]\n',
+        '[mcp_servers.session-handoff]\ncommand = "/session-handoff" # a\nargs = ["mcp"]\nenv_vars = ["A"]\n',
         'mcp_servers = { other = { command = "other" } }\n',
         'mcp_servers.other.command = "other"\nmodel = "x"\n',
         '[mcp_servers.a]\ncommand = "a"\n[tui]\nx = 1\n[mcp_servers.b]\ncommand = "b"',

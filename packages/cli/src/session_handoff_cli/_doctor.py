@@ -85,7 +85,7 @@ def _client_state(client: Client) -> _ClientState:
         return _ClientState(Check(client.name, True, "not found on this machine"))
     setup = client.setup()
     fix = f"Run `session-handoff install {client.name}`."
-    commands: list[str] = []
+    scripts: list[str] = []
     outdated: list[str] = []
     has_hooks = False
     for file in setup.files:
@@ -96,15 +96,16 @@ def _client_state(client: Client) -> _ClientState:
             return failed(f"{file.path} cannot be read ({error}). Correct it.")
         if found.problems:
             return failed(f"{found.problems[0]} ({file.path}). {fix}")
-        commands += found.server_scripts + found.hook_scripts
-        has_hooks = has_hooks or bool(found.hook_scripts)
-
-    scripts = []
-    for command in commands:
-        script = shutil.which(command)
-        if script is None:
-            return failed(f"the registered command {command} no longer exists. {fix}")
-        scripts.append(script)
+        has_hooks = has_hooks or bool(found.hook_calls)
+        for command, is_respelled in found.server_calls + found.hook_calls:
+            if command is None:
+                continue
+            if script := shutil.which(command):
+                scripts.append(script)
+            elif is_respelled:
+                return failed(f"your own command {command} is not found. Correct it in {file.path}.")
+            else:
+                return failed(f"the registered command {command} no longer exists. {fix}")
 
     if outdated:
         return failed(

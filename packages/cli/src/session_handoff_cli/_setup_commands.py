@@ -19,7 +19,7 @@ from session_handoff_store.setup import current_data_folder, set_up
 
 from ._doctor import examine
 from ._install import installer
-from ._install.registration import is_present
+from ._install.registration import has_respelled_command, is_present
 from ._install.report import report
 from ._install.script import installed_script
 from ._output import AsJson, expected_failures, print_json, say, warn
@@ -66,7 +66,10 @@ def uninstall(client: OneClient = None, dry_run: DryRun = False, as_json: AsJson
     if not dry_run:
         for each in chosen:
             forget_home(each)
-    notes = [] if any(results.values()) else ["Nothing was installed."]
+    kept = [file.path for each in chosen for file in each.setup().files if has_respelled_command(file)]
+    notes = [f"{path} still runs session-handoff in your own words. Remove that by hand." for path in kept]
+    if not notes and not any(results.values()):
+        notes.append("Nothing was installed.")
     report(results, notes, dry_run=dry_run, as_json=as_json)
 
 

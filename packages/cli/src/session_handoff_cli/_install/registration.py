@@ -15,6 +15,7 @@ from session_handoff_server.clients import (
 )
 
 from .backups import content_of
+from .commands import Call
 from .documents import Document, Unparsable, WrongShape
 from .entries import hooks, instructions, server, skill
 from .formats import FORMATS
@@ -23,10 +24,10 @@ UNREADABLE = (OSError, Unparsable, WrongShape)
 
 
 class Registration(NamedTuple):
-    """The scripts that one file tells a client to run."""
+    """The commands that one file tells a client to run."""
 
-    server_scripts: list[str]
-    hook_scripts: list[str]
+    server_calls: list[Call]
+    hook_calls: list[Call]
     problems: list[str]
     """Why the client would not run them."""
 
@@ -44,15 +45,24 @@ def registration_in(file: SettingsFile) -> Registration:
         if isinstance(entry, Server):
             document = _read(file)
             problem = server.problem(entry, document)
-            if script := server.registered_script(entry, document):
-                found.server_scripts.append(script)
+            if call := server.registered_call(entry, document):
+                found.server_calls.append(call)
         elif isinstance(entry, Hooks):
             document = _read(file)
             problem = hooks.problem(entry, document)
-            found.hook_scripts.extend(hooks.registered_scripts(entry, document))
+            found.hook_calls.extend(hooks.registered_calls(entry, document))
         if problem:
             found.problems.append(problem)
     return found
+
+
+def has_respelled_command(file: SettingsFile) -> bool:
+    """Whether the file runs us in the user's own words."""
+    try:
+        found = registration_in(file)
+    except UNREADABLE:
+        return False
+    return any(call.is_respelled for call in found.server_calls + found.hook_calls)
 
 
 def is_outdated(file: SettingsFile) -> bool:

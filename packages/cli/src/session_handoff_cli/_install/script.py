@@ -1,9 +1,8 @@
 """The command that clients are told to run."""
 
 import re
-import shlex
 import sys
-from pathlib import Path, PurePath
+from pathlib import Path, PureWindowsPath
 
 from session_handoff_store.errors import HandoffError
 
@@ -30,13 +29,7 @@ def installed_script() -> str:
     return str(script)
 
 
-def is_script(command: object) -> bool:
+def is_script(command: str) -> bool:
     """Whether the command is some installation of ours."""
-    return isinstance(command, str) and PurePath(command).name.lower() in (NAME, f"{NAME}.exe")
-
-
-def shell_command(script: str, arguments: list[str]) -> str:
-    """The line that makes a shell run the script with these plain words."""
-    if sys.platform == "win32":
-        return " ".join([f'"{PurePath(script).as_posix()}"', *arguments])
-    return shlex.join([script, *arguments])
+    name = PureWindowsPath(command).name  # This kind of path takes either slash.
+    return name.lower() in (NAME, f"{NAME}.exe")

@@ -17,6 +17,8 @@ class Server(NamedTuple):
     table: str
     defaults: Mapping[str, str | list[str]]
     """Settings beside `command` and `args`. The user's own value wins, and a list gains what it lacks."""
+    expands_variables: bool = False
+    """The client expands `${NAME}` in `command`."""
 
 
 class HookGroup(NamedTuple):
@@ -37,6 +39,8 @@ class Hooks(NamedTuple):
     """The value for `hook --client`. It is None only for the two clients that run the bare `hook`."""
     off_switch: str | None = None
     """The setting that turns every hook off."""
+    takes_args: bool = False
+    """A hook may list `args`, and then needs no shell. Otherwise Windows gets a line for PowerShell."""
 
 
 class Permission(NamedTuple):

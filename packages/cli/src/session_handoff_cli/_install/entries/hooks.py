@@ -1,12 +1,12 @@
 """Our hooks in a `hooks` table, where each event has a list of groups, and each group a list of hooks."""
 
-import shlex
 from typing import NamedTuple
 
 from session_handoff_server.clients import HookGroup, Hooks
 
+from .. import commands
+from ..commands import Call
 from ..documents import Document, ensure_table, prune, table_at, tables_at
-from ..script import is_script, shell_command
 
 
 class _Installed(NamedTuple):
@@ -14,17 +14,17 @@ class _Installed(NamedTuple):
 
     group: Document
     hook: Document
-    script: str
+    call: Call
 
 
-def registered_scripts(hooks: Hooks, document: Document) -> list[str]:
-    """The script of each hook of ours."""
-    return [each.script for event in _events(hooks) for each in _installed(hooks, document, event)]
+def registered_calls(hooks: Hooks, document: Document) -> list[Call]:
+    """The command of each hook of ours."""
+    return [each.call for event in _events(hooks) for each in _installed(hooks, document, event)]
 
 
 def problem(hooks: Hooks, document: Document) -> str | None:
     """Why hooks that are there would give no briefing."""
-    if not registered_scripts(hooks, document):
+    if not registered_calls(hooks, document):
         return None
     if hooks.off_switch and document.get(hooks.off_switch):
         return f"`{hooks.off_switch}` turns the hooks off, so remove it first"
@@ -35,24 +35,28 @@ def problem(hooks: Hooks, document: Document) -> str | None:
 
 
 def is_outdated(hooks: Hooks, document: Document) -> bool:
-    """Whether our hooks are there, but without a group that this version adds."""
-    lacking = (
-        _missing(_wanted(hooks, event), _installed(hooks, document, event)) for event in _events(hooks)
-    )
-    return bool(registered_scripts(hooks, document)) and any(lacking)
+    """Whether our hooks are there, but lack a group that this version adds, or have an older spelling."""
+    if not registered_calls(hooks, document):
+        return False
+    for event in _events(hooks):
+        installed = _installed(hooks, document, event)
+        if _missing(_wanted(hooks, event), installed) or any(
+            _is_misspelled(hooks, each) for each in installed
+        ):
+            return True
+    return False
 
 
 def add(hooks: Hooks, document: Document, script: str) -> None:
-    command = shell_command(script, _arguments(hooks))
     table = ensure_table(document, "hooks")
     for event in _events(hooks):
         installed = _installed(hooks, document, event)
         for each in installed:
-            # The script may have moved. A hook that lists its arguments names only the script.
-            each.hook["command"] = script if each.hook.get("args") else command
+            if not each.call.is_respelled:
+                each.hook.update(_command(hooks, script, like=each.hook))  # The script may have moved.
         # New groups go at the end, because a client may tie its trust in a hook to the hook's position.
         for group in _missing(_wanted(hooks, event), installed):
-            table.setdefault(event, []).append(_spelled_out(group, command))
+            table.setdefault(event, []).append(_spelled_out(group, _command(hooks, script, like={})))
 
 
 def remove(hooks: Hooks, document: Document, before: Document) -> None:
@@ -60,13 +64,30 @@ def remove(hooks: Hooks, document: Document, before: Document) -> None:
         installed = _installed(hooks, document, event)
         made_by_hand = _installed(hooks, before, event)
         for now, earlier in zip(installed, made_by_hand, strict=False):
-            now.hook["command"] = earlier.hook["command"]
+            if not now.call.is_respelled:
+                commands.restore(now.hook, earlier.hook)
         if not _missing(_wanted(hooks, event), made_by_hand):
             continue  # Install had nothing to add here, so any further hook is the user's too.
         for added in installed[len(made_by_hand) :]:
+            if added.call.is_respelled:
+                continue
             _delete(added, document["hooks"], event)
             prune(document["hooks"], table_at(before, "hooks"), event)
             prune(document, before, "hooks")
+
+
+def _command(hooks: Hooks, script: str, *, like: Document) -> Document:
+    """The settings that make a hook run the script. A hook that lists its arguments goes on doing so."""
+    # On Windows such a client picks Git Bash or PowerShell, and no one line suits both.
+    if like.get("args") or (commands.ON_WINDOWS and hooks.takes_args):
+        return {"command": script, "args": _arguments(hooks)}
+    return {"command": commands.shell_line(script, _arguments(hooks))}
+
+
+def _is_misspelled(hooks: Hooks, ours: _Installed) -> bool:
+    if ours.call.is_respelled or not ours.call.script:
+        return False
+    return ours.hook | _command(hooks, ours.call.script, like=ours.hook) != ours.hook
 
 
 def _events(hooks: Hooks) -> list[str]:
@@ -92,8 +113,8 @@ def _missing(wanted: list[HookGroup], installed: list[_Installed]) -> list[HookG
     return unmatched[-shortfall:]
 
 
-def _spelled_out(group: HookGroup, command: str) -> Document:
-    hook = {"type": "command", "command": command, "timeout": group.timeout}
+def _spelled_out(group: HookGroup, command: Document) -> Document:
+    hook = {"type": "command", **command, "timeout": group.timeout}
     if group.matcher is None:
         return {"hooks": [hook]}
     return {"matcher": group.matcher, "hooks": [hook]}
@@ -103,22 +124,15 @@ def _installed(hooks: Hooks, document: Document, event: str) -> list[_Installed]
     found = []
     for group in tables_at(table_at(document, "hooks"), event):
         for hook in tables_at(group, "hooks"):
-            words = _words(hook)
-            if words[1:] == _arguments(hooks) and is_script(words[0]):
-                found.append(_Installed(group, hook, words[0]))
+            if call := _call_in(hook, _arguments(hooks)):
+                found.append(_Installed(group, hook, call))
     return found
 
 
-def _words(hook: Document) -> list[str]:
-    """The program that a hook runs, then its arguments."""
-    command = str(hook.get("command", ""))
-    arguments = hook.get("args")
-    if arguments and isinstance(arguments, list):
-        return [command, *arguments]
-    try:
-        return shlex.split(command)
-    except ValueError:  # A quote is left open, so it is not a command that we wrote.
-        return []
+def _call_in(hook: Document, arguments: list[str]) -> Call | None:
+    if hook.get("args"):
+        return commands.call_in_entry(hook, arguments)
+    return commands.call_in_line(str(hook.get("command", "")), arguments)
 
 
 def _delete(ours: _Installed, table: Document, event: str) -> None:

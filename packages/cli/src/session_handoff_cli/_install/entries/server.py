@@ -2,27 +2,25 @@
 
 from session_handoff_server.clients import SERVER_NAME, Server
 
+from ..commands import Call, call_in_entry, restore
 from ..documents import Document, NotOurs, add_items, ensure_table, prune, remove_items, table_at
-from ..script import is_script
 
 
-def registered_script(server: Server, document: Document) -> str | None:
-    """The script that the entry runs, if the entry is there and is ours."""
-    entry = _entry(server, document)
-    is_ours = is_script(entry.get("command")) and entry.get("args") == ["mcp"]
-    return str(entry["command"]) if is_ours else None
+def registered_call(server: Server, document: Document) -> Call | None:
+    """The command that the entry runs, if the entry is there and is ours."""
+    return call_in_entry(_entry(server, document), ["mcp"], expands_variables=server.expands_variables)
 
 
 def is_taken(server: Server, document: Document) -> bool:
     """Whether another program is registered under our name."""
-    return SERVER_NAME in table_at(document, server.table) and not registered_script(server, document)
+    return SERVER_NAME in table_at(document, server.table) and not registered_call(server, document)
 
 
 def problem(server: Server, document: Document) -> str | None:
     """Why the client would not start our server."""
     if is_taken(server, document):
         return f"the `{SERVER_NAME}` server runs another command, so remove that entry first"
-    if not registered_script(server, document):
+    if not registered_call(server, document):
         return "the server is not registered"
     if _entry(server, document).get("enabled") is False:
         return "the server has `enabled = false`, so remove that first"
@@ -33,8 +31,9 @@ def add(server: Server, document: Document, script: str) -> None:
     if is_taken(server, document):
         raise NotOurs(f"its `{SERVER_NAME}` server runs another command. Remove that entry to install ours")
     entry = ensure_table(ensure_table(document, server.table), SERVER_NAME)
-    entry["command"] = script
-    entry["args"] = ["mcp"]
+    call = registered_call(server, document)
+    if not (call and call.is_respelled):
+        entry.update(command=script, args=["mcp"])
     for key, default in server.defaults.items():
         if isinstance(default, list):
             add_items(entry, key, default)
@@ -43,18 +42,20 @@ def add(server: Server, document: Document, script: str) -> None:
 
 
 def remove(server: Server, document: Document, before: Document) -> None:
-    if not registered_script(server, document):
+    call = registered_call(server, document)
+    if not call:
         return
-    if registered_script(server, before):
-        _revert(server, _entry(server, document), _entry(server, before))
-    else:
+    if registered_call(server, before):
+        if not call.is_respelled:
+            restore(_entry(server, document), _entry(server, before))
+        _remove_defaults(server, _entry(server, document), _entry(server, before))
+    elif not call.is_respelled:
         del document[server.table][SERVER_NAME]
         prune(document, before, server.table)
 
 
-def _revert(server: Server, entry: Document, earlier: Document) -> None:
-    """Undo our changes to an entry that the user had made by hand."""
-    entry["command"] = earlier["command"]
+def _remove_defaults(server: Server, entry: Document, earlier: Document) -> None:
+    """Take out what we added to an entry that the user had made by hand."""
     for key, default in server.defaults.items():
         if isinstance(default, list):
             remove_items(entry, earlier, key, default)

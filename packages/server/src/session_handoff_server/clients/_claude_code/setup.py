@@ -6,7 +6,7 @@ from pathlib import Path
 from .._setup import SERVER_NAME, TOOLS, HookGroup, Hooks, Permission, Server, SettingsFile, Setup, skill_in
 from .folders import home
 
-_SERVER = Server("mcpServers", defaults={"type": "stdio"})
+_SERVER = Server("mcpServers", defaults={"type": "stdio"}, expands_variables=True)
 _HOOKS = Hooks(
     groups=(
         HookGroup("SessionStart", timeout=30, matcher="startup|clear|compact"),
@@ -16,6 +16,7 @@ _HOOKS = Hooks(
     ),
     client=None,
     off_switch="disableAllHooks",
+    takes_args=True,
 )
 _PERMISSION = Permission("permissions", "allow", tuple(f"mcp__{SERVER_NAME}__{tool}" for tool in TOOLS))
 
