@@ -9,3 +9,5 @@ class Check(NamedTuple):
     name: str
     ok: bool
     detail: str
+    notice: bool = False
+    """Nothing is broken, but the user has something to do."""

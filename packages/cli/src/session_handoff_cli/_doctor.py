@@ -18,6 +18,7 @@ from session_handoff_store.files import check_writable
 
 from ._check import Check
 from ._doctor_git import git_checks
+from ._install.notices import notices_in
 from ._install.registration import UNREADABLE, is_outdated, is_present, registration_in
 from ._install.script import running_script
 
@@ -87,11 +88,13 @@ def _client_state(client: Client) -> _ClientState:
     fix = f"Run `session-handoff install {client.name}`."
     scripts: list[str] = []
     outdated: list[str] = []
+    notices: list[str] = []
     has_hooks = False
     for file in setup.files:
         try:
             found = registration_in(file)
             outdated += [str(file.path)] if is_outdated(file) else []
+            notices += notices_in(file, setup, fix)
         except UNREADABLE as error:
             return failed(f"{file.path} cannot be read ({error}). Correct it.")
         if found.problems:
@@ -111,11 +114,15 @@ def _client_state(client: Client) -> _ClientState:
         return failed(
             f"the set-up is from an earlier version, so an upgrade is due ({', '.join(outdated)}). {fix}"
         )
-    if has_hooks:
-        detail = f"server and hooks registered. {setup.hook_note or ''}".rstrip()
-    else:
+    if not has_hooks:
         detail = f"server registered; no hooks, so no automatic resume. {fix}"
-    return _ClientState(Check(client.name, True, detail), tuple(scripts))
+    elif notices:
+        detail = "server and hooks registered."
+    else:
+        # A record of trust may be for a hook that has since changed, so the reminder stays.
+        detail = f"server and hooks registered. {setup.hook_note or ''}".rstrip()
+    check = Check(client.name, True, " ".join([detail, *notices]), notice=bool(notices))
+    return _ClientState(check, tuple(scripts))
 
 
 def _transcripts_are_understood(config: Config) -> Iterator[Check]:

@@ -110,7 +110,8 @@ def doctor(as_json: AsJson = False) -> None:
         print_json({"ok": healthy, "checks": [check._asdict() for check in checks]})
     else:
         for check in checks:
-            say(f"{'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}")
+            verdict = "note" if check.notice else "ok" if check.ok else "FAIL"
+            say(f"{verdict:4}  {check.name}: {check.detail}")
     if not healthy:
         raise typer.Exit(1)
 

@@ -43,12 +43,12 @@ def registration_in(file: SettingsFile) -> Registration:
     for entry in file.entries:
         problem = None
         if isinstance(entry, Server):
-            document = _read(file)
+            document = read_document(file)
             problem = server.problem(entry, document)
             if call := server.registered_call(entry, document):
                 found.server_calls.append(call)
         elif isinstance(entry, Hooks):
-            document = _read(file)
+            document = read_document(file)
             problem = hooks.problem(entry, document)
             found.hook_calls.extend(hooks.registered_calls(entry, document))
         if problem:
@@ -67,7 +67,7 @@ def has_respelled_command(file: SettingsFile) -> bool:
 
 def is_outdated(file: SettingsFile) -> bool:
     """Whether an earlier version wrote our entries, and `install` would renew them."""
-    return any(_is_entry_outdated(entry, _read(file)) for entry in file.entries)
+    return any(_is_entry_outdated(entry, read_document(file)) for entry in file.entries)
 
 
 def _is_entry_outdated(entry: Entry, document: Document) -> bool:
@@ -85,10 +85,10 @@ def may_grant_permission(setup: Setup) -> bool:
     """Only if the server's name is known to be ours or free, or a stranger's tools could run unasked."""
     servers = [(file, entry) for file in setup.files for entry in file.entries if isinstance(entry, Server)]
     try:
-        return not any(server.is_taken(entry, _read(file)) for file, entry in servers)
+        return not any(server.is_taken(entry, read_document(file)) for file, entry in servers)
     except UNREADABLE:
         return False
 
 
-def _read(file: SettingsFile) -> Document:
+def read_document(file: SettingsFile) -> Document:
     return FORMATS[file.format].decode(content_of(file.path))

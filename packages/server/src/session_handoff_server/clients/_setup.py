@@ -3,9 +3,9 @@
 Hooks load this module after every turn, so it defines only tuples, and reads no file until asked.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 SERVER_NAME = "session-handoff"
 TOOLS = ("memory_checkpoint", "memory_resume", "memory_history")
@@ -74,6 +74,14 @@ class SettingsFile(NamedTuple):
     entries: tuple[Entry, ...]
 
 
+class HookTrust(NamedTuple):
+    """Where a client records that the user has reviewed a hook."""
+
+    file: SettingsFile
+    is_recorded: Callable[[dict[str, Any], str, int, int], bool]
+    """It gets the file's content, the hook's event, its group's position, and its position in the group."""
+
+
 class Setup(NamedTuple):
     """How one client is set up on this machine."""
 
@@ -82,6 +90,8 @@ class Setup(NamedTuple):
     """Files that an earlier install may have chosen instead. Only `uninstall` looks at them."""
     hook_note: str | None = None
     """What the user must still do before the hooks run."""
+    hook_trust: HookTrust | None = None
+    """How `doctor` can tell that `hook_note` has been followed."""
 
 
 def skill_in(folder: Path) -> SettingsFile:

@@ -15,11 +15,18 @@ class _Installed(NamedTuple):
     group: Document
     hook: Document
     call: Call
+    place: tuple[int, int]
+    """The position of its group, and its own in that group."""
 
 
 def registered_calls(hooks: Hooks, document: Document) -> list[Call]:
     """The command of each hook of ours."""
     return [each.call for event in _events(hooks) for each in _installed(hooks, document, event)]
+
+
+def places(hooks: Hooks, document: Document) -> list[tuple[str, int, int]]:
+    """The event and the place of each hook of ours."""
+    return [(event, *each.place) for event in _events(hooks) for each in _installed(hooks, document, event)]
 
 
 def problem(hooks: Hooks, document: Document) -> str | None:
@@ -122,10 +129,10 @@ def _spelled_out(group: HookGroup, command: Document) -> Document:
 
 def _installed(hooks: Hooks, document: Document, event: str) -> list[_Installed]:
     found = []
-    for group in tables_at(table_at(document, "hooks"), event):
-        for hook in tables_at(group, "hooks"):
+    for group_position, group in enumerate(tables_at(table_at(document, "hooks"), event)):
+        for position, hook in enumerate(tables_at(group, "hooks")):
             if call := _call_in(hook, _arguments(hooks)):
-                found.append(_Installed(group, hook, call))
+                found.append(_Installed(group, hook, call, (group_position, position)))
     return found
 
 

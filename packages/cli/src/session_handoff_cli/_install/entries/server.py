@@ -3,7 +3,7 @@
 from session_handoff_server.clients import SERVER_NAME, Server
 
 from ..commands import Call, call_in_entry, restore
-from ..documents import Document, NotOurs, add_items, ensure_table, prune, remove_items, table_at
+from ..documents import Document, NotOurs, add_items, ensure_table, list_at, prune, remove_items, table_at
 
 
 def registered_call(server: Server, document: Document) -> Call | None:
@@ -25,6 +25,13 @@ def problem(server: Server, document: Document) -> str | None:
     if _entry(server, document).get("enabled") is False:
         return "the server has `enabled = false`, so remove that first"
     return None
+
+
+def lacking_items(server: Server, document: Document) -> list[str]:
+    """What install would add to the entry's lists."""
+    entry = _entry(server, document)
+    lists = {key: default for key, default in server.defaults.items() if isinstance(default, list)}
+    return [item for key, ours in lists.items() for item in ours if item not in list_at(entry, key)]
 
 
 def add(server: Server, document: Document, script: str) -> None:

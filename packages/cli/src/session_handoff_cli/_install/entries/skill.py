@@ -14,9 +14,14 @@ def is_outdated(skill: Skill, document: Document) -> bool:
     return _is_unedited(document["text"]) and document["text"] != _signed(skill.text)
 
 
+def is_taken(document: Document) -> bool:
+    """Whether another skill has our name."""
+    return bool(document["text"]) and _MARK not in document["text"]
+
+
 def add(skill: Skill, document: Document) -> None:
     text = document["text"]
-    if text and _MARK not in text:
+    if is_taken(document):
         raise NotOurs("it is another `handoff` skill. Rename that one to install ours")
     if not text or _is_unedited(text):
         document["text"] = _signed(skill.text)

@@ -1,9 +1,11 @@
 """What goes into Codex's settings."""
 
 import os
+import re
 from pathlib import Path
+from typing import Any
 
-from .._setup import HookGroup, Hooks, Instructions, Server, SettingsFile, Setup, skill_in
+from .._setup import HookGroup, Hooks, HookTrust, Instructions, Server, SettingsFile, Setup, skill_in
 from .folders import home
 
 # Codex starts a server with a short list of variables, so we name the others that it needs.
@@ -31,16 +33,30 @@ _BLANK_LINE_BYTES = len("\r\n")
 def describe() -> Setup:
     skill, other_skill = _skills()
     instructions, other_instructions = _instructions()
+    config = SettingsFile(home() / "config.toml", "toml", (_SERVER,))
     return Setup(
         files=(
-            SettingsFile(home() / "config.toml", "toml", (_SERVER,)),
+            config,
             SettingsFile(home() / "hooks.json", "json", (_HOOKS,)),
             skill,
             instructions,
         ),
         other_files=(other_skill, other_instructions),
         hook_note="Codex runs new hooks only once you trust them: open `codex` and accept its review.",
+        hook_trust=HookTrust(config, _is_trust_recorded),
     )
+
+
+def _is_trust_recorded(config: dict[str, Any], event: str, group: int, position: int) -> bool:
+    """Whether the hook in this place was ever trusted. Only Codex can tell if it has changed since."""
+    snake_case_event = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
+    place = f"{snake_case_event}:{group}:{position}"
+    keys = [f"{folder / 'hooks.json'}:{place}" for folder in (home(), home().resolve())]
+    try:
+        state = config["hooks"]["state"]
+        return any("trusted_hash" in state[key] for key in keys if key in state)
+    except (KeyError, TypeError):
+        return False
 
 
 def _skills() -> tuple[SettingsFile, SettingsFile]:
