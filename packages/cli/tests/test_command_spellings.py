@@ -13,6 +13,7 @@ from session_handoff_cli._install.installer import install, uninstall
 from session_handoff_server.clients import CLIENTS
 
 pytestmark = posix_only
+PWSH = shutil.which("pwsh")  # Looked up now, since each test gets a bare PATH.
 CLAUDE, CODEX = CLIENTS["claude-code"], CLIENTS["codex"]
 
 
@@ -122,13 +123,13 @@ def on_windows(monkeypatch):
     monkeypatch.setattr(commands, "ON_WINDOWS", True)
 
 
-@pytest.mark.skipif(not shutil.which("pwsh"), reason="PowerShell (`pwsh`) is not installed.")
+@pytest.mark.skipif(not PWSH, reason="PowerShell (`pwsh`) is not installed.")
 def test_powershell_runs_the_windows_hook(home, on_windows):
     script = program(home / "Jo O'Neil\u2019s $tools" / "session-handoff.exe")
     set_up(CODEX, script)
     set_up(CODEX, script)
     [hook] = stop_hooks(home / ".codex" / "hooks.json")
-    powershell = ["pwsh", "-NoProfile", "-Command", hook["command"]]
+    powershell = [PWSH, "-NoProfile", "-Command", hook["command"]]
     assert subprocess.check_output(powershell, input="{}", text=True).split() == ["hook", "{}"]
 
 

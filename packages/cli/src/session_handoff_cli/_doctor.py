@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from session_handoff_server.clients import CLIENTS, Client
+from session_handoff_server.clients import CLIENTS, Client, Setup
 from session_handoff_server.readability import readability
 from session_handoff_server.text import count, one_line
 from session_handoff_store.checkpoints import Store
@@ -114,15 +114,16 @@ def _client_state(client: Client) -> _ClientState:
         return failed(
             f"the set-up is from an earlier version, so an upgrade is due ({', '.join(outdated)}). {fix}"
         )
+    detail = _describe_sound_setup(setup, notices, fix, has_hooks=has_hooks)
+    return _ClientState(Check(client.name, True, detail, notice=bool(notices)), tuple(scripts))
+
+
+def _describe_sound_setup(setup: Setup, notices: list[str], fix: str, *, has_hooks: bool) -> str:
     if not has_hooks:
-        detail = f"server registered; no hooks, so no automatic resume. {fix}"
-    elif notices:
-        detail = "server and hooks registered."
-    else:
-        # A record of trust may be for a hook that has since changed, so the reminder stays.
-        detail = f"server and hooks registered. {setup.hook_note or ''}".rstrip()
-    check = Check(client.name, True, " ".join([detail, *notices]), notice=bool(notices))
-    return _ClientState(check, tuple(scripts))
+        return " ".join(["server registered; no hooks, so no automatic resume.", fix, *notices])
+    # A record of trust may be for a hook that has since changed, so the reminder stays.
+    advice = notices or [setup.hook_note or ""]
+    return " ".join(["server and hooks registered.", *advice]).rstrip()
 
 
 def _transcripts_are_understood(config: Config) -> Iterator[Check]:
