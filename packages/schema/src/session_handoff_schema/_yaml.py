@@ -16,6 +16,24 @@ _NUMBER_ELSEWHERE = re.compile(r"[-+]?[0-9.]+(e[-+]?[0-9]+)?|0o[0-7]+", re.IGNOR
 _SWALLOWED = re.compile(r"[ \t]+(#[^\s#]+)")
 
 
+class _PythonLoader(yaml.SafeLoader):
+    """Refuses an escape that names no character, as libyaml does."""
+
+    def scan_flow_scalar(self, style: str) -> yaml.ScalarToken:
+        start = self.get_mark()
+        try:
+            token = super().scan_flow_scalar(style)
+            token.value.encode()  # Half of a surrogate pair fails here.
+        except (ValueError, OverflowError):
+            problem = "found invalid Unicode character escape code"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=start) from None
+        return token
+
+
+# PyYAML has the quicker parser only where it was built with libyaml.
+_LOADER = getattr(yaml, "CSafeLoader", _PythonLoader)
+
+
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True
@@ -52,7 +70,7 @@ def load(text: str, *, typed_by_hand: bool = False) -> dict[str, Any]:
     # The C parser does not count a BOM in its positions.
     text = text.removeprefix("\ufeff")
     try:
-        events = yaml.parse(text, Loader=yaml.CSafeLoader)
+        events = yaml.parse(text, Loader=_LOADER)
         reader = _Reader(events, text if typed_by_hand else "")
         documents = [reader.value(next(events)) for e in events if isinstance(e, yaml.DocumentStartEvent)]
     except yaml.MarkedYAMLError as error:
