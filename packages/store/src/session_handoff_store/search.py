@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeGuard
 
 from session_handoff_schema import Checkpoint, Snapshot, texts_in
 
-from ._folding import fold
+from ._folding import fold_for_search
 from .checkpoints import Store
 
 __all__ = ["Match", "search", "search_partly"]
@@ -40,7 +40,7 @@ def search(
 
     Snapshots carry items forward, so an item is reported only with the newest checkpoint that holds it.
     """
-    words = fold(query).split()
+    words = fold_for_search(query).split()
     # YAML may double or escape punctuation, so only runs of letters are looked for in the raw text.
     letter_runs = re.findall(r"\w+", " ".join(words))
     contents = ((entry, store.read(entry)) for entry in store.entries(project_id))
@@ -52,11 +52,12 @@ def search_partly(
     store: Store, project_id: str | None, query: str, *, thread: str | None = None
 ) -> Iterator[tuple[Checkpoint, list[Match]]]:
     """The checkpoints that hold some of the words, best first. A rare word counts for more."""
-    words = [word for word in dict.fromkeys(re.findall(r"\w+", fold(query))) if word not in _FILLER_WORDS]
+    asked = dict.fromkeys(re.findall(r"\w+", fold_for_search(query)))
+    words = [word for word in asked if word not in _FILLER_WORDS]
     if len(query.split()) < 2 or not words:
         return iter(())
     entries = list(store.entries(project_id))
-    texts = (fold((store.read(entry) or b"").decode(errors="replace")) for entry in entries)
+    texts = (fold_for_search((store.read(entry) or b"").decode(errors="replace")) for entry in entries)
     held = [_words_in(text, words) for text in texts]
     holders = Counter(word for each in held for word in each)
     weights = {word: math.log(1 + len(entries) / count) for word, count in holders.items()}
@@ -97,7 +98,7 @@ def _words_in(folded: str, words: Iterable[str]) -> list[str]:
 def _best_matches(checkpoint: Checkpoint, weights: dict[str, float]) -> list[Match]:
     scored = []
     for field, text in _items(checkpoint):
-        if present := _words_in(fold(text), weights):
+        if present := _words_in(fold_for_search(text), weights):
             rarest = max(present, key=weights.__getitem__)
             scored.append((sum(map(weights.__getitem__, present)), _match(field, text, rarest)))
     return [match for _, match in sorted(scored, key=lambda pair: pair[0], reverse=True)]
@@ -111,14 +112,14 @@ def _items(checkpoint: Checkpoint) -> Iterator[tuple[str, str]]:
 
 def _match(field: str, text: str, word: str) -> Match:
     # Folding can change a text's length, so the position is scaled back to the original.
-    folded = fold(text)
+    folded = fold_for_search(text)
     return Match(field, text, folded.index(word) * len(text) // len(folded))
 
 
 def _may_hold(content: bytes, letter_runs: list[str]) -> bool:
     """Whether the file is worth parsing, which costs twenty times more than reading it."""
     raw = content.decode(errors="replace")
-    folded = fold(raw)
+    folded = fold_for_search(raw)
     return all(run in folded for run in letter_runs) or _ESCAPE.search(raw) is not None
 
 
@@ -128,7 +129,7 @@ def _matches(checkpoint: Checkpoint, words: list[str]) -> list[Match]:
     with_some_words: list[Match] = []
     missing = set(words)
     for field, text in _items(checkpoint):
-        folded = fold(text)
+        folded = fold_for_search(text)
         if present := [word for word in words if word in folded]:
             missing.difference_update(present)
             group = with_every_word if present == words else with_some_words
