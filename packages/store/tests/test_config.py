@@ -46,6 +46,14 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(home, encoding, newline
         ("data_repo_path: ~/nowhere", "has no `projects` folder"),
         ("auto_push: true\nauto_push: false", "set twice"),
         ("auto_push: 'true", "not valid YAML"),
+        (r'data_repo_path: "D:\U20261225"', "put a path in single quotes"),
+        (r'data_repo_path: "D:\UFFFFFFFF"', "put a path in single quotes"),
+        (r'data_repo_path: "D:\Users"', "put a path in single quotes"),
+        ("ignore_folders: [~/a, acme]", "each item must be an absolute path"),
+        ("ignore_folders: [[~/a]]", "each item must be an absolute path"),
+        ("ignore_folders: {~/a: b}", "each item must be an absolute path"),
+        ("ignore_folders: [~/clients/*]", "without wildcards"),
+        (r'ignore_folders: ["~/clients\new"]', "in single quotes"),
         ("auto_push=true", "not a mapping"),
         ("auto_push: true".encode("utf-16"), "Save it as UTF-8"),
         pytest.param("#" * 200_000, "over 100 kB", id="huge"),
@@ -56,6 +64,14 @@ def test_a_bad_file_is_named_with_its_cause(content, message):
     with pytest.raises(ConfigError, match=re.escape(message)) as refused:
         load_config()
     assert str(config_path()) in str(refused.value)
+
+
+@pytest.mark.parametrize(
+    ("written", "names"), [("[~/a, '{home}/b/']", "ab"), ("\n- ~/a\n- ~/b", "ab"), ("~/a", "a"), ("[]", "")]
+)
+def test_a_list_of_folders_reads_in_every_spelling(home, written, names):
+    write(config_path(), f"ignore_folders: {written.format(home=home)}")
+    assert load_config().ignore_folders == tuple(home / name for name in names)
 
 
 def test_a_file_that_the_variable_names_must_exist(tmp_path, monkeypatch):

@@ -52,7 +52,8 @@ def tell_of(config: Config, absence: Absence) -> Reply:
     if me is None:
         return Reply()
     caller = Caller(absence.client.name, session_id=session_id)
-    scan = Scan(scope, absence.idle_since, caller) if config.recover_unsaved else None
+    ignored = config.ignore_folders
+    scan = Scan(scope, absence.idle_since, caller, ignored=ignored) if config.recover_unsaved else None
     others = [visit_of(each, found.outline, scope) for each, found in scan.sessions.items()] if scan else []
     saves = {saved.id: saved for saved in _saves(store, absence, me)}
     past = Past(lambda: Checkout(absence.root), me.outline.started_at)

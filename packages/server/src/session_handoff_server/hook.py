@@ -7,6 +7,8 @@ from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 
 from ._coming_back import welcome_back
+from ._folders import working_folder
+from ._ignoring import is_ignored
 from ._reminder import forget_reminders, remind
 from ._windows import enter_window, sessions_of_window
 from .caller import Caller
@@ -34,6 +36,9 @@ def answer(payload: Mapping[str, Any], client: Client | None = None) -> dict[str
 
 def _reply(client: Client, event: HookEvent) -> Reply:
     config = load_config()
+    folder = event.folder or working_folder()
+    if folder and is_ignored(folder, config.ignore_folders):
+        return Reply()
     if event.kind == "turn_ended":
         return remind(config, client, event)
     window = _enter_window(client, event)

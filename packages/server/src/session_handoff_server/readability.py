@@ -5,12 +5,16 @@ from pathlib import Path
 from time import time
 from typing import NamedTuple
 
+from session_handoff_store.config import load_config
+
+from ._ignoring import worked_in
 from .clients import Client, Request, Search, Session
 
 __all__ = ["Readability", "readability"]
 
 _RECENT_SECONDS = 14 * 86400
 _SAMPLE = 10
+_MAX_OPENED = 50
 _TELLING_RECORDS = 3
 
 
@@ -22,9 +26,11 @@ class Readability(NamedTuple):
 
 
 def readability(client: Client) -> Readability:
-    """Try the client's latest transcripts, of any project."""
+    """Try the client's latest transcripts, of any project that is not ignored."""
+    ignored = load_config().ignore_folders
     everywhere = Search(client.home(), root=Path(client.home().anchor), since=time() - _RECENT_SECONDS)
-    sessions = map(client.reader.read, islice(client.reader.find(everywhere), _SAMPLE))
+    latest = map(client.reader.read, islice(client.reader.find(everywhere), _MAX_OPENED))
+    sessions = islice((session for session in latest if not worked_in(session, ignored)), _SAMPLE)
     verdicts = [_is_understood(session) for session in sessions if not _is_empty(session)]
     return Readability(len(verdicts), sum(verdicts))
 

@@ -1,9 +1,10 @@
 """Reads the config file's text into checked values."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .errors import ConfigError
 
@@ -13,6 +14,14 @@ if TYPE_CHECKING:
 DATA_VARIABLE = "SESSION_HANDOFF_DATA_REPO"
 
 _MAX_BYTES = 100_000
+_MADE_BY_AN_ESCAPE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff]")
+_BACKSLASH_ADVICE = "In double quotes a backslash starts an escape, so put a path in single quotes."
+
+
+class _ListOf(NamedTuple):
+    """The parser of a key that takes a list. A single value counts as a list of one."""
+
+    item: Callable[[str], object]
 
 
 def data_override() -> Path | None:
@@ -52,13 +61,25 @@ def parse_settings(text: str, path: Path) -> dict[str, Any]:
         if name in seen:
             raise ConfigError(f"{where}: `{name}` is set twice. Remove one of the two.")
         seen.add(name)
-        raw = value.value.strip() if isinstance(value.value, str) else "[...]"
-        try:
-            if raw not in ("", "null"):
-                settings[name] = _PARSERS[name](raw)
-        except ValueError as error:
-            raise ConfigError(f"{where}: `{name}` must be {error}, not {raw[:80]!r}.") from None
+        if _raw(value) not in ("", "null"):
+            settings[name] = _parse(_PARSERS[name], value, f"{where}: `{name}`")
     return settings
+
+
+def _parse(parser: Callable[[str], object] | _ListOf, node: "yaml.Node", subject: str) -> object:
+    if isinstance(parser, _ListOf):
+        from yaml import SequenceNode
+
+        items = node.value if isinstance(node, SequenceNode) else [node]
+        return tuple(_parse(parser.item, item, f"{subject}: each item") for item in items)
+    try:
+        return parser(_raw(node))
+    except ValueError as error:
+        raise ConfigError(f"{subject} must be {error}, not {_raw(node)[:80]!r}.") from None
+
+
+def _raw(node: "yaml.Node") -> str:
+    return node.value.strip() if isinstance(node.value, str) else "[...]"
 
 
 def parse_nodes(text: str, path: Path) -> "list[tuple[yaml.Node, yaml.Node]]":
@@ -71,7 +92,10 @@ def parse_nodes(text: str, path: Path) -> "list[tuple[yaml.Node, yaml.Node]]":
         cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
         if "\xa0" in text:
             cause += " (it has a no-break space)"
-        raise ConfigError(f"{path} is not valid YAML: {cause}. Write one `key: value` a line.") from None
+        advice = _BACKSLASH_ADVICE if "escape" in cause else "Write one `key: value` a line."
+        raise ConfigError(f"{path} is not valid YAML: {cause}. {advice}") from None
+    except (ValueError, OverflowError):  # PyYAML lets these through for an escape that is past Unicode.
+        raise ConfigError(f"{path} has an escape that names no character. {_BACKSLASH_ADVICE}") from None
     if root is None or root.value == "":
         return []
     if not isinstance(root, yaml.MappingNode) or not all(isinstance(k.value, str) for k, _ in root.value):
@@ -91,6 +115,15 @@ def _folder(raw: str) -> Path:
     if not path.is_absolute() or "\0" in raw:
         raise ValueError("an absolute path, or one that starts with ~/")
     return path
+
+
+def _listed_folder(raw: str) -> Path:
+    """It need not exist, since one file may serve several machines. So slips that match none are refused."""
+    if "*" in raw:
+        raise ValueError("a folder without wildcards (it covers all that is under it)")
+    if _MADE_BY_AN_ESCAPE.search(raw):
+        raise ValueError("in single quotes if it has a backslash")
+    return _folder(raw)
 
 
 def _switch(raw: str) -> bool:
@@ -123,7 +156,7 @@ def _number(kind: type[int] | type[float], low: float, high: int) -> Callable[[s
 
 
 # A parser's ValueError says what is expected, in words that complete "`key` must be ...".
-_PARSERS: dict[str, Callable[[str], object]] = {
+_PARSERS: dict[str, Callable[[str], object] | _ListOf] = {
     "data_repo_path": _folder,
     "git_enabled": _switch,
     "allow_parent_repo": _switch,
@@ -136,4 +169,5 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "recover_unsaved": _switch,
     "quote_output": _switch,
     "remind_at_tokens": _number(int, 0, 1_000_000_000),
+    "ignore_folders": _ListOf(_listed_folder),
 }

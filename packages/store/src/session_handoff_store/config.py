@@ -28,6 +28,7 @@ class Config(NamedTuple):
     recover_unsaved: bool = True
     remind_at_tokens: int = 150_000
     quote_output: bool = True
+    ignore_folders: tuple[Path, ...] = ()
 
 
 def app_folder() -> Path:

@@ -50,6 +50,9 @@ _TEMPLATE = """\
 
 # Ask the agent to save when its context passes a multiple of this. 0 turns reminders off.
 # remind_at_tokens: 150000
+
+# Under these folders no hook acts and no transcript is used, as in [~/clients/acme].
+# ignore_folders: []
 """
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from session_handoff_store.checkpoints import Entry
 
 from .._call import Call
+from .._ignoring import is_ignored
 from .chains import find_chains
 from .extract import Extract, read_extracts
 from .facts import Link, Saved, Visit
@@ -35,7 +36,11 @@ class Recovery:
         self._call = call
         self._scope = Scope(root)
         since = max(last_saved - REACH_SECONDS, time.time() - _LONGEST_HOLIDAY_SECONDS)
-        self._scan = Scan(self._scope, since, call.caller, reach=REACH_SECONDS)
+        ignored = call.config.ignore_folders
+        # A call from an ignored subfolder uses none of its worktree's transcripts.
+        if is_ignored(root / (call.subfolder or ""), ignored):
+            ignored = (*ignored, root)
+        self._scan = Scan(self._scope, since, call.caller, ignored=ignored, reach=REACH_SECONDS)
         self._past = Past(lambda: call.checkout, self._scan.since)
         visits = [
             visit_of(session_id, self._past.with_branch(found.outline), self._scope)

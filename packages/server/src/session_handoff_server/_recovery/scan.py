@@ -2,9 +2,12 @@
 
 import math
 import time
+from collections.abc import Sequence
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
+from .._ignoring import is_ignored, worked_in
 from .._shell.effects import with_shell_effects
 from .._state import read_state, write_state
 from ..caller import Caller
@@ -35,9 +38,18 @@ class Found(NamedTuple):
 class Scan:
     """The worktree's sessions since a time, without the caller's own."""
 
-    def __init__(self, scope: Scope, since: float, caller: Caller, *, reach: float = math.inf) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        since: float,
+        caller: Caller,
+        *,
+        ignored: Sequence[Path] = (),
+        reach: float = math.inf,
+    ) -> None:
         """`reach` leaves out the sessions that are more than so many seconds older than the newest."""
         self._scope, self._caller, self._reach = scope, caller, reach
+        self._ignored = ignored
         self.since = since
         self._read: dict[Source, Session] = {}
         self._outlines: dict[Source, Outline | None] = {}
@@ -78,6 +90,8 @@ class Scan:
                 self.since = max(self.since, min(outline.last_active, time.time()) - self._reach)
 
     def _sources(self) -> list[tuple[Client, Source]]:
+        if is_ignored(self._scope.root, self._ignored):
+            return []
         sources = []
         for client in CLIENTS.values():
             for home in homes_of(client):
@@ -89,15 +103,20 @@ class Scan:
 
     def _load_outline(self, source: Source) -> bool:
         stored = read_state(_OUTLINES, _name(source)) if source.size >= _WORTH_AN_OUTLINE_BYTES else None
-        if not stored or stored["of"] != _version(source):
+        if not stored or stored["of"] != self._version(source):
             return False
         self._outlines[source] = outline_from_json(stored["outline"]) if stored["outline"] else None
         return True
 
     def _make_outline(self, client: Client, source: Source) -> None:
-        outline = self._outlines[source] = outline_of(self._session(client, source))
+        session = self._session(client, source)
+        outline = self._outlines[source] = None if worked_in(session, self._ignored) else outline_of(session)
         if source.size >= _WORTH_AN_OUTLINE_BYTES:
-            write_state(_OUTLINES, _name(source), {"of": _version(source), "outline": outline})
+            write_state(_OUTLINES, _name(source), {"of": self._version(source), "outline": outline})
+
+    def _version(self, source: Source) -> list[object]:
+        """An ignored session has no outline, so a stored one holds only for the same ignored folders."""
+        return [_name(source), source.modified, source.size, *map(str, self._ignored)]
 
     def _session(self, client: Client, source: Source) -> Session:
         if source in self._read:
@@ -110,7 +129,3 @@ class Scan:
 
 def _name(source: Source) -> str:
     return f"{source.path} {source.session_id}"
-
-
-def _version(source: Source) -> list[object]:
-    return [_name(source), source.modified, source.size]
