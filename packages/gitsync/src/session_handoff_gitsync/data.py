@@ -49,12 +49,12 @@ class Health:
     remote: str | None = None
     uncommitted: int = 0
     unpushed: int = 0
+    problem: str | None = None
+    """What stopped the inspection, with its fix."""
     unpulled: bool = False
     """Whether the remote is at a commit never seen here. If so, `unpushed` is as of the last contact."""
     faults: list[str] = field(default_factory=list)
     """What only the user can mend, each with its fix."""
-    problem: str | None = None
-    """What stopped the inspection, with its fix."""
 
 
 @dataclass(kw_only=True)
