@@ -258,3 +258,7 @@ def test_search_finds_a_word_however_the_file_spells_it(tmp_path, text, query):
 )
 def test_each_way_to_pass_a_secret_is_masked_on_request(form):
     assert "hunter2" not in redact(form % "hunter2", doubtful_too=True).text
+
+
+def test_half_of_a_surrogate_pair_hides_no_secret():
+    assert redact("\ud83d DB_PASSWORD=hunter2").text == "\ud83d DB_PASSWORD=[REDACTED]"

@@ -36,7 +36,8 @@ def redact(text: str, *, doubtful_too: bool = False) -> Redacted:
 
 def _known_shapes(text: str) -> Iterator[Finding]:
     """The library's findings. Going by a name alone, it takes paths, code and prose for secrets too."""
-    for each in redact_secret.scan(text):
+    # The library refuses half of a surrogate pair, which a transcript may hold. A `?` takes its place.
+    for each in redact_secret.scan(text.encode(errors="replace").decode()):
         value = text[each.start : each.end]
         is_harmless = each.type == "contextual_secret" and not is_likely_secret(value)
         if each.action in ("redact", "block") and not is_harmless:
