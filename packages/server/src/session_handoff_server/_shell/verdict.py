@@ -20,7 +20,7 @@ def verdict_on(command: Command, steps: list[Step], output_lines: list[str]) -> 
     """Weigh the exit status against the output."""
     if command.state == "running":
         return Verdict("unknown", "did not finish")
-    if re.search(r"(?:^|[;&|\n])\s*! ", command.text):
+    if re.search(r"(?:^|[;&|\n]) {0,20}! ", command.text):
         return Verdict("unknown", "outcome unknown: `!` turned its exit status round")
     code, hidden_by = command.exit_code, _hidden_by(steps)
     # A program such as grep also exits with 1 when it only found nothing.
