@@ -76,7 +76,7 @@ def test_a_full_or_read_only_disk_costs_only_the_new_save(tmp_path, fault, cause
     write(tmp_path / "s.json", json.dumps(SNAPSHOT))
     script = f"""{mount}; "$0" checkpoint s.json >&2; {fault} 2>/dev/null
         "$0" checkpoint s.json 2>&1; echo "status $?"; "$0" resume; "$0" doctor
-        echo "files $(find "$HOME/.session-handoff" -type f | wc -l)"
+        echo "files $(find "$HOME/.session-handoff/data" -type f | wc -l)"
     """
     output = subprocess.run(
         ["unshare", "-rm", "sh", "-c", script, SCRIPT], capture_output=True, text=True

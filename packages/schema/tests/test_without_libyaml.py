@@ -11,7 +11,8 @@ import yaml
 from session_handoff_schema import CheckpointArguments, InvalidArguments
 assert not yaml.__with_libyaml__
 try:
-    print(CheckpointArguments.parse_text(f"next_step: Go\\nobjective: {sys.argv[1]}").objective)
+    text = f"next_step: Go\\nobjective: {sys.argv[1]}\\nstate_summary: Begun"
+    print(CheckpointArguments.parse_text(text).objective)
 except InvalidArguments as error:
     print(error)
 """

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from typing import get_args
 
 import pytest
 from hypothesis import Phase, given, settings
@@ -54,7 +55,15 @@ CHECKPOINT = st.builds(
     source_client=TEXT,
     workspace=st.builds(Workspace, branch=TEXT),
 )
-ENTRY = st.builds(ThreadEntry, thread=TEXT, last_active=st.just(NOW), objective=TEXT)
+ENTRY = st.builds(
+    ThreadEntry,
+    thread=TEXT,
+    last_active=st.just(NOW),
+    objective=TEXT,
+    source_client=TEXT,
+    branch=st.none() | TEXT,
+    state=st.sampled_from(get_args(ThreadEntry.model_fields["state"].annotation)),
+)
 
 
 def numbered(extracts):
