@@ -3,7 +3,7 @@
 Hooks load this package after every turn, so it imports little.
 """
 
-from . import _claude_code, _codex
+from . import _claude_code, _codex, _copilot_cli, _gemini_cli, _opencode
 from ._client import Client, McpHabits, Reader
 from ._hooks import Dialect, HookEvent, Reply
 from ._recorder import checkpoint_id_in
@@ -78,6 +78,9 @@ CLIENTS: dict[str, Client] = {
     for client in (
         _claude_code.CLIENT,
         _codex.CLIENT,
+        _gemini_cli.CLIENT,
+        _opencode.CLIENT,
+        _copilot_cli.CLIENT,
     )
 }
 

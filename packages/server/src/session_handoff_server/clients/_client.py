@@ -46,6 +46,12 @@ class McpHabits(NamedTuple):
     """Experimental capabilities that the server must declare to be told more."""
     load_up_front_key: str | None = None
     """The key in a tool's `_meta` that keeps the client from hiding the tool until it is searched for."""
+    added_arguments: tuple[str, ...] = ()
+    """Arguments that it adds to every tool for its own use, and still passes on. They are dropped."""
+    has_session_in_environment: bool = False
+    """It starts a server for each session, and names the session in `session_variable`."""
+    is_known_by_pending_call: bool = False
+    """It gives no id at all. The caller is then the session whose transcript waits for one of our tools."""
 
 
 class Client(NamedTuple):
@@ -58,7 +64,7 @@ class Client(NamedTuple):
     program: str
     """The command that starts it."""
     home: Callable[[], Path]
-    """Where it keeps its settings and transcripts."""
+    """Where it keeps its transcripts, and usually its settings."""
     reader: Reader
     dialect: Dialect
     setup: Callable[[], Setup]

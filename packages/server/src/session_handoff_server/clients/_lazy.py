@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from ._hooks import Dialect
+
 
 class Lazy:
     """Stands in for a module of a client's folder, which is imported when something in it is first used."""
@@ -12,3 +14,9 @@ class Lazy:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(import_module(self._name), name)
+
+
+def lazy_dialect(package: str) -> Dialect:
+    """The functions `read` and `write` of the folder's `hooks` module, which only its own hooks load."""
+    hooks = Lazy(package, "hooks")
+    return Dialect(lambda payload: hooks.read(payload), lambda kind, reply: hooks.write(kind, reply))
