@@ -9,7 +9,13 @@ nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
 
 PACKAGES = ["schema", "store", "gitsync", "server", "cli"]
-CLIENTS = ["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3"]
+CLIENTS = [
+    "@anthropic-ai/claude-code@2.1.358",
+    "@openai/codex@0.177.3",
+    "@google/gemini-cli@0.72.0",
+    "opencode-ai@1.19.5",
+    "@github/copilot@1.0.102",
+]
 PEER = "@modelcontextprotocol/server-memory@2026.8.31"
 # A few tests take most of the time, so an idle worker takes over from a busy one.
 PARALLEL = ["--numprocesses=2", "--dist=worksteal"]
@@ -97,7 +103,7 @@ def coverage(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def clients(session: nox.Session) -> None:
-    """The real Claude Code and Codex against a scripted model. Needs Linux, Node, iproute2 and tmux."""
+    """The real clients against a scripted model. Needs Linux, Node, iproute2 and tmux."""
     _install(session, "--group=test")
     programs = _npm_install(session, *CLIENTS)
     loopback_only = [

@@ -2,8 +2,6 @@
 
 from scripted_model import Limit
 
-_BUSY = "esc to interrupt"
-
 
 class Chat:
     def __init__(self, client, window):
@@ -14,11 +12,14 @@ class Chat:
         """One turn, to the script's last step. Returns the requests that reached the model."""
         model, last = self._client.model, script[-1]
         ending = self._client.limit_text if isinstance(last, Limit) else last.text
-        before = self.window.screen().count(ending)
         model.load(script)
-        self.window.enter(prompt)
-        self.window.wait_until(lambda screen: screen.count(ending) > before and _BUSY not in screen)
+        self._enter_and_wait(prompt, ending)
+        if isinstance(last, Limit):
+            self._client.dismiss_limit(self.window)
         return model.requests
+
+    def compact(self):
+        self._enter_and_wait(self._client.compact_command, self._client.compacted_text)
 
     def clear(self, last_answer):
         self.window.enter("/clear")
@@ -27,3 +28,8 @@ class Chat:
     def quit(self):
         self.window.enter("/exit")
         self.window.wait_for_exit()
+
+    def _enter_and_wait(self, line, ending):
+        before, busy = self.window.screen().count(ending), self._client.busy_text
+        self.window.enter(line)
+        self.window.wait_until(lambda screen: screen.count(ending) > before and busy not in screen)

@@ -65,7 +65,10 @@ class Window:
         self._terminal.tmux("set-buffer", line)
         self._tmux("paste-buffer", "-p")
         self.wait_until(lambda screen: screen.count(line) > before)
-        self._tmux("send-keys", "Enter")
+        self.press("Enter")
+
+    def press(self, key):
+        self._tmux("send-keys", key)
 
     def _tmux(self, command, *arguments):
         return self._terminal.tmux(command, "-t", self._pane, *arguments)

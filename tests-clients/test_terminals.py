@@ -22,7 +22,7 @@ REMINDER = "your edits are in no checkpoint"
 
 
 @pytest.fixture(autouse=True)
-def installed(model):
+def installed(clients):
     cli("install")
 
 

@@ -1,0 +1,66 @@
+"""Gemini CLI."""
+
+import json
+
+from repos import write
+from scripted_model import Call
+
+from .client import BIN, Client
+
+_SETTINGS = """\
+{
+  // The scripted model takes any key.
+  "security": {"auth": {"selectedType": "gemini-api-key"}},
+  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+  "privacy": {"usageStatisticsEnabled": false}, /* There is no network. */
+  "model": {"name": "gemini-2.5-pro"}
+}
+"""
+_OWN_TOOLS_POLICY = """\
+[[rule]]
+toolName = ["write_file", "run_shell_command"]
+decision = "allow"
+priority = 100
+"""
+
+
+class Gemini(Client):
+    name = "gemini-cli"
+    settings = ".gemini/settings.json"
+    skill = "/handoff"
+    resume_arguments = ("--resume", "latest")
+    ready_text = "Type your message"
+    busy_text = "esc to cancel"
+    limit_text = "Keep trying"
+    compact_command = "/compress"
+    compacted_text = "Chat history compressed"
+
+    def configure(self, home):
+        write(home / self.settings, _SETTINGS)
+        write(home / ".gemini" / "trustedFolders.json", json.dumps({str(self.project): "TRUST_FOLDER"}))
+        write(home / ".gemini" / "policies" / "own-tools.toml", _OWN_TOOLS_POLICY)
+        return {
+            "GEMINI_API_KEY": "scripted",
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+        }
+
+    def terminal_command(self, *arguments):
+        return [f"{BIN}/gemini", *arguments]
+
+    def command(self, prompt):
+        return [f"{BIN}/gemini", "-p", prompt]
+
+    def dismiss_limit(self, window):
+        window.wait_for("2. Stop")
+        window.press("2")
+        window.wait_for("API Error")
+
+    def tool(self, name, **arguments):
+        # Gemini CLI adds this argument to every tool's schema, and tells the model to use it.
+        return Call(f"mcp_session-handoff_{name}", arguments | {"wait_for_previous": True})
+
+    def write(self, name):
+        return Call("write_file", {"file_path": name, "content": "x = 1\n"})
+
+    def shell(self, command):
+        return Call("run_shell_command", {"command": command})
