@@ -20,7 +20,7 @@ _REASONS = {
 
 def remind(config: Config, client: Client, event: HookEvent) -> Reply:
     """A request to save, if a threshold is newly passed and the session has unsaved edits."""
-    if not (config.remind_at_tokens and event.may_continue and event.session_id):
+    if event.is_scripted or not (config.remind_at_tokens and event.may_continue and event.session_id):
         return Reply()
     latest = client.reader.glance(event.transcript)
     if latest.is_scripted:

@@ -2,7 +2,7 @@
 
 import time
 
-from ._state import read_state, write_state
+from ._state import read_state, remove_state, write_state
 
 _SESSIONS_OF_A_WINDOW = 10
 
@@ -16,6 +16,35 @@ def enter_window(window: str, session_id: str, *, after_clear: bool) -> None:
     """Without a clear it is a new window, even if an old one had the same process id."""
     earlier = sessions_of_window(window) if after_clear else []
     write_state("windows", window, [session_id, *earlier][:_SESSIONS_OF_A_WINDOW])
+
+
+def owe_briefing(session_id: str, earlier: list[str] | None) -> None:
+    """Keep a cleared session's briefing for its first prompt. `earlier` are its window's sessions."""
+    write_state("owed", session_id, {"earlier": earlier})
+
+
+def take_owed_briefing(session_id: str) -> dict[str, list[str] | None] | None:
+    """What `owe_briefing` noted, once."""
+    owed: dict[str, list[str] | None] | None = read_state("owed", session_id)
+    if owed:
+        remove_state("owed", session_id)
+    return owed
+
+
+def is_new_compaction(session_id: str, compactions: int) -> bool:
+    """True once for each count. If the disk does not take the note, silence beats repeating."""
+    return compactions > (read_state("compactions", session_id) or 0) and write_state(
+        "compactions", session_id, compactions
+    )
+
+
+def note_scripted(session_id: str) -> None:
+    write_state("scripted", session_id, True)
+
+
+def was_scripted(session_id: str) -> bool:
+    """Whether a hook saw that a program ran the session."""
+    return bool(read_state("scripted", session_id))
 
 
 def briefed_on(session_id: str) -> str | None:

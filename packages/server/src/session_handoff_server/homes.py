@@ -24,9 +24,9 @@ def forget_home(client: Client) -> None:
 
 
 def homes_of(client: Client) -> list[Path]:
-    """The present folder, and the others for which the client was set up."""
+    """The present folder, and the others for which the client was set up. Only those that exist."""
     homes = [str(client.home()), *(home for name, home in _remembered() if name == client.name)]
-    return list(dict.fromkeys(Path(os.path.realpath(home)) for home in homes))
+    return list(dict.fromkeys(Path(os.path.realpath(home)) for home in homes if os.path.isdir(home)))
 
 
 def _entry(client: Client) -> list[str]:

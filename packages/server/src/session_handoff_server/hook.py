@@ -3,14 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
-from session_handoff_store.config import load_config
+from session_handoff_store.config import Config, load_config
 from session_handoff_store.errors import HandoffError
 
 from ._coming_back import welcome_back
 from ._folders import working_folder
 from ._ignoring import is_ignored
 from ._reminder import forget_reminders, remind
-from ._windows import enter_window, sessions_of_window
+from ._windows import (
+    enter_window,
+    is_new_compaction,
+    note_scripted,
+    owe_briefing,
+    sessions_of_window,
+    take_owed_briefing,
+)
 from .caller import Caller
 from .clients import Client, HookEvent, Reply, client_of
 
@@ -31,7 +38,7 @@ def answer(payload: Mapping[str, Any], client: Client | None = None) -> dict[str
         reply = _fault(event, f"the hook failed with {type(error).__name__}. Run `session-handoff doctor`.")
     if reply.for_user:
         reply = reply._replace(for_user=f"Session Handoff: {reply.for_user}")
-    return client.dialect.write(event.kind, reply) if any(reply) else None
+    return (client.dialect.write(event.kind, reply) or None) if any(reply) else None
 
 
 def _reply(client: Client, event: HookEvent) -> Reply:
@@ -39,28 +46,64 @@ def _reply(client: Client, event: HookEvent) -> Reply:
     folder = event.folder or working_folder()
     if folder and is_ignored(folder, config.ignore_folders):
         return Reply()
-    if event.kind == "turn_ended":
-        return remind(config, client, event)
-    window = _enter_window(client, event)
-    if event.kind in ("prompted", "resumed"):
-        return welcome_back(config, client, event)
-    # Imported here, since the hooks of every turn must not pay for pydantic.
-    from .session_start import after_compaction, on_start
+    match event.kind:
+        case "started":
+            return _on_start(config, client, event)
+        case "resumed":
+            _enter_window(client, event)
+            return welcome_back(config, client, event)
+        case "prompted":
+            return _on_prompt(config, client, event)
+        case "compacted":
+            return _restore_rules(config, client, event)
+        case "turn_ended":
+            return remind(config, client, event)
+
+
+def _on_start(config: Config, client: Client, event: HookEvent) -> Reply:
+    earlier = _enter_window(client, event)
+    if event.session_id and event.is_scripted:
+        note_scripted(event.session_id)
+    if event.session_id and not event.reaches_model:
+        owe_briefing(event.session_id, earlier)
+        return Reply()
+    after_clear = bool(earlier) if event.after_clear is None else event.after_clear
+    return _brief(config, client, event._replace(after_clear=after_clear), earlier)
+
+
+def _on_prompt(config: Config, client: Client, event: HookEvent) -> Reply:
+    """For some clients, a prompt is the first chance to be heard after a clear or a compaction."""
+    session_id = event.session_id or ""
+    if owed := take_owed_briefing(session_id):
+        return _brief(config, client, event._replace(after_clear=True), owed["earlier"])
+    was_compacted = event.compactions and is_new_compaction(session_id, event.compactions)
+    rules = _restore_rules(config, client, event) if was_compacted else Reply()
+    news = welcome_back(config, client, event)
+    return Reply(f"{rules.for_model}\n\n{news.for_model}".strip(), news.for_user or rules.for_user)
+
+
+def _brief(config: Config, client: Client, event: HookEvent, earlier: list[str] | None) -> Reply:
+    from .session_start import on_start  # The hooks of every turn must not pay for pydantic.
 
     caller = Caller(client.name, event.folder, event.session_id)
-    if event.kind == "started":
-        return Reply(*on_start(config, caller, after_clear=event.after_clear, window=window))
+    return Reply(*on_start(config, caller, after_clear=bool(event.after_clear), window=earlier))
+
+
+def _restore_rules(config: Config, client: Client, event: HookEvent) -> Reply:
+    from .session_start import after_compaction  # The hooks of every turn must not pay for pydantic.
+
     forget_reminders(event.session_id or "")
+    caller = Caller(client.name, event.folder, event.session_id)
     return Reply(*after_compaction(config, caller, event.transcript))
 
 
 def _enter_window(client: Client, event: HookEvent) -> list[str] | None:
     """Note a window's new session. Returns the sessions that it held before, if they are known."""
-    if not (event.window and event.session_id and event.kind in ("started", "resumed")):
+    if not (event.window and event.session_id):
         return None
     window = f"{client.name} {event.window}"
     earlier = sessions_of_window(window)
-    enter_window(window, event.session_id, after_clear=event.after_clear)
+    enter_window(window, event.session_id, after_clear=event.after_clear is not False)
     return earlier or None
 
 

@@ -18,12 +18,8 @@ from session_handoff_store.errors import HandoffError
 
 from ..clients import CLIENTS
 from ..text import one_line
-from .client import Request, identify, with_root
+from .client import Request, identify, with_root, without_added
 from .tools import INSTRUCTIONS, TOOLS
-
-# A client may add arguments of its own to every tool's schema, and then pass them on. They go by name,
-# since any other unknown argument may be a misspelt field, whose content would be lost.
-_ADDED_BY_CLIENTS = frozenset({"wait_for_previous"})
 
 
 class _Server(Server[Any]):
@@ -106,7 +102,7 @@ async def _call_tool(
     if tool is None:
         raise MCPError(types.INVALID_PARAMS, f"Unknown tool {params.name!r}. Use {', '.join(TOOLS)}.")
     try:
-        arguments = tool.arguments.parse(_meant_for_us(params.arguments or {}))
+        arguments = tool.arguments.parse(without_added(params.arguments or {}))
         caller = await with_root(request, params, identify(request))
         if isinstance(caller, types.InputRequiredResult):
             return caller
@@ -120,10 +116,6 @@ async def _call_tool(
         return _error(f"{params.name} failed with {type(error).__name__}. Run `session-handoff doctor`.")
     text = result.model_dump_json()
     return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=json.loads(text))
-
-
-def _meant_for_us(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if name not in _ADDED_BY_CLIENTS}
 
 
 def _error(message: str) -> types.CallToolResult:

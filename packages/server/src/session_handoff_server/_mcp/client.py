@@ -1,7 +1,8 @@
 """What each client reveals of itself and its folder. No failure here fails a call."""
 
 import logging
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,7 +13,7 @@ from mcp.server import ServerRequestContext
 
 from .._folders import is_project_folder, working_folder
 from ..caller import Caller
-from ..clients import CLIENTS
+from ..clients import CLIENTS, PENDING_CALL
 from ..text import one_line
 
 _ROOTS_SECONDS = 2
@@ -29,12 +30,22 @@ def identify(request: Request) -> Caller:
     habits = [client.mcp for client in CLIENTS.values()]
     meta: dict[str, Any] = dict(request.meta or {})
     folders = [folder for each in habits if (folder := each.folder_in(meta))]
-    return Caller(
+    caller = Caller(
         client=our_names.get(name, name or "unknown"),
         folder=_path(folders[0]) if folders else None,
         session_id=_first_id(meta, (each.session_key for each in habits)),
         call_id=_first_id(meta, (each.call_key for each in habits)),
     )
+    client = CLIENTS.get(caller.client)
+    if client and client.mcp.has_session_in_environment:
+        return caller._replace(session_id=_first_id(os.environ, [client.session_variable]))
+    return caller._replace(call_id=PENDING_CALL) if client and client.mcp.is_known_by_pending_call else caller
+
+
+def without_added(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that are meant for us. Any other unknown one is still refused, as it may be a typo."""
+    added = {name for client in CLIENTS.values() for name in client.mcp.added_arguments}
+    return {name: value for name, value in arguments.items() if name not in added}
 
 
 async def with_root(
@@ -85,7 +96,7 @@ def _path(location: str) -> Path | None:
     return path if path.is_absolute() else None
 
 
-def _first_id(meta: dict[str, Any], keys: Iterable[str | None]) -> str | None:
+def _first_id(meta: Mapping[str, Any], keys: Iterable[str | None]) -> str | None:
     values = (meta.get(key) for key in keys if key)
     ids = (one_line(value, 200) for value in values if isinstance(value, str))
     return next(filter(None, ids), None)

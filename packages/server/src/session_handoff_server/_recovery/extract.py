@@ -90,7 +90,7 @@ def read_extracts(links: Sequence[Link], scan: Scan, scope: Scope, *, quote_outp
     told = [*links[:1], *middle[-(_MAX_SESSIONS - 2) :], *links[1:][-1:]]
     sessions = [scan.sessions[link.visit.session_id] for link in told]
     readings = [
-        Reading(found.client, found.source.path, link, scan.read(found))
+        Reading(found.client, found.source.shown_as or found.source.path, link, scan.read(found))
         for link, found in zip(told, sessions, strict=True)
     ]
     extracts = extracts_of(readings, scope, quote_output=quote_output)

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from .._ignoring import is_ignored, worked_in
 from .._shell.effects import with_shell_effects
 from .._state import read_state, write_state
+from .._windows import was_scripted
 from ..caller import Caller
-from ..clients import CLIENTS, Client, Search, Session, Source
+from ..clients import CLIENTS, PENDING_CALL, Client, Search, Session, Source
 from ..homes import homes_of
 from .outline import Outline, outline_from_json, outline_of
 from .scope import Scope
@@ -24,6 +25,7 @@ _KEPT_IN_MEMORY = 4
 _WORTH_AN_OUTLINE_BYTES = 250_000
 _OUTLINES = "outlines-2"  # The number changes with the fields of an Outline.
 _FILE_TIME_LAG_SECONDS = 2
+_CALL_SECONDS = 120
 _FLUSH_WAITS, _FLUSH_SECONDS = 5, 0.1
 
 
@@ -83,11 +85,17 @@ class Scan:
                 bytes_left -= min(source.size, _MAX_BYTES_OF_ONE)
                 self._make_outline(client, source)
             outline = self._outlines[source]
-            if outline and self._caller.call_id in outline.call_ids:
+            if outline and self._is_callers(source, outline):
                 self.own = Found(client.name, source, outline)
             elif outline and outline.last_active > self.since and self._scope.has_session(outline):
+                outline = outline._replace(is_scripted=outline.is_scripted or was_scripted(source.session_id))
                 self.sessions.setdefault(source.session_id, Found(client.name, source, outline))
                 self.since = max(self.since, min(outline.last_active, time.time()) - self._reach)
+
+    def _is_callers(self, source: Source, outline: Outline) -> bool:
+        # A session that crashed in one of our calls would seem to wait for it for ever.
+        is_stale = self._caller.call_id == PENDING_CALL and source.modified < time.time() - _CALL_SECONDS
+        return self._caller.call_id in outline.call_ids and not is_stale
 
     def _sources(self) -> list[tuple[Client, Source]]:
         if is_ignored(self._scope.root, self._ignored):

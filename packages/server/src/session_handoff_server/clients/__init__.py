@@ -6,7 +6,7 @@ Hooks load this package after every turn, so it imports little.
 from . import _claude_code, _codex, _copilot_cli, _gemini_cli, _opencode
 from ._client import Client, McpHabits, Reader
 from ._hooks import Dialect, HookEvent, Reply
-from ._recorder import checkpoint_id_in
+from ._recorder import PENDING_CALL, checkpoint_id_in
 from ._search import Search, Source
 from ._session import (
     Command,
@@ -38,6 +38,7 @@ from ._setup import (
 
 __all__ = [
     "CLIENTS",
+    "PENDING_CALL",
     "SERVER_NAME",
     "Client",
     "Command",

@@ -18,8 +18,11 @@ _EVENT_NAMES: dict[HookKind, str] = {
 def read(payload: Mapping[str, Any]) -> HookEvent | None:
     """The event in the hook's input."""
     kind = _kind(payload)
-    if kind is None:
-        return None
+    return event_of(kind, payload) if kind else None
+
+
+def event_of(kind: HookKind, payload: Mapping[str, Any]) -> HookEvent:
+    """The event's details, for a client that has its own names for the events."""
     texts = {key: value for key, value in payload.items() if isinstance(value, str) and value}
     was_continued = bool(payload.get("stop_hook_active"))
     refuses_saves = payload.get("permission_mode") == "plan"
@@ -36,12 +39,17 @@ def read(payload: Mapping[str, Any]) -> HookEvent | None:
 
 def write(kind: HookKind, reply: Reply) -> dict[str, Any]:
     """The reply, as the client wants it printed."""
+    return reply_to(_EVENT_NAMES[kind], reply)
+
+
+def reply_to(event_name: str, reply: Reply) -> dict[str, Any]:
+    """The same, for a client that has its own names for the events."""
     answer: dict[str, Any] = {}
     if reply.for_user:
         answer["systemMessage"] = reply.for_user
     if reply.for_model:
         answer["hookSpecificOutput"] = {
-            "hookEventName": _EVENT_NAMES[kind],
+            "hookEventName": event_name,
             "additionalContext": reply.for_model,
         }
     return answer
@@ -67,3 +75,8 @@ def _context_window(payload: Mapping[str, Any]) -> int:
         case {"context_window": {"context_window_size": int(tokens)}}:
             return tokens
     return 0
+
+
+def keep_going(reply: Reply) -> dict[str, Any]:
+    """At the end of a turn, most clients pass text to the model only as the reason not to stop."""
+    return {"decision": "block", "reason": reply.for_model}

@@ -4,10 +4,12 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+_COUNTED_BYTES = 32_000_000
 _FILE_TIME_LAG_SECONDS = 2  # On some file systems, a file's time trails the clock by this much.
 
 
@@ -37,7 +39,7 @@ def walk(folder: str | Path) -> Iterator[os.DirEntry[str]]:
             yield entry
 
 
-def newest_first(entries: Iterable[os.DirEntry[str]], since: float) -> list[File]:
+def newest_first(entries: Iterable[os.DirEntry[str] | Path], since: float) -> list[File]:
     """The transcripts that were written after `since`."""
     found = []
     for entry in entries:
@@ -45,7 +47,7 @@ def newest_first(entries: Iterable[os.DirEntry[str]], since: float) -> list[File
             if entry.name.endswith(".jsonl") and entry.is_file():
                 status = entry.stat()
                 if status.st_mtime > since - _FILE_TIME_LAG_SECONDS:
-                    found.append(File(status.st_mtime, entry.path, status.st_size))
+                    found.append(File(status.st_mtime, os.fspath(entry), status.st_size))
         except OSError:
             continue
     return sorted(found, reverse=True)
@@ -73,3 +75,10 @@ def peek(path: str, size: int) -> bytes:
             os.close(descriptor)
     except (OSError, ValueError):  # ValueError: the path holds a NUL.
         return b""
+
+
+def count_in(path: str, mark: bytes) -> int:
+    """How often the mark stands in the file's last 32 MB. It is far quicker than parsing the file."""
+    with suppress(OSError, ValueError):
+        return peek(path, -min(os.path.getsize(path), _COUNTED_BYTES)).count(mark)
+    return 0

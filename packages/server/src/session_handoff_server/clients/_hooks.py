@@ -18,10 +18,19 @@ class HookEvent(NamedTuple):
     """The size of the model's context in tokens, if the client says."""
     may_continue: bool = True
     """At the end of a turn: whether the agent may be asked to go on and save."""
-    after_clear: bool = False
-    """At a start: whether the session takes the place of one that the user cleared."""
+    after_clear: bool | None = False
+    """At a start: whether the session takes the place of one that the user cleared.
+
+    None if the client does not say. It then does so whenever its window has held another.
+    """
     window: str | None = None
     """Something that stays the same in one terminal across a clear, if the client reveals any."""
+    reaches_model: bool = True
+    """At a start: False if the client would drop our text, which then waits for the next prompt."""
+    compactions: int = 0
+    """At a prompt: how many the session has had, for a client that runs no hook after one."""
+    is_scripted: bool = False
+    """A program started the session, for a client whose transcript does not say so."""
 
 
 class Reply(NamedTuple):

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, BinaryIO, NamedTuple, Protocol
@@ -45,20 +45,26 @@ _GLANCE = _Bounds(whole=250_000, head=50_000, tail=200_000)
 def read(source: Source, new_parser: Callable[[], Parser]) -> Session:
     """The session, with its subagents' edits and commits."""
     session = _read_files([*source.earlier_parts, source.path], new_parser(), _FULL)
-    events, call_ids, has_gap = list(session.events), session.call_ids, session.has_gap
-    bytes_left = _SUBAGENT_BYTES
+    affordable, bytes_left = [], _SUBAGENT_BYTES
     for path in source.subagents:
         if bytes_left <= 0:
-            has_gap = True
+            session = session._replace(has_gap=True)
             break
         with suppress(OSError):
             bytes_left -= os.path.getsize(path)
-        subagent = _read_files([path], new_parser(), _FULL)
+        affordable.append(path)
+    return with_subagents(session, (_read_files([path], new_parser(), _FULL) for path in affordable))
+
+
+def with_subagents(session: Session, subagents: Iterable[Session]) -> Session:
+    """Of a subagent's work, only its edits and commits say anything of the work as a whole."""
+    events, call_ids = list(session.events), session.call_ids
+    for subagent in subagents:
         events += subagent.of(Edit)
         events += [each for each in subagent.of(Command) if each.state == "ended" and " commit " in each.text]
         call_ids += subagent.call_ids
     events.sort(key=lambda event: event.at)
-    return session._replace(events=tuple(events), call_ids=call_ids, has_gap=has_gap)
+    return session._replace(events=tuple(events), call_ids=call_ids)
 
 
 def glance(path: str, new_parser: Callable[[], Parser]) -> Session:

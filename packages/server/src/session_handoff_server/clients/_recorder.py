@@ -21,6 +21,10 @@ from ._session import (
     Todos,
     Usage,
 )
+from ._setup import TOOLS
+
+PENDING_CALL = "pending"
+"""Stands among a session's call ids while it waits for one of our tools."""
 
 _OUTPUT_CHARACTERS = 64_000
 _CHECKPOINT_ID = r"\d{8}T\d{9}Z-r\w{8}-w\w{6}-b\w{6}-\w{6}"
@@ -75,8 +79,9 @@ class Recorder:
             self._folders.append(cwd)
 
     def request(self, text: str, *, question: str = "", refused: str = "") -> None:
-        """The user said something."""
-        if words := _text(text):
+        """The user said something. Some clients file our own reminder under the user's name too."""
+        words = _text(text)
+        if words and not (words.startswith("Session Handoff: ") and "checkpoint" in words):
             self._add(Request(self.now, words, _text(question), _text(refused)))
 
     def message(self, text: str) -> None:
@@ -109,6 +114,11 @@ class Recorder:
             self._add(Save(self.now, checkpoint_id_in(result)))
         elif tool.endswith("memory_resume") and (name := arguments.get("thread")):
             self._add(Opening(self.now, str(name)))
+
+    def note_call(self, tool: str, *, is_pending: bool) -> None:
+        """A tool call began or ended, for a client that tells the server nothing of its session."""
+        if tool.endswith(TOOLS):
+            self.call_ids = [PENDING_CALL] if is_pending else []
 
     def fail(self, error: object) -> None:
         """The turn ended in an error. Its code or its message tells a limit from any other."""

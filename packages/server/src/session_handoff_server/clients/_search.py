@@ -22,6 +22,8 @@ class Source(NamedTuple):
     subagents: tuple[str, ...] = ()
     earlier_parts: tuple[str, ...] = ()
     """Files to read before `path`, for a client that goes on in a new one."""
+    shown_as: str = ""
+    """How an agent can read more of it, if `path` is no file to send an agent to."""
 
 
 class Search(NamedTuple):
@@ -43,6 +45,10 @@ class Search(NamedTuple):
         """Whether a session that began there may have reached in: from above, or from another worktree."""
         real = _real(folder)
         return self.root.is_relative_to(real) or any(real.is_relative_to(each) for each in self.siblings)
+
+    def may_hold(self, folder: str, transcript: str) -> bool:
+        """Whether a session that began in the folder may have worked in the worktree."""
+        return self.is_inside(folder) or (self.is_nearby(folder) and self.is_mentioned_in(transcript))
 
     def is_mentioned_in(self, transcript: str) -> bool:
         """Whether the end of a JSON file names the worktree, or a path inside it."""

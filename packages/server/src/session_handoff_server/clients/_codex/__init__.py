@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._client import Client, McpHabits
-from .._lazy import Lazy
-from . import hooks
+from .._lazy import Lazy, lazy_dialect
 from .folders import NAME, home, wrote
 
 __all__ = ["CLIENT", "wrote"]
@@ -30,7 +29,7 @@ CLIENT = Client(
     program="codex",
     home=home,
     reader=Lazy(__name__, "transcript"),
-    dialect=hooks.DIALECT,
+    dialect=lazy_dialect(__name__),
     setup=lambda: Lazy(__name__, "setup").describe(),
     mcp=McpHabits(
         alias="codex-mcp-client",

@@ -4,28 +4,23 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from .. import _common_dialect, _disk
-from .._hooks import Dialect, HookEvent, HookKind, Reply
+from .. import _common_dialect
+from .._hooks import HookEvent, HookKind, Reply
+from .._process import client_process
 
 
-def _read(payload: Mapping[str, Any]) -> HookEvent | None:
+def read(payload: Mapping[str, Any]) -> HookEvent | None:
     event = _common_dialect.read(payload)
     return event._replace(window=_window()) if event and event.kind in ("started", "resumed") else event
 
 
+def write(kind: HookKind, reply: Reply) -> dict[str, Any]:
+    return _common_dialect.keep_going(reply) if kind == "turn_ended" else _common_dialect.write(kind, reply)
+
+
 def _window() -> str | None:
-    """The hook's parent, unless that is the daemon that serves every window. Only Linux shows which it is."""
-    parent = os.getppid()
-    program, *arguments = _disk.peek(f"/proc/{parent}/cmdline", 4096).split(b"\0")
-    is_shared = any(argument in (b"app-server", b"daemon") for argument in arguments)
-    return str(parent) if os.path.basename(program).startswith(b"codex") and not is_shared else None
-
-
-def _write(kind: HookKind, reply: Reply) -> dict[str, Any]:
-    if kind == "turn_ended":
-        # Codex counts added context as a failure here. Only blocking the stop reaches the model.
-        return {"decision": "block", "reason": reply.for_model}
-    return _common_dialect.write(kind, reply)
-
-
-DIALECT = Dialect(_read, _write)
+    """Codex's process, unless that is the daemon that serves every window."""
+    process = client_process()
+    if process is None or process.has_option("app-server", "daemon"):
+        return None
+    return process.id if os.path.basename(process.words[0]).startswith("codex") else None
