@@ -13,5 +13,7 @@ CLIENT = Client(
     dialect=lazy_dialect(__name__),
     setup=lambda: Lazy(__name__, "setup").describe(),
     # It adds `wait_for_previous` to every tool, to order the calls of a turn.
-    mcp=McpHabits(alias="gemini-cli-mcp-client", added_arguments=("wait_for_previous",), is_known_by_pending_call=True),
+    mcp=McpHabits(
+        alias="gemini-cli-mcp-client", added_arguments=("wait_for_previous",), is_known_by_pending_call=True
+    ),
 )

@@ -1,0 +1,59 @@
+"""Finds Gemini CLI's transcripts: `tmp/<launch folder's name>/chats/session-<time>-<id>.jsonl`."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from .. import _disk, _jsonl
+from .._search import Search, Source
+from .._session import Session
+from .records import Parser
+
+_HEAD_BYTES = 4096
+
+
+def find(search: Search) -> Iterator[Source]:
+    files: list[os.DirEntry[str]] = []
+    for project in _disk.listing(search.home / "tmp"):
+        folder = _launch_folder(project.path)
+        if search.is_inside(folder) or search.is_nearby(folder):
+            files += _disk.listing(Path(project.path, "chats"))
+    for file in _disk.newest_first(files, search.since):
+        if search.may_hold(_folder_of(file.path), file.path):
+            yield _source(file)
+
+
+def locate(transcript: str) -> Source:
+    return _source(_disk.File(0, transcript, 0))
+
+
+def read(source: Source) -> Session:
+    folder = _folder_of(source.path)
+    return _jsonl.read(source, lambda: Parser(folder))
+
+
+def glance(transcript: str) -> Session:
+    return _jsonl.glance(transcript, lambda: Parser(_folder_of(transcript)))
+
+
+def _source(file: _disk.File) -> Source:
+    # The file's name has only the start of the id. The subagents' folder has all of it.
+    found = re.search(rb'"sessionId": ?"([\w-]+)"', _disk.peek(file.path, _HEAD_BYTES))
+    session_id = found[1].decode() if found else Path(file.path).stem
+    subagents = _disk.newest_first(_disk.listing(Path(file.path).parent / session_id), since=0)
+    return Source(
+        file.path,
+        session_id,
+        modified=max(each.modified for each in (file, *subagents)),
+        size=sum(each.size for each in (file, *subagents)),
+        subagents=tuple(each.path for each in subagents),
+    )
+
+
+def _folder_of(transcript: str) -> str:
+    return _launch_folder(str(Path(transcript).parent.parent))
+
+
+def _launch_folder(project: str) -> str:
+    return os.fsdecode(_disk.peek(os.path.join(project, ".project_root"), _HEAD_BYTES)).strip()
