@@ -1,0 +1,20 @@
+"""OpenCode's hook is run by our own `plugin.js`, so it speaks in our own terms."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from .. import _common_dialect
+from .._hooks import HookEvent, HookKind, Reply
+
+
+def read(payload: Mapping[str, Any]) -> HookEvent | None:
+    if payload.get("event") not in get_args(HookKind):
+        return None
+    event = _common_dialect.event_of(payload["event"], payload)
+    # All sessions share one database, so the id stands for the transcript.
+    window = str(payload.get("window") or "") or None
+    return event._replace(transcript=event.session_id or "", window=window, after_clear=None)
+
+
+def write(kind: HookKind, reply: Reply) -> dict[str, Any]:
+    return reply._asdict()
