@@ -1,0 +1,45 @@
+"""Copilot CLI's hooks read like the common dialect, but it takes only bare context for an answer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .. import _common_dialect, _disk
+from .._hooks import HookEvent, HookKind, Reply
+from .._process import with_process
+from .folders import EVENTS, SESSIONS, home
+
+
+def read(payload: Mapping[str, Any]) -> HookEvent | None:
+    match payload:
+        case {"agent_id": str()}:
+            return None  # A subagent's.
+        case {"hook_event_name": "SessionStart", "source": "resume"}:
+            # The prompt's hook follows at once, and tells what happened meanwhile.
+            return _event("resumed", payload)._replace(transcript="")
+        case {"hook_event_name": "SessionStart"}:
+            return _event("started", payload)
+        case {"hook_event_name": "UserPromptSubmit"}:
+            event = _event("prompted", payload)
+            return event._replace(
+                compactions=_disk.count_in(event.transcript, b'"type":"session.compaction_complete"')
+            )
+        case {"hook_event_name": "Stop"}:
+            return _event("turn_ended", payload)
+    return None
+
+
+def write(kind: HookKind, reply: Reply) -> dict[str, Any]:
+    """It has no way to show the user a line."""
+    if not reply.for_model:
+        return {}
+    return (
+        _common_dialect.keep_going(reply) if kind == "turn_ended" else {"additionalContext": reply.for_model}
+    )
+
+
+def _event(kind: HookKind, payload: Mapping[str, Any]) -> HookEvent:
+    event = _common_dialect.event_of(kind, payload)
+    transcript = event.transcript or str(home() / SESSIONS / (event.session_id or "") / EVENTS)
+    # It calls every new session "new", whether or not it follows a clear.
+    event = event._replace(transcript=transcript, after_clear=None)
+    return with_process(event, "copilot")
