@@ -18,7 +18,7 @@ from session_handoff_cli._app import app
 from session_handoff_cli._install.changes import is_skill, plan_addition
 from session_handoff_schema import checkpoint_json_schema
 from session_handoff_server._mcp.adapter import serve
-from session_handoff_server.clients import CLIENTS
+from session_handoff_server.clients import CLIENTS, SERVER_NAME, SettingsFile
 from session_handoff_store.config import Config
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -83,10 +83,18 @@ def integrations() -> dict[str, str]:
     examples = {}
     for client in CLIENTS.values():
         for file in client.setup().files:
-            name = "/".join(file.path.parts[-3:]) if is_skill(file) else file.path.name.lstrip(".")
             content = plan_addition(file, "session-handoff").new
-            examples[f"integrations/{client.name}/{name}"] = content.decode()
+            examples[f"integrations/{client.name}/{_example_name(file)}"] = content.decode()
     return examples
+
+
+def _example_name(file: SettingsFile) -> str:
+    """The file's name, with as many of its folders as it takes to tell what the file is."""
+    if is_skill(file):
+        return "/".join(file.path.parts[-3:])
+    if file.path.stem == SERVER_NAME:
+        return "/".join(file.path.parts[-2:])
+    return file.path.name.lstrip(".")
 
 
 def _empty_environment(home: str) -> dict[str, str]:

@@ -96,7 +96,7 @@ def test_a_second_uninstall_changes_no_byte(home, lived_in):
 
 
 def test_install_fails_when_it_finds_no_client():
-    assert "Found neither" in run("install", status=1)
+    assert "Found no supported client" in run("install", status=1)
 
 
 def test_uninstall_leaves_an_empty_home_empty_even_after_the_script_moved(home, tmp_path, monkeypatch):

@@ -122,8 +122,8 @@ def _describe_sound_setup(setup: Setup, notices: list[str], fix: str, *, has_hoo
     if not has_hooks:
         return " ".join(["server registered; no hooks, so no automatic resume.", fix, *notices])
     # A record of trust may be for a hook that has since changed, so the reminder stays.
-    advice = notices or [setup.hook_note or ""]
-    return " ".join(["server and hooks registered.", *advice]).rstrip()
+    advice = notices or [note for note in (setup.note, setup.hook_note) if note]
+    return " ".join(["server and hooks registered.", *advice])
 
 
 def _transcripts_are_understood(config: Config) -> Iterator[Check]:

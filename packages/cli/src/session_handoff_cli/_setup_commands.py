@@ -18,7 +18,7 @@ from session_handoff_store.errors import HandoffError
 from session_handoff_store.setup import current_data_folder, set_up
 
 from ._doctor import examine
-from ._install import installer
+from ._install import installer, sharing
 from ._install.registration import has_respelled_command, is_present
 from ._install.report import report
 from ._install.script import installed_script
@@ -41,7 +41,7 @@ def install(
     """Set up your coding agents: the server, the hooks, the handoff skill and permission."""
     script = installed_script()
     chosen = [CLIENTS[client]] if client else _present_clients()
-    setups = {each.name: each.setup() for each in chosen}
+    setups = sharing.for_install({each.name: each.setup() for each in chosen})
     results = {
         name: installer.install(setup, script, hooks=not no_hooks, dry_run=dry_run)
         for name, setup in setups.items()
@@ -53,6 +53,8 @@ def install(
     notes = []
     if is_complete and not dry_run:
         notes.append("Start a new session to use it.")
+    if not dry_run:
+        notes += [setup.note for setup in setups.values() if setup.note]
     if not no_hooks and not dry_run:
         notes += [setup.hook_note for setup in setups.values() if setup.hook_note]
     report(results, notes, dry_run=dry_run, as_json=as_json)
@@ -62,7 +64,9 @@ def install(
 def uninstall(client: OneClient = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Remove what install added. Checkpoints and the configuration stay."""
     chosen = [CLIENTS[client]] if client else CLIENTS.values()
-    results = {each.name: installer.uninstall(each.setup(), dry_run=dry_run) for each in chosen}
+    others = [each.setup() for each in CLIENTS.values() if each not in chosen]
+    setups = sharing.for_uninstall({each.name: each.setup() for each in chosen}, others)
+    results = {name: installer.uninstall(setup, dry_run=dry_run) for name, setup in setups.items()}
     if not dry_run:
         for each in chosen:
             forget_home(each)
@@ -119,9 +123,9 @@ def doctor(as_json: AsJson = False) -> None:
 def _present_clients() -> list[Client]:
     present = [client for client in CLIENTS.values() if is_present(client)]
     if not present:
-        titles = " nor ".join(client.title for client in CLIENTS.values())
-        example = f"session-handoff install {list(CLIENTS)[-1]}"
-        raise HandoffError(f"Found neither {titles}. Install one, or name it: `{example}`.")
+        titles = ", ".join(client.title for client in CLIENTS.values())
+        example = f"session-handoff install {next(iter(CLIENTS))}"
+        raise HandoffError(f"Found no supported client ({titles}). Install one, or name it: `{example}`.")
     return present
 
 

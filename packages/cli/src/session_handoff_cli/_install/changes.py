@@ -62,7 +62,7 @@ def plan_addition(file: SettingsFile, script: str) -> Addition:
     """Raises OSError, NotOurs, Unparsable or WrongShape."""
     file_format = FORMATS[file.format]
     old = content_of(file.path)
-    document = file_format.decode(old)
+    document = file_format.decode(old) or dict(file.boilerplate or {})
     for entry in file.entries:
         entries.add(entry, document, script)
     if document == file_format.decode(old):
@@ -89,6 +89,8 @@ def plan_removal(file: SettingsFile) -> Removal:
     if not backup.exists():
         return Removal(file, Action.KEEP_UNRECORDED)
 
+    if not file_format.decode(original) and document.keys() <= (file.boilerplate or {}).keys():
+        document = {}
     new = file_format.encode(document, like=current)
     if _differ_only_in_layout(file_format, new, original):
         new = original or b""  # The file comes back as it was, byte for byte.
@@ -98,7 +100,7 @@ def plan_removal(file: SettingsFile) -> Removal:
 
 
 def _differ_only_in_layout(file_format: Format, one: bytes, other: bytes | None) -> bool:
-    if file_format.has_comments and text_of(one).split() != text_of(other).split():
+    if file_format.words and file_format.words(text_of(one)) != file_format.words(text_of(other)):
         return False
     return file_format.decode(one) == file_format.decode(other)
 

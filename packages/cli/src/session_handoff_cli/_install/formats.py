@@ -1,12 +1,10 @@
 """Turns a settings file's bytes into a document, and back again in the style that they came in."""
 
 import codecs
-import json
-import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from . import toml
+from . import jsonc, plain_json, toml
 from .documents import Document, Unparsable
 
 
@@ -17,8 +15,8 @@ class Format(NamedTuple):
     """Raises Unparsable."""
     dump: Callable[[Document, str], str]
     """It also gets the text that the document came from."""
-    has_comments: bool = False
-    """The text may hold words that the document lacks."""
+    words: Callable[[str], list[str]] | None = None
+    """The text less its layout, for a format whose comments say things that the document lacks."""
 
     def decode(self, content: bytes | None) -> Document:
         """The document, which is empty if there is no file. Raises Unparsable."""
@@ -51,33 +49,10 @@ def text_of(content: bytes | None) -> str:
         raise Unparsable(str(error)) from error
 
 
-def _parse_json(text: str) -> Document:
-    if not text.strip():
-        return {}
-    try:
-        document = json.loads(text, object_pairs_hook=_without_repeats)
-    except ValueError as error:
-        raise Unparsable(str(error)) from error
-    if not isinstance(document, dict):
-        raise Unparsable("it is not a JSON object")
-    return document
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Document:
-    table = dict(pairs)
-    if len(table) < len(pairs):
-        raise Unparsable("a key is given twice, and rewriting would lose one")
-    return table
-
-
-def _dump_json(document: Document, original: str) -> str:
-    indent = re.search(r"^[ \t]+(?=\")", original, re.MULTILINE)
-    text = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False)
-    return text if original.endswith("}") else text + "\n"
-
-
 FORMATS = {
-    "json": Format(_parse_json, _dump_json),
-    "toml": Format(toml.parse, toml.dump, has_comments=True),
+    "json": Format(plain_json.parse, plain_json.dump),
+    "jsonc": Format(jsonc.parse, jsonc.dump, jsonc.words),
+    "jsonc-trailing-commas": Format(jsonc.parse_with_trailing_commas, jsonc.dump, jsonc.words),
+    "toml": Format(toml.parse, toml.dump, str.split),
     "text": Format(lambda text: {"text": text}, lambda document, _: document["text"]),
 }

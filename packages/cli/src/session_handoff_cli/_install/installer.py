@@ -6,7 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from session_handoff_server.clients import Hooks, Permission, SettingsFile, Setup
+from session_handoff_server.clients import (
+    Exemption,
+    Hooks,
+    Permission,
+    PermissionHook,
+    Plugin,
+    SettingsFile,
+    Setup,
+)
 
 from .changes import Action, Addition, Removal, plan_addition, plan_removal
 from .documents import NotOurs, Unparsable, WrongShape
@@ -16,6 +24,8 @@ from .swap import Rewritten
 Obstacle = OSError | NotOurs | Rewritten | Unparsable | WrongShape
 _Plan = Callable[[SettingsFile], Addition | Removal]
 
+_HOOK_KINDS = (Hooks, Plugin)
+_PERMISSION_KINDS = (Permission, Exemption, PermissionHook)
 _WRITES = (Action.CREATE, Action.UPDATE, Action.RESTORE, Action.DELETE)
 _ROUNDS = 8
 _PAUSE_SECONDS = 0.05  # A client that read a file before our write gets this long to write it back.
@@ -34,10 +44,10 @@ def install(setup: Setup, script: str, *, hooks: bool, dry_run: bool) -> list[Re
     """Add our entries to each file."""
     files = list(setup.files)
     if not hooks:
-        files = [_without(Hooks, file) for file in files]
-        files = [file for file in files if file.entries]
+        files = [_without(_HOOK_KINDS, file) for file in files]
     if not may_grant_permission(setup):
-        files = [_without(Permission, file) for file in files]
+        files = [_without(_PERMISSION_KINDS, file) for file in files]
+    files = [file for file in files if file.entries]
     plan = partial(plan_addition, script=script)
     return change_all(files, plan, dry_run=dry_run)
 
@@ -78,8 +88,8 @@ def _outcome(last_look: Result, written: Action | None) -> Result:
     return last_look
 
 
-def _without(kind: type, file: SettingsFile) -> SettingsFile:
-    return file._replace(entries=tuple(entry for entry in file.entries if not isinstance(entry, kind)))
+def _without(kinds: tuple[type, ...], file: SettingsFile) -> SettingsFile:
+    return file._replace(entries=tuple(entry for entry in file.entries if not isinstance(entry, kinds)))
 
 
 def _change(file: SettingsFile, plan: _Plan, *, dry_run: bool) -> Result:

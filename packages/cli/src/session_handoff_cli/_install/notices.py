@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from session_handoff_server.clients import Hooks, Server, SettingsFile, Setup, Skill
+from session_handoff_server.clients import Hooks, Plugin, Server, SettingsFile, Setup, Skill
 from session_handoff_server.text import count
 
 from .documents import Document
-from .entries import hooks, server, skill
+from .entries import hooks, plugin, server, skill
 from .registration import read_document
 
 
@@ -18,6 +18,8 @@ def notices_in(file: SettingsFile, setup: Setup, fix: str) -> Iterator[str]:
             yield f"The server's entry lacks {count(len(lacking), 'setting')}, such as {lacking[0]}. {fix}"
         elif isinstance(entry, Hooks) and _awaits_trust(entry, document, setup):
             yield f"The hooks are not trusted yet. {setup.hook_note}"
+        elif isinstance(entry, Plugin) and plugin.is_taken(document):
+            yield f"Another plugin is in the way of ours. Rename {file.path}. {fix}"
         elif isinstance(entry, Skill) and skill.is_taken(document):
             yield f"Another `handoff` skill is in the way of ours. Rename {file.path.parent}. {fix}"
 

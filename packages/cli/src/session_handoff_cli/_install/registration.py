@@ -8,6 +8,7 @@ from session_handoff_server.clients import (
     Entry,
     Hooks,
     Instructions,
+    Plugin,
     Server,
     SettingsFile,
     Setup,
@@ -17,7 +18,7 @@ from session_handoff_server.clients import (
 from .backups import content_of
 from .commands import Call
 from .documents import Document, Unparsable, WrongShape
-from .entries import hooks, instructions, server, skill
+from .entries import hooks, instructions, plugin, server, skill
 from .formats import FORMATS
 
 UNREADABLE = (OSError, Unparsable, WrongShape)
@@ -51,6 +52,8 @@ def registration_in(file: SettingsFile) -> Registration:
             document = read_document(file)
             problem = hooks.problem(entry, document)
             found.hook_calls.extend(hooks.registered_calls(entry, document))
+        elif isinstance(entry, Plugin) and (call := plugin.registered_call(read_document(file))):
+            found.hook_calls.append(call)
         if problem:
             found.problems.append(problem)
     return found
@@ -74,6 +77,8 @@ def _is_entry_outdated(entry: Entry, document: Document) -> bool:
     match entry:
         case Hooks():
             return hooks.is_outdated(entry, document)
+        case Plugin():
+            return plugin.is_outdated(entry, document)
         case Skill():
             return skill.is_outdated(entry, document)
         case Instructions():

@@ -15,10 +15,12 @@ class Server(NamedTuple):
     """The MCP server's entry in a table of servers."""
 
     table: str
-    defaults: Mapping[str, str | list[str]]
-    """Settings beside `command` and `args`. The user's own value wins, and a list gains what it lacks."""
+    defaults: Mapping[str, str | bool | list[str] | dict[str, str]]
+    """Settings beside `command` and `args`. The user's own value wins, and a list or table gains the rest."""
     expands_variables: bool = False
     """The client expands `${NAME}` in `command`."""
+    has_command_list: bool = False
+    """`command` lists the program and its arguments, and there is no `args`."""
 
 
 class HookGroup(NamedTuple):
@@ -41,6 +43,16 @@ class Hooks(NamedTuple):
     """The setting that turns every hook off."""
     takes_args: bool = False
     """A hook may list `args`, and then needs no shell. Otherwise Windows gets a line for PowerShell."""
+    is_flat: bool = False
+    """An event lists its hooks directly, with no group around each."""
+    timeout_key: str = "timeout"
+
+
+class Plugin(NamedTuple):
+    """The whole of a JavaScript file that runs our hook, for a client that has no command hooks."""
+
+    text: str
+    """The script's path takes the place of the string `"@SCRIPT@"`."""
 
 
 class Permission(NamedTuple):
@@ -49,6 +61,21 @@ class Permission(NamedTuple):
     table: str
     key: str
     rules: tuple[str, ...]
+
+
+class Exemption(NamedTuple):
+    """`pattern: "allow"` in a table of rules. It is added only where the user has `"*": "ask"`."""
+
+    table: str
+    pattern: str
+
+
+class PermissionHook(NamedTuple):
+    """A hook in a flat `hooks` table that lets our tools run unasked, by printing a fixed answer."""
+
+    event: str
+    matcher: str
+    answer: Mapping[str, str]
 
 
 class Skill(NamedTuple):
@@ -63,15 +90,18 @@ class Instructions(NamedTuple):
     text: str
 
 
-Entry = Server | Hooks | Permission | Skill | Instructions
+Entry = Server | Hooks | Plugin | Permission | Exemption | PermissionHook | Skill | Instructions
 
 
 class SettingsFile(NamedTuple):
     """Our entries in one file."""
 
     path: Path
-    format: Literal["json", "toml", "text"]
+    format: Literal["json", "jsonc", "jsonc-trailing-commas", "toml", "text"]
+    """`jsonc` is JSON with comments."""
     entries: tuple[Entry, ...]
+    boilerplate: Mapping[str, str | int] | None = None
+    """What a new file starts with. Uninstall deletes a file that we created once only these keys are left."""
 
 
 class HookTrust(NamedTuple):
@@ -92,9 +122,16 @@ class Setup(NamedTuple):
     """What the user must still do before the hooks run."""
     hook_trust: HookTrust | None = None
     """How `doctor` can tell that `hook_note` has been followed."""
+    note: str | None = None
+    """What the user should know, with or without hooks."""
 
 
 def skill_in(folder: Path) -> SettingsFile:
     """The `handoff` skill, for a client that looks for `skills/` in this folder."""
     text = Path(__file__).with_name("SKILL.md").read_text(encoding="utf-8")
     return SettingsFile(folder / "skills" / "handoff" / "SKILL.md", "text", (Skill(text),))
+
+
+def shared_skill() -> SettingsFile:
+    """The `handoff` skill, in the folder that several clients read."""
+    return skill_in(Path.home() / ".agents")

@@ -2,10 +2,20 @@
 
 from typing import assert_never
 
-from session_handoff_server.clients import Entry, Hooks, Instructions, Permission, Server, Skill
+from session_handoff_server.clients import (
+    Entry,
+    Exemption,
+    Hooks,
+    Instructions,
+    Permission,
+    PermissionHook,
+    Plugin,
+    Server,
+    Skill,
+)
 
 from ..documents import Document
-from . import hooks, instructions, permission, server, skill
+from . import exemption, hooks, instructions, permission, permission_hook, plugin, server, skill
 
 
 def add(entry: Entry, document: Document, script: str) -> None:
@@ -15,8 +25,14 @@ def add(entry: Entry, document: Document, script: str) -> None:
             server.add(entry, document, script)
         case Hooks():
             hooks.add(entry, document, script)
+        case Plugin():
+            plugin.add(entry, document, script)
         case Permission():
             permission.add(entry, document)
+        case Exemption():
+            exemption.add(entry, document)
+        case PermissionHook():
+            permission_hook.add(entry, document)
         case Skill():
             skill.add(entry, document)
         case Instructions():
@@ -32,8 +48,14 @@ def remove(entry: Entry, document: Document, before: Document) -> None:
             server.remove(entry, document, before)
         case Hooks():
             hooks.remove(entry, document, before)
+        case Plugin():
+            plugin.remove(document, before)
         case Permission():
             permission.remove(entry, document, before)
+        case Exemption():
+            exemption.remove(entry, document, before)
+        case PermissionHook():
+            permission_hook.remove(entry, document, before)
         case Skill():
             skill.remove(document, before)
         case Instructions():

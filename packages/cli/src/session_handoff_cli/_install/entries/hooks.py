@@ -1,4 +1,7 @@
-"""Our hooks in a `hooks` table, where each event has a list of groups, and each group a list of hooks."""
+"""Our hooks in a `hooks` table, where each event has a list of groups, and each group a list of hooks.
+
+In a flat table an event lists its hooks directly, so each hook counts as its own group.
+"""
 
 from typing import NamedTuple
 
@@ -63,7 +66,7 @@ def add(hooks: Hooks, document: Document, script: str) -> None:
                 each.hook.update(_command(hooks, script, like=each.hook))  # The script may have moved.
         # New groups go at the end, because a client may tie its trust in a hook to the hook's position.
         for group in _missing(_wanted(hooks, event), installed):
-            table.setdefault(event, []).append(_spelled_out(group, _command(hooks, script, like={})))
+            table.setdefault(event, []).append(_spelled_out(hooks, group, _command(hooks, script, like={})))
 
 
 def remove(hooks: Hooks, document: Document, before: Document) -> None:
@@ -120,17 +123,16 @@ def _missing(wanted: list[HookGroup], installed: list[_Installed]) -> list[HookG
     return unmatched[-shortfall:]
 
 
-def _spelled_out(group: HookGroup, command: Document) -> Document:
-    hook = {"type": "command", **command, "timeout": group.timeout}
-    if group.matcher is None:
-        return {"hooks": [hook]}
-    return {"matcher": group.matcher, "hooks": [hook]}
+def _spelled_out(hooks: Hooks, group: HookGroup, command: Document) -> Document:
+    hook = {"type": "command", **command, hooks.timeout_key: group.timeout}
+    matcher: Document = {} if group.matcher is None else {"matcher": group.matcher}
+    return matcher | (hook if hooks.is_flat else {"hooks": [hook]})
 
 
 def _installed(hooks: Hooks, document: Document, event: str) -> list[_Installed]:
     found = []
     for group_position, group in enumerate(tables_at(table_at(document, "hooks"), event)):
-        for position, hook in enumerate(tables_at(group, "hooks")):
+        for position, hook in enumerate([group] if hooks.is_flat else tables_at(group, "hooks")):
             if call := _call_in(hook, _arguments(hooks)):
                 found.append(_Installed(group, hook, call, (group_position, position)))
     return found
@@ -144,6 +146,7 @@ def _call_in(hook: Document, arguments: list[str]) -> Call | None:
 
 def _delete(ours: _Installed, table: Document, event: str) -> None:
     """Delete the hook, and its group too unless the user put another hook there."""
-    ours.group["hooks"] = [hook for hook in ours.group["hooks"] if hook is not ours.hook]
-    if not ours.group["hooks"]:
+    if others := [hook for hook in ours.group.get("hooks", []) if hook is not ours.hook]:
+        ours.group["hooks"] = others
+    else:
         table[event] = [group for group in table[event] if group is not ours.group]

@@ -1,5 +1,7 @@
 """The MCP server's entry in a table of servers."""
 
+from collections.abc import Mapping
+
 from session_handoff_server.clients import SERVER_NAME, Server
 
 from ..commands import Call, call_in_entry, restore
@@ -8,7 +10,11 @@ from ..documents import Document, NotOurs, add_items, ensure_table, list_at, pru
 
 def registered_call(server: Server, document: Document) -> Call | None:
     """The command that the entry runs, if the entry is there and is ours."""
-    return call_in_entry(_entry(server, document), ["mcp"], expands_variables=server.expands_variables)
+    entry = _entry(server, document)
+    if server.has_command_list:
+        words = entry.get("command")
+        entry = {"command": words[0], "args": words[1:]} if words and isinstance(words, list) else {}
+    return call_in_entry(entry, ["mcp"], expands_variables=server.expands_variables)
 
 
 def is_taken(server: Server, document: Document) -> bool:
@@ -28,10 +34,15 @@ def problem(server: Server, document: Document) -> str | None:
 
 
 def lacking_items(server: Server, document: Document) -> list[str]:
-    """What install would add to the entry's lists."""
+    """What install would add to the entry's lists and tables."""
     entry = _entry(server, document)
-    lists = {key: default for key, default in server.defaults.items() if isinstance(default, list)}
-    return [item for key, ours in lists.items() for item in ours if item not in list_at(entry, key)]
+    lacking = []
+    for key, default in server.defaults.items():
+        if isinstance(default, list):
+            lacking += [item for item in default if item not in list_at(entry, key)]
+        elif isinstance(default, dict):
+            lacking += [name for name in default if name not in table_at(entry, key)]
+    return lacking
 
 
 def add(server: Server, document: Document, script: str) -> None:
@@ -40,12 +51,8 @@ def add(server: Server, document: Document, script: str) -> None:
     entry = ensure_table(ensure_table(document, server.table), SERVER_NAME)
     call = registered_call(server, document)
     if not (call and call.is_respelled):
-        entry.update(command=script, args=["mcp"])
-    for key, default in server.defaults.items():
-        if isinstance(default, list):
-            add_items(entry, key, default)
-        else:
-            entry.setdefault(key, default)
+        entry.update(_command(server, script))
+    _add_defaults(server.defaults, entry)
 
 
 def remove(server: Server, document: Document, before: Document) -> None:
@@ -55,17 +62,34 @@ def remove(server: Server, document: Document, before: Document) -> None:
     if registered_call(server, before):
         if not call.is_respelled:
             restore(_entry(server, document), _entry(server, before))
-        _remove_defaults(server, _entry(server, document), _entry(server, before))
+        _remove_defaults(server.defaults, _entry(server, document), _entry(server, before))
     elif not call.is_respelled:
         del document[server.table][SERVER_NAME]
         prune(document, before, server.table)
 
 
-def _remove_defaults(server: Server, entry: Document, earlier: Document) -> None:
+def _command(server: Server, script: str) -> Document:
+    return {"command": [script, "mcp"]} if server.has_command_list else {"command": script, "args": ["mcp"]}
+
+
+def _add_defaults(defaults: Mapping[str, object], entry: Document) -> None:
+    for key, default in defaults.items():
+        if isinstance(default, list):
+            add_items(entry, key, default)
+        elif isinstance(default, dict):
+            _add_defaults(default, ensure_table(entry, key))
+        else:
+            entry.setdefault(key, default)
+
+
+def _remove_defaults(defaults: Mapping[str, object], entry: Document, earlier: Document) -> None:
     """Take out what we added to an entry that the user had made by hand."""
-    for key, default in server.defaults.items():
+    for key, default in defaults.items():
         if isinstance(default, list):
             remove_items(entry, earlier, key, default)
+        elif isinstance(default, dict):
+            _remove_defaults(default, table_at(entry, key), table_at(earlier, key))
+            prune(entry, earlier, key)
         elif key not in earlier and entry.get(key) == default:
             del entry[key]
 

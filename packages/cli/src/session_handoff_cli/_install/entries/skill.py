@@ -1,42 +1,30 @@
-"""The whole of a skill's file. A digest in its last line shows whether the user has since edited it."""
-
-import hashlib
+"""The whole of a skill's file."""
 
 from session_handoff_server.clients import Skill
 
 from ..documents import Document, NotOurs
+from .signature import Signature
 
-_MARK = "\n<!-- Written by `session-handoff install`"
+_SIGNATURE = Signature("<!-- ", " -->")
 
 
 def is_outdated(skill: Skill, document: Document) -> bool:
     """Whether it is an earlier version's text. One that the user edited is theirs to keep."""
-    return _is_unedited(document["text"]) and document["text"] != _signed(skill.text)
+    return _SIGNATURE.is_unedited(document) and document["text"] != _SIGNATURE.signed(skill.text)
 
 
 def is_taken(document: Document) -> bool:
     """Whether another skill has our name."""
-    return bool(document["text"]) and _MARK not in document["text"]
+    return bool(document["text"]) and not _SIGNATURE.is_in(document)
 
 
 def add(skill: Skill, document: Document) -> None:
-    text = document["text"]
     if is_taken(document):
         raise NotOurs("it is another `handoff` skill. Rename that one to install ours")
-    if not text or _is_unedited(text):
-        document["text"] = _signed(skill.text)
+    if not document["text"] or _SIGNATURE.is_unedited(document):
+        document["text"] = _SIGNATURE.signed(skill.text)
 
 
 def remove(document: Document, before: Document) -> None:
-    if _is_unedited(document["text"]):
+    if _SIGNATURE.is_unedited(document):
         document["text"] = before["text"]
-
-
-def _signed(body: str) -> str:
-    digest = hashlib.sha256(body.encode()).hexdigest()[:8]
-    return f"{body}{_MARK} ({digest}), which leaves it alone once you edit it. -->\n"
-
-
-def _is_unedited(text: str) -> bool:
-    body = text.partition(_MARK)[0]
-    return text == _signed(body)

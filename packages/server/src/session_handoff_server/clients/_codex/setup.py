@@ -5,7 +5,17 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .._setup import HookGroup, Hooks, HookTrust, Instructions, Server, SettingsFile, Setup, skill_in
+from .._setup import (
+    HookGroup,
+    Hooks,
+    HookTrust,
+    Instructions,
+    Server,
+    SettingsFile,
+    Setup,
+    shared_skill,
+    skill_in,
+)
 from .folders import home
 
 # Codex starts a server with a short list of variables, so we name the others that it needs.
@@ -62,7 +72,7 @@ def _is_trust_recorded(config: dict[str, Any], event: str, group: int, position:
 def _skills() -> tuple[SettingsFile, SettingsFile]:
     """The skill file to use, and the other. A `handoff` skill in Codex's own folder must not get a twin."""
     own = skill_in(home())
-    shared = skill_in(Path.home() / ".agents")
+    shared = shared_skill()
     return (own, shared) if os.path.exists(own.path) else (shared, own)
 
 

@@ -1,0 +1,73 @@
+// Session Handoff: OpenCode has no command hooks, so this plugin passes its events to ours.
+import { execFile } from "node:child_process"
+
+const SCRIPT = "session-handoff"
+const TIMEOUT_MS = 30000
+
+// Resolves to { for_model, for_user }, either of which may be missing. It never rejects.
+const runHook = (payload) =>
+  new Promise((resolve) => {
+    const done = (_error, output) => {
+      try {
+        resolve(JSON.parse(output))
+      } catch {
+        resolve({})
+      }
+    }
+    const child = execFile(SCRIPT, ["hook", "--client", "opencode"], { timeout: TIMEOUT_MS }, done)
+    child.stdin.on("error", () => {}).end(JSON.stringify(payload))
+  }).catch(() => ({}))
+
+export const SessionHandoff = async ({ client, directory }) => {
+  const window = `${process.pid} ${Date.now()}`
+  const subagents = new Set()
+  const unbriefed = new Set()
+  const reminded = new Set()
+  const restoredRules = new Map() // Session id -> a promise of the rules, from a compaction to the next prompt.
+
+  const ask = async (event, sessionID, more = {}) => {
+    const reply = await runHook({ event, session_id: sessionID, cwd: directory, window, ...more })
+    if (reply.for_user) {
+      client.tui.showToast({ body: { message: reply.for_user, variant: "info" } }).catch(() => {})
+    }
+    return reply.for_model
+  }
+
+  const remind = async (sessionID) => {
+    // Nothing marks the turn that answers a reminder, so it is remembered here.
+    const text = await ask("turn_ended", sessionID, { stop_hook_active: reminded.delete(sessionID) })
+    if (!text) return
+    reminded.add(sessionID)
+    const body = { parts: [{ type: "text", text, synthetic: true }] }
+    await client.session.promptAsync({ path: { id: sessionID }, body }).catch(() => {})
+  }
+
+  return {
+    event: async ({ event: { type, properties } }) => {
+      const sessionID = properties?.sessionID ?? properties?.info?.id
+      if (type === "session.created") (properties.info.parentID ? subagents : unbriefed).add(sessionID)
+      if (subagents.has(sessionID)) return
+      if (type === "session.compacted") restoredRules.set(sessionID, ask("compacted", sessionID))
+      if (type === "session.idle") await remind(sessionID)
+    },
+
+    // After an automatic compaction the turn goes on without a prompt.
+    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      const rules = await restoredRules.get(sessionID)
+      if (rules) system.push(rules)
+    },
+
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      if (subagents.has(sessionID) || !parts.length) return
+      const rules = await restoredRules.get(sessionID)
+      restoredRules.delete(sessionID)
+      const news = await ask(unbriefed.delete(sessionID) ? "started" : "prompted", sessionID)
+      const text = [rules, news].filter(Boolean).join("\n\n")
+      // Parts are read back in the order of their ids, so this one must sort before the prompt's.
+      const id = `${parts[0].id.slice(0, 16)}00000000000000`
+      if (text) parts.unshift({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    },
+  }
+}
+
+// Written by `session-handoff install` (8b4d01c2), which leaves it alone once you edit it.
