@@ -104,7 +104,9 @@ class Recorder:
         self._add(Todos(self.now, tuple(Todo(_text(text), _text(status)) for text, status in items)))
 
     def summary(self, text: str, kind: Literal["recap", "compaction summary"]) -> None:
-        """The client summed the session up."""
+        """The client summed the session up. After a compaction, the size of its context is unknown."""
+        if kind == "compaction summary":
+            self.usage = self.usage._replace(context_tokens=0)
         if words := _text(text):
             self._add(Summary(self.now, words, kind))
 

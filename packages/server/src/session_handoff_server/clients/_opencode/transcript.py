@@ -25,6 +25,8 @@ _MAX_SUBAGENTS = 100
 # Of a session with more messages than `whole`, only the first and the last are read.
 _WHOLE, _FIRST, _LAST = 4000, 300, 700
 _GLANCED_AT = 20
+# A database that cannot be queried passes for one session of damaged records, so that `doctor` reports it.
+_NO_SESSION, _UNREADABLE = "", Session(damaged_records=1000)
 
 _SESSIONS = "SELECT id, directory FROM session WHERE parent_id IS NULL AND time_updated > ?"
 _FAMILY = "(SELECT id FROM session WHERE ?1 IN (id, parent_id))"
@@ -41,8 +43,7 @@ def find(search: Search) -> Iterator[Source]:
     found: list[Source] = []
     for database in _databases(search.home):
         if _last_written(database) > search.since:
-            with reading(database) as connection:
-                found += _sources(connection, database, search)
+            found += _find_in(database, search)
     return iter(sorted(found, key=lambda source: source.modified, reverse=True))
 
 
@@ -53,11 +54,13 @@ def locate(transcript: str) -> Source:
 
 def read(source: Source) -> Session:
     with reading(source.path) as connection:
+        if source.session_id == _NO_SESSION:
+            return _UNREADABLE
         session = _read(connection, source.session_id)
         query = "SELECT id FROM session WHERE parent_id = ? ORDER BY time_updated DESC LIMIT ?"
         children = connection.execute(query, [source.session_id, _MAX_SUBAGENTS]).fetchall()
         return with_subagents(session, (_read(connection, child) for (child,) in children))
-    return Session(damaged_records=1)
+    return _UNREADABLE
 
 
 def glance(transcript: str) -> Session:
@@ -83,6 +86,12 @@ def _last_written(database: str) -> float:
         with suppress(OSError):
             times.append(os.path.getmtime(path))
     return max(times) + 2  # On some file systems, a file's time trails the clock.
+
+
+def _find_in(database: str, search: Search) -> list[Source]:
+    with reading(database) as connection:
+        return list(_sources(connection, database, search))
+    return [Source(database, _NO_SESSION, _last_written(database))]
 
 
 def _sources(connection: Connection, database: str, search: Search) -> Iterator[Source]:
