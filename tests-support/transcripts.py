@@ -1,27 +1,16 @@
-"""Writes small transcripts in the clients' shapes. Both writers take the same steps."""
+"""Writes small transcripts in the clients' shapes. All writers take the same steps."""
 
 import json
 import re
 import uuid
-from datetime import UTC, datetime, timedelta
+
+from transcript_copilot import CopilotTranscript
+from transcript_file import TranscriptFile
+from transcript_gemini import GeminiTranscript
+from transcript_opencode import OpenCodeTranscript
 
 
-class _Transcript:
-    def __init__(self, path, cwd, ago):
-        self.path, self.cwd, self.ago = path, cwd, ago or timedelta()
-        path.parent.mkdir(parents=True, exist_ok=True)
-
-    def raw(self, content):
-        with self.path.open("ab") as file:
-            file.write(content)
-        return self
-
-    def _append(self, record):
-        stamp = (datetime.now(UTC) - self.ago).isoformat().replace("+00:00", "Z")
-        return self.raw(json.dumps({"timestamp": stamp} | record, separators=(",", ":")).encode() + b"\n")
-
-
-class ClaudeTranscript(_Transcript):
+class ClaudeTranscript(TranscriptFile):
     client = "claude-code"
 
     def __init__(self, home, cwd, *, ago=None, parent=None, scripted=False, branch="main"):
@@ -119,7 +108,7 @@ class ClaudeTranscript(_Transcript):
         return self.fail("rate_limit")
 
 
-class CodexTranscript(_Transcript):
+class CodexTranscript(TranscriptFile):
     client = "codex"
     mode = "paginated"
 
@@ -245,4 +234,5 @@ class LegacyCodexTranscript(CodexTranscript):
         )
 
 
-WRITERS = [ClaudeTranscript, CodexTranscript, LegacyCodexTranscript]
+LINE_WRITERS = [ClaudeTranscript, CodexTranscript, LegacyCodexTranscript, GeminiTranscript, CopilotTranscript]
+WRITERS = [*LINE_WRITERS, OpenCodeTranscript]

@@ -51,13 +51,15 @@ def hook_input(event, session, **fields):
     return {"hook_event_name": event} | about | fields
 
 
-def hear(session, source="startup"):
-    """The hook's answer to a session's start, or to a "prompt"."""
-    event = "UserPromptSubmit" if source == "prompt" else "SessionStart"
-    answer = hook.answer(hook_input(event, session, source=source), CLIENTS[session.client]) or {}
-    screen = answer.get("systemMessage", "")
+def hear(session, source="startup", **fields):
+    """The hook's answer to a session's start, or to a "prompt" or a "stop", in whichever dialect."""
+    answer = hook.answer(session.hook_input(source) | fields, CLIENTS[session.client]) or {}
+    answer |= answer.get("hookSpecificOutput", {})
+    screen = answer.get("systemMessage") or answer.get("for_user", "")
     assert "the hook failed" not in screen
-    return Heard(answer.get("hookSpecificOutput", {}).get("additionalContext", ""), screen)
+    return Heard(
+        answer.get("additionalContext") or answer.get("reason") or answer.get("for_model", ""), screen
+    )
 
 
 def section(briefing, title):

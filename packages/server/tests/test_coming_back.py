@@ -8,10 +8,10 @@ import pytest
 
 from product import cli
 from repos import commit, posix_only, stand_in
-from transcripts import ClaudeTranscript, CodexTranscript
-from use_cases import hear, hook_input, save, save_in
+from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
+from use_cases import hear, save, save_in
 
-BOTH_CLIENTS = pytest.mark.parametrize("writer", [ClaudeTranscript, CodexTranscript])
+every_writer = pytest.mark.parametrize("writer", WRITERS)
 EITHER_WAY = pytest.mark.parametrize(
     ("first", "second"), [(ClaudeTranscript, CodexTranscript), (CodexTranscript, ClaudeTranscript)]
 )
@@ -75,7 +75,7 @@ def test_the_task_can_pass_back_again(begin, first, second):
     assert "Commas are quoted." in hear(two, "prompt").context
 
 
-@BOTH_CLIENTS
+@every_writer
 def test_a_save_to_the_sessions_thread_from_elsewhere_is_news(begin, repo, tmp_path, writer):
     session = begin(writer).ask("Build the CSV export").edit("export.py")
     save_in(session, thread="export", project_key="shop")
@@ -86,7 +86,7 @@ def test_a_save_to_the_sessions_thread_from_elsewhere_is_news(begin, repo, tmp_p
     assert "Add a header row." in hear(session, "prompt").context
 
 
-@BOTH_CLIENTS
+@every_writer
 def test_a_session_that_opened_a_thread_long_after_its_last_save_hears_of_it(begin, repo, writer):
     save(repo, thread="export")
     session = begin(writer).ask("Pick up the CSV work").open_thread("export").answer("Ready.")
@@ -94,7 +94,7 @@ def test_a_session_that_opened_a_thread_long_after_its_last_save_hears_of_it(beg
     assert "Add a header row." in hear(session, "prompt").context
 
 
-@BOTH_CLIENTS
+@every_writer
 def test_windows_on_two_threads_are_told_nothing_though_they_share_a_file(begin, writer):
     left, right = begin(writer), begin(writer)
     save_in(left.ask("Build the CSV export").edit("CHANGES.md"), thread="export")
@@ -103,7 +103,7 @@ def test_windows_on_two_threads_are_told_nothing_though_they_share_a_file(begin,
     assert hear(left, "prompt") == ("", "")
 
 
-@BOTH_CLIENTS
+@every_writer
 def test_a_window_that_was_cut_off_is_not_told_of_a_thread_that_it_never_touched(begin, repo, writer):
     save(repo, thread="login")
     stopped = begin(writer).ask("Build the CSV export").edit("export.py").hit_limit()
@@ -112,7 +112,7 @@ def test_a_window_that_was_cut_off_is_not_told_of_a_thread_that_it_never_touched
     assert hear(stopped, "prompt") == ("", "")
 
 
-@BOTH_CLIENTS
+@every_writer
 def test_a_later_task_in_a_file_that_was_committed_is_no_news(begin, repo, writer):
     done = begin(writer, ago=timedelta(minutes=5)).ask("Build the CSV export").edit("app.py").answer("Done.")
     commit(repo, "Export", **{"app.py": "export"})
@@ -121,7 +121,7 @@ def test_a_later_task_in_a_file_that_was_committed_is_no_news(begin, repo, write
 
 
 @posix_only
-@BOTH_CLIENTS
+@every_writer
 @pytest.mark.parametrize(
     "beside", ["nothing", "a busy window", "a window that saved", "an older window in the same file"]
 )
@@ -135,8 +135,10 @@ def test_a_quiet_prompt_loads_nothing_heavy_and_runs_no_git(begin, tmp_path, wri
     if beside in ("a window that saved", "an older window in the same file"):
         save_in(other, thread="login")
     path = stand_in(tmp_path / "bin", "git", f"touch {tmp_path / 'git-ran'}")
-    payload = json.dumps(hook_input("UserPromptSubmit", session))
-    done = cli("hook", stdin=payload, env={"PATH": path, "PYTHONPROFILEIMPORTTIME": "1"})
+    payload = json.dumps(session.hook_input("prompt"))
+    done = cli(
+        "hook", "--client", session.client, stdin=payload, env={"PATH": path, "PYTHONPROFILEIMPORTTIME": "1"}
+    )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert not done.stdout
     assert beside == "nothing" or "session_handoff_server._meanwhile" in imported

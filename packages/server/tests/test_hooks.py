@@ -4,13 +4,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from repos import git, write
+from session_handoff_server import _reminder
 from session_handoff_server.caller import Caller
+from session_handoff_server.clients import CLIENTS
 from session_handoff_server.hook import answer
 from session_handoff_server.reminder import forget_reminders, remind
 from session_handoff_server.session_start import after_compaction, on_start
 from session_handoff_store.config import load_config
-from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
-from use_cases import backdate, hook_input, save, section
+from transcripts import LINE_WRITERS, WRITERS, ClaudeTranscript, CodexTranscript, LegacyCodexTranscript
+from use_cases import backdate, hear, hook_input, save, section
 
 
 def start(folder, **settings):
@@ -19,7 +21,11 @@ def start(folder, **settings):
 
 def asks(work, window=0, **settings):
     config = load_config()._replace(**settings)
-    return remind(config, session_id=work.id, transcript=str(work.path), window=window)
+    if work.client in ("claude-code", "codex"):
+        return remind(config, session_id=work.id, transcript=str(work.path), window=window)
+    client = CLIENTS[work.client]
+    reply = _reminder.remind(config, client, client.dialect.read(work.hook_input("stop")))
+    return client.dialect.write("turn_ended", reply) if any(reply) else None
 
 
 def test_with_nothing_to_say_nothing_is_said(repo, home):
@@ -71,7 +77,8 @@ def test_a_save_through_the_shell_leaves_nothing_to_remind_of(writer, repo, home
 @pytest.mark.parametrize("writer", WRITERS)
 def test_after_a_compaction_only_the_sessions_own_rules_come_back(writer, repo, home):
     def injected():
-        return after_compaction(load_config(), Caller("hook", repo, work.id), str(work.path)).context
+        transcript = CLIENTS[work.client].dialect.read(work.hook_input("stop")).transcript
+        return after_compaction(load_config(), Caller(work.client, repo, work.id), transcript).context
 
     work = writer(home, repo).ask("Go")
     own = save(repo, constraints=["No new dependencies."], dead_ends=["Redis."])
@@ -121,8 +128,8 @@ def test_the_reminder_can_be_switched_off(long_session):
 
 
 def test_the_reminder_is_in_the_clients_own_dialect(long_session):
-    keys = {"codex": {"decision", "reason"}, "claude-code": {"hookSpecificOutput"}}
-    assert set(asks(long_session)) == keys[long_session.client]
+    keys = {"opencode": {"for_model", "for_user"}, "claude-code": {"hookSpecificOutput"}}
+    assert set(asks(long_session)) == keys.get(long_session.client, {"decision", "reason"})
 
 
 @pytest.mark.parametrize("writer", WRITERS)
@@ -158,6 +165,7 @@ def test_a_context_that_was_just_compacted_is_not_called_large(long_session):
     assert not asks(long_session.compact())
 
 
+@pytest.mark.parametrize("long_session", LINE_WRITERS, indirect=True)
 def test_one_huge_last_record_does_not_hide_a_large_context(long_session):
     assert asks(long_session.raw(b'{"type":"huge","x":"' + b"x" * 1_000_000 + b'"}\n'))
 
@@ -178,19 +186,22 @@ def test_the_hooks_input_may_give_the_windows_size(repo, home):
 
 def test_a_prompt_gets_no_answer(long_session, repo):
     save(repo)
-    assert answer(hook_input("UserPromptSubmit", long_session)) is None
+    assert hear(long_session, "prompt") == ("", "")
 
 
 def test_a_bad_config_is_not_reported_at_every_turn(long_session, home):
     write(home / ".session-handoff" / "config.yaml", "max_tokens: 1")
-    assert answer(hook_input("Stop", long_session)) is None
+    assert hear(long_session, "stop") == ("", "")
 
 
 def test_a_reminder_that_cannot_be_remembered_is_not_given(long_session, home):
     write(home / ".session-handoff" / "reminders", "A file is in the folder's place.")
-    assert answer(hook_input("Stop", long_session)) is None
+    assert hear(long_session, "stop") == ("", "")
 
 
+@pytest.mark.parametrize(
+    "long_session", [ClaudeTranscript, CodexTranscript, LegacyCodexTranscript], indirect=True
+)
 def test_without_auto_resume_a_compaction_restores_nothing(long_session, repo, home):
     long_session.save(save(repo, constraints=["No new dependencies."]).checkpoint_id)
     compacted = hook_input("SessionStart", long_session, source="compact")

@@ -8,7 +8,7 @@ from session_handoff_server.hook import answer
 from session_handoff_server.readability import readability
 from session_handoff_store.config import config_path
 from transcripts import WRITERS
-from use_cases import hear, hook_input, resume, save
+from use_cases import hear, resume, save
 
 
 @pytest.fixture(params=WRITERS)
@@ -26,11 +26,11 @@ def ignore(folder):
     write(config_path(), f"ignore_folders: ['{folder}']")
 
 
-@pytest.mark.parametrize("event", ["SessionStart", "Stop"])
+@pytest.mark.parametrize("event", ["startup", "stop"])
 def test_no_hook_acts_under_an_ignored_folder(session, repo, private, home, event):
     save(repo)
     work = session(private).ask("Go").edit("tax.py").answer("Done.", tokens=150_000)
-    payload = hook_input(event, work, source="startup")
+    payload = work.hook_input(event)
     ignore(repo)
     before = files_under(home)
     assert answer(payload, CLIENTS[work.client]) is None

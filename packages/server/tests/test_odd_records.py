@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from transcripts import WRITERS, ClaudeTranscript
+from transcripts import LINE_WRITERS, WRITERS, ClaudeTranscript, GeminiTranscript
 from use_cases import resume, unsaved
 
 ODD_VALUES = [None, 7, [7], {"a": 7}, "", "/\ud800/\0", "/\ud800/a", "/" + "a" * 5000]
@@ -20,7 +20,7 @@ def spoilt(value, odd):
         yield from ([each, *value[1:]] for each in spoilt(value[0], odd))
 
 
-@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("writer", LINE_WRITERS)
 @pytest.mark.parametrize("odd", ODD_VALUES, ids=lambda value: ascii(value)[:16])
 def test_any_value_in_any_field_costs_only_its_record(writer, home, repo, tmp_path, odd):
     sample = writer(tmp_path / "sample", repo).ask("Go").edit("a.py").run("make", 1).plan("A", "pending")
@@ -53,7 +53,7 @@ def test_a_long_run_of_one_thing_is_briefed(home, repo, piece):
 
 
 def test_a_session_that_stood_in_a_folder_with_an_impossible_name_costs_only_itself(home, repo):
-    for writer in WRITERS:
+    for writer in set(LINE_WRITERS) - {GeminiTranscript}:  # Its records name no folder.
         odd = writer(home, repo).ask("Go")
         odd.path.write_text(odd.path.read_text().replace(repo.name, "\\ud800"))
     ClaudeTranscript(home, repo).ask("Add VAT").edit("tax.py")

@@ -1,6 +1,7 @@
 import builtins
 import os
 import re
+import sqlite3
 import tracemalloc
 from datetime import timedelta
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 from repos import files_under, git, make_repo
 from samples import TOKEN
 from session_handoff_store.config import load_config
-from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
+from transcripts import LINE_WRITERS, WRITERS, ClaudeTranscript, CodexTranscript
 from use_cases import resume, save, told, unsaved
 
 
@@ -30,8 +31,10 @@ def test_a_session_cut_off_with_no_checkpoint_is_recovered(cut_off, repo):
     result = resume(repo)
     assert (result.found, result.has_unsaved_work) == (False, True)
     assert f"## Unsaved work (extracted from a {cut_off.client} transcript, just now)" in result.briefing
+    path = f"~{os.sep}{cut_off.path.relative_to(Path.home())}"
+    # OpenCode's database holds tokens too, so no agent is sent there.
     assert unsaved(repo).split("\n")[1:] == [
-        f"Transcript: ~{os.sep}{cut_off.path.relative_to(Path.home())}",
+        "Transcript: " + (f"run `opencode export {cut_off.id}`" if cut_off.client == "opencode" else path),
         "The user said, oldest first (later words win):",
         "- Add VAT",
         "- Now the rates",
@@ -163,6 +166,7 @@ def test_a_subagents_edits_count_but_its_prompt_does_not(session, repo):
     assert "SUBAGENT" not in resume(repo).briefing
 
 
+@pytest.mark.parametrize("session", LINE_WRITERS, indirect=True)
 def test_a_damaged_transcript_gives_what_can_be_read(session, repo):
     work = session().ask("Add VAT")
     work.raw(b'\xff\xfe\n[]\n7\n{"type":"new"}\n' + b"[" * 100_000 + b"\n")
@@ -198,6 +202,8 @@ def test_newer_unrelated_sessions_do_not_crowd_ours_out(session, repo, tmp_path)
 def test_switched_off_no_transcript_is_opened(session, repo, monkeypatch):
     work = session().ask("Add VAT").edit("a.py")
     opened = []
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: opened.append(str(work.path)) or connect(*a, **k))
     for module in (os, builtins):
         monkeypatch.setattr(
             module, "open", lambda p, *a, _o=module.open, **k: opened.append(p) or _o(p, *a, **k)
