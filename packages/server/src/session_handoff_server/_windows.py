@@ -31,6 +31,16 @@ def take_owed_briefing(session_id: str) -> dict[str, list[str] | None] | None:
     return owed
 
 
+def has_begun(session_id: str) -> bool:
+    """Whether one of the hooks that race to brief the session has won."""
+    return bool(read_state("begun", session_id))
+
+
+def note_begun(session_id: str) -> bool:
+    """Returns whether the disk took the note."""
+    return write_state("begun", session_id, True)
+
+
 def is_new_compaction(session_id: str, compactions: int) -> bool:
     """True once for each count. If the disk does not take the note, silence beats repeating."""
     return compactions > (read_state("compactions", session_id) or 0) and write_state(

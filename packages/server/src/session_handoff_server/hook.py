@@ -12,7 +12,9 @@ from ._ignoring import is_ignored
 from ._reminder import forget_reminders, remind
 from ._windows import (
     enter_window,
+    has_begun,
     is_new_compaction,
+    note_begun,
     note_scripted,
     owe_briefing,
     sessions_of_window,
@@ -68,14 +70,22 @@ def _on_start(config: Config, client: Client, event: HookEvent) -> Reply:
         owe_briefing(event.session_id, earlier)
         return Reply()
     after_clear = bool(earlier) if event.after_clear is None else event.after_clear
-    return _brief(config, client, event._replace(after_clear=after_clear), earlier)
+    reply = _brief(config, client, event._replace(after_clear=after_clear), earlier)
+    if event.session_id and event.is_in_race:  # Decided last, since the briefing takes a while.
+        if has_begun(event.session_id):
+            return Reply()
+        note_begun(event.session_id)
+    return reply
 
 
 def _on_prompt(config: Config, client: Client, event: HookEvent) -> Reply:
     """For some clients, a prompt is the first chance to be heard after a clear or a compaction."""
     session_id = event.session_id or ""
+    is_first = session_id and event.is_in_race and not has_begun(session_id) and note_begun(session_id)
     if owed := take_owed_briefing(session_id):
         return _brief(config, client, event._replace(after_clear=True), owed["earlier"])
+    if is_first:
+        return _brief(config, client, event, None)
     was_compacted = event.compactions and is_new_compaction(session_id, event.compactions)
     rules = _restore_rules(config, client, event) if was_compacted else Reply()
     news = welcome_back(config, client, event)

@@ -27,6 +27,11 @@ class HookEvent(NamedTuple):
     """Something that stays the same in one terminal across a clear, if the client reveals any."""
     reaches_model: bool = True
     """At a start: False if the client would drop our text, which then waits for the next prompt."""
+    is_in_race: bool = False
+    """At a start and at the first prompt: the client does not wait for the one before it sends the other.
+
+    Whichever hook is ready first then gives the briefing.
+    """
     compactions: int = 0
     """At a prompt: how many the session has had, for a client that runs no hook after one."""
     is_scripted: bool = False

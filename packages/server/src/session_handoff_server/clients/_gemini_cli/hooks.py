@@ -1,5 +1,6 @@
 """Gemini CLI's hooks have the common shape, with their own names for the events."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,8 @@ from .. import _common_dialect, _disk
 from .._hooks import HookEvent, HookKind, Reply
 from .._process import with_process
 from .folders import REPLY_TO_SUMMARY
+
+_UNANSWERED_BYTES = 1_000_000  # At most. Such a transcript holds little more than the instruction files.
 
 
 def read(payload: Mapping[str, Any]) -> HookEvent | None:
@@ -16,11 +19,14 @@ def read(payload: Mapping[str, Any]) -> HookEvent | None:
             return _event("resumed", payload)._replace(transcript="")
         case {"hook_event_name": "SessionStart", "source": "startup" | "clear"}:
             event = _event("started", payload)
-            return event._replace(reaches_model=not event.after_clear)
+            # A prompt from `gemini -i`, or one typed early, does not wait for this hook. A late briefing
+            # would land in mid-turn, where Gemini CLI then reports the running tool call as lost.
+            return event._replace(reaches_model=not event.after_clear, is_in_race=True)
         case {"hook_event_name": "BeforeAgent"}:
             event = _common_dialect.event_of("prompted", payload)
             return event._replace(
-                compactions=_disk.count_in(event.transcript, f'"{REPLY_TO_SUMMARY}"'.encode())
+                compactions=_disk.count_in(event.transcript, f'"{REPLY_TO_SUMMARY}"'.encode()),
+                is_in_race=_is_unanswered(event.transcript),
             )
         case {"hook_event_name": "AfterAgent"}:
             return _event("turn_ended", payload)
@@ -31,6 +37,12 @@ def write(kind: HookKind, reply: Reply) -> dict[str, Any]:
     if kind == "turn_ended":
         return _common_dialect.keep_going(reply)
     return _common_dialect.reply_to("BeforeAgent" if kind == "prompted" else "SessionStart", reply)
+
+
+def _is_unanswered(transcript: str) -> bool:
+    """Whether the model has yet to say anything in the session."""
+    head = _disk.peek(transcript, _UNANSWERED_BYTES)
+    return 0 < len(head) < _UNANSWERED_BYTES and not re.search(rb'"type": ?"gemini"', head)
 
 
 def _event(kind: HookKind, payload: Mapping[str, Any]) -> HookEvent:
