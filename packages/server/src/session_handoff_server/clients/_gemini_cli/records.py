@@ -28,6 +28,8 @@ class Parser:
         """Where each message began, for a rewind."""
         self._told: set[str] = set()
         """The messages whose words are recorded, and the calls whose results are."""
+        self._is_copying = False
+        """After its summary, a compaction writes the turns that it keeps once more, under new ids."""
 
     def take(self, record: dict[str, Any]) -> None:
         match record:
@@ -41,7 +43,8 @@ class Parser:
             case {"id": _, "type": _}:
                 self._message(record)
             case {"$set": _} | {"$patch": _} | {"sessionId": _}:
-                pass  # A patch removes what a compaction summed up, and that work still happened.
+                # A patch ends a compaction. It removes what was summed up, but that work still happened.
+                self._is_copying = False
             case _:
                 self.recorder.unknown_records += 1
 
@@ -50,7 +53,11 @@ class Parser:
         recorder.now = seconds(message["timestamp"])
         is_new = message["id"] not in self._marks
         self._marks.setdefault(message["id"], recorder.mark())
-        text = text_of(message.get("displayContent") or message.get("content") or "")
+        # The patch may be in a part that goes unread. But only a real reply has a count of tokens.
+        self._is_copying &= "tokens" not in message
+        if self._is_copying:
+            return
+        text = _as_shown(message)
         match message["type"]:
             case "gemini":
                 self._reply(message, text)
@@ -73,6 +80,7 @@ class Parser:
     def _reply(self, message: dict[str, Any], text: str) -> None:
         recorder = self.recorder
         if text == REPLY_TO_SUMMARY and recorder.last(Summary):
+            self._is_copying = True
             return
         if text and message["id"] not in self._told:
             self._told.add(message["id"])
@@ -124,6 +132,12 @@ class Parser:
             self.recorder.update_command(call_id, "ended", None, output)  # It timed out, or was cut short.
         else:
             self.recorder.update_command(call_id, "refused")
+
+
+def _as_shown(message: dict[str, Any]) -> str:
+    """A command shows as it was typed. But our reminder shows as the prompt whose turn it prolongs."""
+    sent = text_of(message.get("content") or "")
+    return sent if sent.startswith("Session Handoff: ") else text_of(message.get("displayContent") or sent)
 
 
 def _output_of(call: dict[str, Any]) -> str:
