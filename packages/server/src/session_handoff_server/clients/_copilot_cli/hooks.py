@@ -1,12 +1,18 @@
 """Copilot CLI's hooks read like the common dialect, but it takes only bare context for an answer."""
 
+import os
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from .. import _common_dialect, _disk
 from .._hooks import HookEvent, HookKind, Reply
+from .._jsonl import seconds
 from .._process import with_process
 from .folders import EVENTS, SESSIONS, home
+
+_POLLS, _POLL_SECONDS = 50, 0.01
 
 
 def read(payload: Mapping[str, Any]) -> HookEvent | None:
@@ -24,7 +30,10 @@ def read(payload: Mapping[str, Any]) -> HookEvent | None:
                 compactions=_disk.count_in(event.transcript, b'"type":"session.compaction_complete"')
             )
         case {"hook_event_name": "Stop"}:
-            return _event("turn_ended", payload)
+            event = _event("turn_ended", payload)
+            if not event.is_scripted:
+                _wait_for_transcript(event.transcript, str(payload.get("timestamp")))
+            return event
     return None
 
 
@@ -43,3 +52,16 @@ def _event(kind: HookKind, payload: Mapping[str, Any]) -> HookEvent:
     # It calls every new session "new", whether or not it follows a clear.
     event = event._replace(transcript=transcript, after_clear=None)
     return with_process(event, "copilot")
+
+
+def _wait_for_transcript(transcript: str, timestamp: str) -> None:
+    """It writes about a tenth of a second late, so the turn's last tokens, edits or save may be missing.
+
+    A write is sure to come, since it records the start of this hook too.
+    """
+    with suppress(OSError, ValueError, OverflowError):
+        turn_ended = seconds(timestamp)
+        for _ in range(_POLLS):
+            if os.path.getmtime(transcript) >= turn_ended:
+                return
+            time.sleep(_POLL_SECONDS)
