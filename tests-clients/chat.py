@@ -22,11 +22,11 @@ class Chat:
         self._enter_and_wait(self._client.compact_command, self._client.compacted_text)
 
     def clear(self, last_answer):
-        self.window.enter("/clear")
+        self.window.enter(self._client.clear_command)
         self.window.wait_until(lambda screen: last_answer not in screen and self._client.ready_text in screen)
 
     def quit(self):
-        self.window.enter("/exit")
+        self.window.enter(self._client.exit_command)
         self.window.wait_for_exit()
 
     def _enter_and_wait(self, line, ending):

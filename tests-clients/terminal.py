@@ -8,6 +8,8 @@ from contextlib import suppress
 
 _PATIENCE_SECONDS = 60
 _POLL_SECONDS = 0.1
+# Gemini CLI takes an Enter within 40 ms of a paste for a line break, and shows no sign when that time is up.
+_AFTER_PASTE_SECONDS = 0.15
 # So large that no line is wrapped, and none scrolls away.
 _SIZE = ("-x", "240", "-y", "200")
 
@@ -61,10 +63,12 @@ class Window:
 
     def enter(self, line):
         """Paste the line and press Enter. After fast typing, Codex would take Enter for a line break."""
-        before = self.screen().count(line)
+        shown = line.strip()
+        before = self.screen().count(shown)
         self._terminal.tmux("set-buffer", line)
         self._tmux("paste-buffer", "-p")
-        self.wait_until(lambda screen: screen.count(line) > before)
+        self.wait_until(lambda screen: screen.count(shown) > before)
+        time.sleep(_AFTER_PASTE_SECONDS)
         self.press("Enter")
 
     def press(self, key):

@@ -17,6 +17,7 @@ class Client:
     Its `configure(home)` points the client at the model, and returns the environment that it needs.
     """
 
+    clear_command, compact_command, exit_command = "/clear", "/compact", "/exit"
     busy_text = "esc to interrupt"
 
     def __init__(self, model, project, terminal):

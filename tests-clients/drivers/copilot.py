@@ -24,7 +24,6 @@ class Copilot(Client):
     ready_text = "/ commands"
     busy_text = "Working"
     limit_text = "Out of quota"
-    compact_command = "/compact"
     compacted_text = "Compaction completed"
 
     def configure(self, home):

@@ -32,7 +32,8 @@ class Gemini(Client):
     ready_text = "Type your message"
     busy_text = "esc to cancel"
     limit_text = "Keep trying"
-    compact_command = "/compress"
+    # The space closes the list of suggestions, which can swallow the Enter.
+    clear_command, compact_command, exit_command = "/clear ", "/compress ", "/exit "
     compacted_text = "Chat history compressed"
 
     def configure(self, home):

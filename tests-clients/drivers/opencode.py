@@ -29,7 +29,6 @@ class OpenCode(Client):
     ready_text = "ctrl+p commands"
     busy_text = "esc interrupt"
     limit_text = "Out of quota"
-    compact_command = "/compact"
     compacted_text = "Compaction · model ·"  # The time that it took comes next.
 
     def configure(self, home):

@@ -1,0 +1,165 @@
+"""Gemini CLI, OpenCode and Copilot CLI. They are slow to start, so each test is a story of several steps."""
+
+import json
+from itertools import takewhile
+
+import pytest
+
+from product import cli, cli_json
+from repos import write
+from samples import SNAPSHOT
+from scripted_model import Limit, Say
+
+USER_SAID = "The user said, oldest first (later words win):"
+NOTE = "while this session was idle"
+REMINDER = "your edits are in no checkpoint"
+RULE = "No new dependencies."
+# Far above what a step reports by default, and far below where any client compacts by itself.
+THRESHOLD, PAST_THRESHOLD = 20_000, 25_000
+
+
+@pytest.fixture(params=["gemini", "opencode", "copilot"])
+def client(request, clients):
+    return clients[request.param]
+
+
+@pytest.fixture
+def low_threshold(home):
+    write(home / ".session-handoff" / "config.yaml", f"remind_at_tokens: {THRESHOLD}\n")
+
+
+def save(client, **changes):
+    return client.tool("memory_checkpoint", **SNAPSHOT | changes)
+
+
+def save_from_the_shell(project, **changes):
+    cli("checkpoint", "-", stdin=json.dumps(SNAPSHOT | changes), cwd=project)
+
+
+def next_step(text):
+    return f"## Next step\\n{text}"
+
+
+def what_the_user_said(project):
+    """The user's words, as the next session is told them."""
+    after_heading = cli("resume", cwd=project).stdout.split(f"{USER_SAID}\n")[1].splitlines()
+    return [line.removeprefix("- ") for line in takewhile(lambda line: line.startswith("- "), after_heading)]
+
+
+def test_a_window_is_briefed_saves_unasked_and_is_briefed_again_after_a_clear(client, project, home):
+    settings = home / client.settings
+    original = settings.read_text()
+    cli("install")
+    assert "session-handoff" in settings.read_text()
+    save_from_the_shell(project)
+
+    chat = client.open()
+    steps = [client.write("tax.py"), save(client, next_step="Release it."), Say("Safe to clear.")]
+    assert chat.ask("continue", *steps)[0].count(next_step("Test it.")) == 1
+    assert cli_json("show", cwd=project)["source_client"] == client.name
+
+    chat.clear("Safe to clear.")
+    first, *_, last = chat.ask("go on", client.write("rates.py"), client.tool("memory_resume"), Say("Read."))
+    assert first.count(next_step("Release it.")) == 1
+    assert "Safe to clear." not in first
+    assert last.count("Release it.") > first.count("Release it.")
+    assert "Unsaved work" not in last
+    assert "Files edited: rates.py" in cli("resume", cwd=project).stdout
+
+    [request] = chat.ask(f"{client.skill} finish the tax rules", Say("Noted."))
+    assert "If the user named a goal along with this skill" in request
+    assert "finish the tax rules" in request
+
+    chat.quit()
+    cli("uninstall")
+    assert settings.read_text() == original
+
+
+def test_work_passes_through_limits_in_both_directions_and_the_first_window_is_told_once(
+    client, other, project
+):
+    cli("install")
+    write(project / "check.sh", "echo 'FAILED test_books - assert 19 == 7'; exit 3\n")
+    task, rule = "Add the reduced VAT rate", "Never change the public API of invoices"
+    other.run(task, other.write("tax.py"), Limit())
+
+    chat = client.open()
+    work = [client.write("rates.py"), client.write("books.py"), client.shell("sh check.sh")]
+    told = chat.ask(rule, *work, Limit())[0]
+    assert f"extracted from a {other.name} transcript" in told
+    assert f"{USER_SAID}\\n- {task}" in told
+    assert "Files edited: tax.py" in told
+
+    told = other.run("continue", save(other, next_step="Announce it."), Say("Saved."))[0]
+    assert f"{client.name} transcript" in told
+    assert f"- {task}" in told
+    assert f"- {rule}" in told
+    assert "Files edited: books.py, rates.py" in told
+    assert "Ran (failed, exit 3): sh check.sh" in told
+    assert "output: FAILED test_books - assert 19 == 7" in told
+    assert told.count("cut off by a usage limit") == 2
+
+    [first] = chat.ask("where are we?", Say("Nearly there."))
+    assert first.count(NOTE) == 1
+    assert next_step("Announce it.") in first
+    # A request holds the whole conversation, so a second note would make two.
+    [second] = chat.ask("and now?", Say("Still nearly there."))
+    assert second.count(NOTE) == 1
+
+
+@pytest.mark.usefixtures("low_threshold")
+def test_a_long_session_is_reminded_once_and_gets_its_rules_back_after_a_compaction(client, project):
+    cli("install")
+    save_from_the_shell(project, thread="export", constraints=[RULE])
+    prompts = [
+        "Add the tax module",
+        "Explain the rates",
+        "Add the books",
+        "Name the files",
+        "Count the files",
+    ]
+
+    chat = client.open()
+    chat.ask(prompts[0], client.write("tax.py"), Say("Added tax."))
+    answers = [Say("There are two.", PAST_THRESHOLD), Say("I will not save.", PAST_THRESHOLD)]
+    requests = chat.ask(prompts[1], *answers)
+    assert [request.count(REMINDER) for request in requests] == [0, 1]
+    requests = chat.ask(prompts[2], client.write("books.py"), Say("Added books.", PAST_THRESHOLD))
+    assert [request.count(REMINDER) for request in requests] == [1, 1]
+
+    chat.compact()
+    [request] = chat.ask(prompts[3], Say("Named."))
+    assert request.count(f"## Constraints\\n- {RULE}") == 1
+    assert next_step("Test it.") not in request
+    [request] = chat.ask(prompts[4], Say("Counted."))
+    assert request.count(RULE) == 1
+
+    assert what_the_user_said(project) == prompts
+
+
+@pytest.mark.usefixtures("low_threshold")
+def test_a_scripted_run_is_briefed_and_saves_but_is_not_reminded(client, project):
+    cli("install")
+    save_from_the_shell(project)
+    script = [
+        save(client, next_step="Release it."),
+        client.write("tax.py"),
+        client.tool("memory_resume"),
+        Say("The answer is 42.", PAST_THRESHOLD),
+    ]
+    requests = client.run("Add the tax module", *script)
+    assert requests[0].count(next_step("Test it.")) == 1
+    assert requests[-1].count("Release it.") > requests[-2].count("Release it.")
+    assert "Unsaved work" not in requests[-1]
+    assert len(requests) == len(script)
+    assert "The answer is 42." in client.output
+    assert "Files edited: tax.py" in cli("resume", cwd=project).stdout
+
+
+def test_a_prompt_that_overtakes_geminis_start_hook_is_briefed_once(clients, model, project):
+    gemini = clients["gemini"]
+    cli("install")
+    save_from_the_shell(project)
+    model.load([gemini.shell("sleep 2"), Say("Waited.")])
+    gemini.open("--prompt-interactive", "continue").window.wait_for("Waited.")
+    assert [request.count(next_step("Test it.")) for request in model.requests] == [1, 1]
