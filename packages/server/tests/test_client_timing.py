@@ -5,7 +5,9 @@ import os
 import time
 from datetime import UTC, datetime
 
-from transcripts import CopilotTranscript, GeminiTranscript
+import pytest
+
+from transcripts import CopilotTranscript, GeminiTranscript, OpenCodeTranscript
 from use_cases import hear, save, told
 
 
@@ -48,3 +50,13 @@ def test_the_reminder_waits_for_copilot_to_write_the_end_of_its_turn(home, repo,
     turn_ended = datetime.fromtimestamp(a_minute_ago + 30, UTC).isoformat()
     monkeypatch.setattr(time, "sleep", lambda _: session.answer("Added.", tokens=160_000))
     assert "your edits are in no checkpoint" in hear(session, "stop", timestamp=turn_ended).context
+
+
+@pytest.mark.parametrize("writer", [GeminiTranscript, OpenCodeTranscript])
+@pytest.mark.parametrize("ending", ["hit_limit", "interrupt"])
+def test_the_reminder_skips_a_turn_that_was_cut_off_and_comes_after_the_next(home, repo, writer, ending):
+    session = writer(home, repo).ask("Add VAT").edit("tax.py").answer("Added.", tokens=160_000).ask("Go on")
+    getattr(session, ending)()
+    assert hear(session, "stop").context == ""
+    session.ask("Try again").answer("Done.", tokens=160_000)
+    assert "your edits are in no checkpoint" in hear(session, "stop").context

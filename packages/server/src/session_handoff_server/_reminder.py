@@ -25,6 +25,8 @@ def remind(config: Config, client: Client, event: HookEvent) -> Reply:
     latest = client.reader.glance(event.transcript)
     if latest.is_scripted:
         return Reply()  # The reply to a reminder would replace the answer that the script waits for.
+    if event.may_be_cut_off and latest.ending != "finished":
+        return Reply()  # It would hit the same limit, or restart an agent that the user has stopped.
     levels = _levels(config, latest, event.context_window)
     before = read_state(_ASKED, event.session_id) or {}
     # A level that fell, as after a compaction or when a limit resets, may be asked about afresh.

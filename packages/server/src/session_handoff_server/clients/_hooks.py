@@ -18,6 +18,8 @@ class HookEvent(NamedTuple):
     """The size of the model's context in tokens, if the client says."""
     may_continue: bool = True
     """At the end of a turn: whether the agent may be asked to go on and save."""
+    may_be_cut_off: bool = False
+    """At the end of a turn: the client also says so after an error or Esc, so the transcript must tell."""
     after_clear: bool | None = False
     """At a start: whether the session takes the place of one that the user cleared.
 

@@ -29,7 +29,7 @@ def read(payload: Mapping[str, Any]) -> HookEvent | None:
                 is_in_race=_is_unanswered(event.transcript),
             )
         case {"hook_event_name": "AfterAgent"}:
-            return _event("turn_ended", payload)
+            return _event("turn_ended", payload)._replace(may_be_cut_off=True)
     return None
 
 

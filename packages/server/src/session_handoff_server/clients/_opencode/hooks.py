@@ -13,7 +13,9 @@ def read(payload: Mapping[str, Any]) -> HookEvent | None:
     event = _common_dialect.event_of(payload["event"], payload)
     # All sessions share one database, so the id stands for the transcript.
     window = str(payload.get("window") or "") or None
-    return event._replace(transcript=event.session_id or "", window=window, after_clear=None)
+    return event._replace(
+        transcript=event.session_id or "", window=window, after_clear=None, may_be_cut_off=True
+    )
 
 
 def write(kind: HookKind, reply: Reply) -> dict[str, Any]:
