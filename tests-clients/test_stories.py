@@ -1,6 +1,7 @@
 """Gemini CLI, OpenCode and Copilot CLI. They are slow to start, so each test is a story of several steps."""
 
 import json
+from dataclasses import replace
 from itertools import takewhile
 
 import pytest
@@ -51,20 +52,27 @@ def test_a_window_is_briefed_saves_unasked_and_is_briefed_again_after_a_clear(cl
     original = settings.read_text()
     cli("install")
     assert "session-handoff" in settings.read_text()
-    save_from_the_shell(project)
+    save_from_the_shell(project, thread="export")
 
     chat = client.open()
-    steps = [client.write("tax.py"), save(client, next_step="Release it."), Say("Safe to clear.")]
+    steps = [
+        client.write("tax.py"),
+        save(client, thread="export", next_step="Release it."),
+        Say("Safe to clear."),
+    ]
     assert chat.ask("continue", *steps)[0].count(next_step("Test it.")) == 1
     assert cli_json("show", cwd=project)["source_client"] == client.name
 
+    save_from_the_shell(project, thread="login", next_step="Renew the cookie.")  # Newer, but another task.
     chat.clear("Safe to clear.")
-    first, *_, last = chat.ask("go on", client.write("rates.py"), client.tool("memory_resume"), Say("Read."))
+    first, *_, last = chat.ask(
+        "go on", client.write("rates.py"), client.tool("memory_resume", thread="export"), Say("Read.")
+    )
     assert first.count(next_step("Release it.")) == 1
     assert "Safe to clear." not in first
     assert last.count("Release it.") > first.count("Release it.")
     assert "Unsaved work" not in last
-    assert "Files edited: rates.py" in cli("resume", cwd=project).stdout
+    assert "Files edited: rates.py" in cli("resume", "--thread", "export", cwd=project).stdout
 
     [request] = chat.ask(f"{client.skill} finish the tax rules", Say("Noted."))
     assert "If the user named a goal along with this skill" in request
@@ -106,6 +114,12 @@ def test_work_passes_through_limits_in_both_directions_and_the_first_window_is_t
     [second] = chat.ask("and now?", Say("Still nearly there."))
     assert second.count(NOTE) == 1
 
+    chat.quit()
+    other.run("continue", save(other, next_step="Celebrate."), Say("Saved."))
+    [resumed] = client.open(*client.resume_arguments).ask("any news?", Say("Good news."))
+    assert "Still nearly there." in resumed
+    assert resumed.count(next_step("Celebrate.")) == 1
+
 
 @pytest.mark.usefixtures("low_threshold")
 def test_a_long_session_is_reminded_once_and_gets_its_rules_back_after_a_compaction(client, project):
@@ -120,7 +134,8 @@ def test_a_long_session_is_reminded_once_and_gets_its_rules_back_after_a_compact
     ]
 
     chat = client.open()
-    chat.ask(prompts[0], client.write("tax.py"), Say("Added tax."))
+    # At a limit the agent could not save, so the reminder must wait for the next turn.
+    chat.ask(prompts[0], replace(client.write("tax.py"), tokens=PAST_THRESHOLD), Limit())
     answers = [Say("There are two.", PAST_THRESHOLD), Say("I will not save.", PAST_THRESHOLD)]
     requests = chat.ask(prompts[1], *answers)
     assert [request.count(REMINDER) for request in requests] == [0, 1]
@@ -154,6 +169,12 @@ def test_a_scripted_run_is_briefed_and_saves_but_is_not_reminded(client, project
     assert len(requests) == len(script)
     assert "The answer is 42." in client.output
     assert "Files edited: tax.py" in cli("resume", cwd=project).stdout
+
+    client.run("Add the rates", client.write("rates.py"), Limit())
+    assert what_the_user_said(project) == ["Add the rates"]
+    # A scripted Gemini CLI records no error.
+    ending = "in mid-turn" if client.name == "gemini-cli" else "by a usage limit"
+    assert f"cut off {ending}" in cli("resume", cwd=project).stdout
 
 
 def test_a_prompt_that_overtakes_geminis_start_hook_is_briefed_once(clients, model, project):

@@ -2,7 +2,7 @@
 
 import json
 
-from .steps import Say, tokens_of
+from .steps import Say
 from .wire import as_json, new_id
 
 LIMIT = {"error": {"type": "insufficient_quota", "code": "insufficient_quota", "message": "Out of quota"}}
@@ -22,7 +22,7 @@ def answer(step, _path, body):
         function = {"name": step.tool, "arguments": json.dumps(step.arguments)}
         call = {"index": 0, "id": new_id("call"), "type": "function", "function": function}
         message, reason = {"role": "assistant", "content": None, "tool_calls": [call]}, "tool_calls"
-    usage = {"prompt_tokens": tokens_of(step), "completion_tokens": 5, "total_tokens": tokens_of(step) + 5}
+    usage = {"prompt_tokens": step.tokens, "completion_tokens": 5, "total_tokens": step.tokens + 5}
     reply = {"id": new_id("chatcmpl"), "created": 1, "model": body["model"], "usage": usage}
     choice = {"index": 0, "finish_reason": reason}
     if not body.get("stream"):

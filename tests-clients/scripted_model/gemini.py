@@ -2,7 +2,7 @@
 
 import json
 
-from .steps import Say, tokens_of
+from .steps import Say
 from .wire import as_json
 
 # Gemini CLI gives up at once only on a quota that is counted by the day.
@@ -26,9 +26,9 @@ def answer(step, path, _body):
     else:
         part = {"functionCall": {"name": step.tool, "args": step.arguments}}
     usage = {
-        "promptTokenCount": tokens_of(step),
+        "promptTokenCount": step.tokens,
         "candidatesTokenCount": 5,
-        "totalTokenCount": tokens_of(step) + 5,
+        "totalTokenCount": step.tokens + 5,
     }
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     reply = {"candidates": [candidate], "usageMetadata": usage}

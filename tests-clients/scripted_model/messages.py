@@ -2,7 +2,7 @@
 
 import json
 
-from .steps import Say, tokens_of
+from .steps import Say
 from .wire import as_named_events, new_id
 
 LIMIT = {"type": "error", "error": {"type": "rate_limit_error", "message": "Limit"}}
@@ -17,7 +17,7 @@ def aside(body):
 
 def answer(step, _path, body):
     model = body["model"]
-    usage = {"input_tokens": tokens_of(step), "output_tokens": 5}
+    usage = {"input_tokens": step.tokens, "output_tokens": 5}
     if isinstance(step, Say):
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step.text}
     else:

@@ -2,7 +2,7 @@
 
 import json
 
-from .steps import Call, Say, tokens_of
+from .steps import Call, Say
 from .wire import as_named_events, new_id
 
 LIMIT = {"type": "error", "error": {"type": "usage_limit_reached", "message": "Limit"}}
@@ -23,7 +23,7 @@ def answer(step, _path, _body):
         item = {"type": "function_call", "arguments": json.dumps(step.arguments), "namespace": step.namespace}
     if isinstance(step, Call):
         item |= {"call_id": new_id("call"), "name": step.tool}
-    tokens = tokens_of(step)
+    tokens = step.tokens
     usage = {"input_tokens": tokens, "output_tokens": 5, "total_tokens": tokens + 5}
     events = [
         {"type": "response.output_item.done", "item": item},

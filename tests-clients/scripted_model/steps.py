@@ -16,6 +16,7 @@ class Call:
     tool: str
     arguments: dict | str
     namespace: str | None = None
+    tokens: int = 1000
 
 
 class Limit:
@@ -24,8 +25,3 @@ class Limit:
 
 class Hang:
     """No answer, so that the client can be killed in mid-turn."""
-
-
-def tokens_of(step):
-    """The size of the context that a reply reports."""
-    return step.tokens if isinstance(step, Say) else Say.tokens
