@@ -43,8 +43,8 @@ def parse_with_trailing_commas(text: str) -> Document:
 
 
 def words(text: str) -> list[str]:
-    """The text less its layout. Braces are left out, since an empty file and `{}` say the same."""
-    return re.findall(r"[^\s{},]+", text)
+    """The text less its layout. Brackets are left out, since an empty file and `{}` say the same."""
+    return re.findall(r"[^\s{}\[\],]+", text)
 
 
 def dump(document: Document, original: str) -> str:
@@ -85,35 +85,39 @@ def _pair_up(old: list[Any], new: list[Any]) -> list[_Pair]:
 def _edit_items(container: Container, old: list[Any], new: Any, pairs: list[_Pair], indent: _Indent) -> str:
     inner = indent.deeper()
     items: list[Item] = []
-    orphans = ""  # The comments of deleted items, on their way to the next gap.
+    last_gap = container.last_gap
+    orphans = ""  # Comments on their way to the next gap.
+    old_items_left = len(old)
     for position, key in pairs:
         if position is None:
+            if not old_items_left:
+                # A comment after the last old item is about that item, so new ones go below it.
+                comments, last_gap = _split_last_gap(last_gap, indent)
+                orphans = _add_comments(orphans, comments)
             label = f"{_spell(key, inner)}: " if isinstance(new, dict) else ""
             item = Item(f"\n{inner.margin}", label, _spell(new[key], inner))
-        elif key is None:
-            orphans = _join_gaps(orphans, _comments_of(container.items[position], inner))
-            continue
         else:
+            old_items_left -= 1
             item = container.items[position]
+            if key is None:
+                orphans = _add_comments(orphans, _comments_of(item, inner))
+                continue
             item = item._replace(value=_edit(item.value, old[position], new[key], inner))
         items.append(item._replace(gap_before=_join_gaps(orphans, item.gap_before)))
         orphans = ""
-
-    last_gap = container.last_gap
-    if appended := _count_appended(pairs):
-        # A comment after the old last item is about that item, so the new ones go below it.
-        comments = last_gap.rstrip()
-        first = items[-appended]
-        items[-appended] = first._replace(gap_before=_join_gaps(comments, first.gap_before))
-        space = last_gap[len(comments) :]
-        last_gap = space if "\n" in space else f"\n{indent.margin}"
     last_gap = _join_gaps(orphans, last_gap)
     return container._replace(items=items, last_gap=last_gap if items or last_gap.strip() else "").text()
 
 
-def _count_appended(pairs: list[_Pair]) -> int:
-    """How many new items follow the last old one."""
-    return next((count for count, pair in enumerate(reversed(pairs)) if pair[0] is not None), len(pairs))
+def _split_last_gap(gap: str, indent: _Indent) -> tuple[str, str]:
+    """Its comments, and the space that puts the closing bracket on a line of its own."""
+    comments = gap.rstrip()
+    space = gap[len(comments) :]
+    return comments, space if "\n" in space else f"\n{indent.margin}"
+
+
+def _add_comments(earlier: str, comments: str) -> str:
+    return _join_gaps(earlier, comments) if comments else earlier
 
 
 def _comments_of(item: Item, indent: _Indent) -> str:
