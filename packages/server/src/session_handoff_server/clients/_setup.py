@@ -101,7 +101,7 @@ class SettingsFile(NamedTuple):
     """`jsonc` is JSON with comments."""
     entries: tuple[Entry, ...]
     boilerplate: Mapping[str, str | int] | None = None
-    """What an empty file gains first. Uninstall deletes a file that we created once only these keys are left."""
+    """What an empty file gains first. Uninstall deletes a file that we created once only these are left."""
 
 
 class HookTrust(NamedTuple):
