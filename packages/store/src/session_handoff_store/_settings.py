@@ -170,4 +170,5 @@ _PARSERS: dict[str, Callable[[str], object] | _ListOf] = {
     "quote_output": _switch,
     "remind_at_tokens": _number(int, 0, 1_000_000_000),
     "ignore_folders": _ListOf(_listed_folder),
+    "carry_work": _ListOf(_listed_folder),
 }

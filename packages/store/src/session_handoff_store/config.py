@@ -29,6 +29,12 @@ class Config(NamedTuple):
     remind_at_tokens: int = 150_000
     quote_output: bool = True
     ignore_folders: tuple[Path, ...] = ()
+    carry_work: tuple[Path, ...] = ()
+
+    @property
+    def pushes(self) -> bool:
+        """Whether each save is pushed."""
+        return self.auto_push or self.sync_mode == "pull-push"
 
 
 def app_folder() -> Path:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .config import app_folder
 
-__all__ = ["Clone", "Sighting", "is_same_repository", "keep_machine_digest", "worktree_digest"]
+__all__ = ["Clone", "Sighting", "digest", "is_same_repository", "keep_machine_digest", "worktree_digest"]
 
 
 class Sighting(NamedTuple):
@@ -61,6 +61,7 @@ def worktree_digest(root: Path) -> str:
 
 
 def digest(text: str) -> str:
+    """Sixteen hex digits."""
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
 
 

@@ -8,9 +8,10 @@ import redact_secret
 from ._secret_rules import Finding, findings_in
 from ._secret_values import is_likely_secret
 
-__all__ = ["Redacted", "redact"]
+__all__ = ["Redacted", "holds_credential", "redact"]
 
 _MASK = "[REDACTED]"
+_PIECE, _OVERLAP = 200_000, 5_000
 
 
 class Redacted(NamedTuple):
@@ -32,6 +33,14 @@ def redact(text: str, *, doubtful_too: bool = False) -> Redacted:
             end = max(end, finding.end)
     masked = "".join(pieces) + text[end:]
     return Redacted(masked, masked != text, not doubtful_too and not all(each.is_sure for each in findings))
+
+
+def holds_credential(content: bytes) -> bool:
+    """Whether a file surely holds one. Without its null bytes, UTF-16 reads as plain text."""
+    text = content.replace(b"\0", b"").decode(errors="replace")
+    return any(
+        redact(text[start : start + _PIECE + _OVERLAP]).masked for start in range(0, len(text), _PIECE)
+    )
 
 
 def _known_shapes(text: str) -> Iterator[Finding]:

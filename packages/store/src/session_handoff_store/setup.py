@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from ._settings import DATA_VARIABLE, data_override, parse_nodes, parse_settings, read_text
 from .checkpoints import Store
-from .config import app_folder, config_path
+from .config import Config, app_folder, config_path
 from .errors import ConfigError, HandoffError
 from .files import check_writable, create_file, make_folder, replace_file
 
-__all__ = ["Setup", "current_data_folder", "set_up"]
+__all__ = ["Setup", "current_data_folder", "set_up", "turn_on_sync"]
 
 _TEMPLATE = """\
 # Session Handoff. The commented lines show the defaults.
@@ -53,6 +53,9 @@ _TEMPLATE = """\
 
 # Under these folders no hook acts and no transcript is used, as in [~/clients/acme].
 # ignore_folders: []
+
+# Worktrees under these folders send their uncommitted and unpushed code to the data repository.
+# carry_work: []
 """
 
 
@@ -97,7 +100,7 @@ def set_up(folder: Path | None = None, *, force: bool = False) -> Setup:
     elif folder is None or _same(configured, folder):
         updated = text
     elif force:
-        updated = _with_folder(text, folder, path)
+        updated = _with_setting(text, "data_repo_path", _spelled(folder), path)
     else:
         raise HandoffError(f"{path} already uses {configured}. Add --force to move to {folder}.")
     parse_settings(updated, path)  # A file that would not load is refused before anything is written.
@@ -125,6 +128,24 @@ def set_up(folder: Path | None = None, *, force: bool = False) -> Setup:
     return Setup(path, target, changed, copied, warnings)
 
 
+def turn_on_sync(config: Config, *, carry: Path | None = None) -> None:
+    """Set `sync_mode`, and add the folder to `carry_work`. Raises HandoffError."""
+    path = config_path()
+    text = updated = read_text(path) or _TEMPLATE
+    if config.sync_mode != "pull-push":
+        updated = _with_setting(updated, "sync_mode", "pull-push", path)
+    if carry:
+        updated = _with_item(updated, "carry_work", _spelled(carry), path)
+    parse_settings(updated, path)  # A file that would not load is refused before anything is written.
+    try:
+        if updated != text:
+            replace_file(path, updated.encode())
+    except OSError as error:
+        raise HandoffError(
+            f"Cannot write {path}: {error.strerror}. Make it writable, and run this again."
+        ) from None
+
+
 def _configured_unless_replaced(text: str | None, *, replacing: bool) -> Path | None:
     try:
         return _configured(text)
@@ -143,33 +164,51 @@ def _same(one: Path | None, other: Path) -> bool:
     return one is not None and os.path.realpath(one) == os.path.realpath(other)
 
 
-def _setting(folder: Path) -> str:
+def _spelled(folder: Path) -> str:
     # `~/` lets one config file serve machines whose homes differ.
     home = Path.home()
     under_home = folder != home and folder.is_relative_to(home)
     spelled = f"~/{folder.relative_to(home).as_posix()}" if under_home else str(folder)
-    return f"data_repo_path: {json.dumps(spelled, ensure_ascii=False)}"
+    return json.dumps(spelled, ensure_ascii=False)
 
 
 def _template_with(folder: Path) -> str:
     end_of_its_comment = "starts with ~/.\n"
-    return _TEMPLATE.replace(end_of_its_comment, f"{end_of_its_comment}{_setting(folder)}\n", 1)
+    return _TEMPLATE.replace(
+        end_of_its_comment, f"{end_of_its_comment}data_repo_path: {_spelled(folder)}\n", 1
+    )
 
 
-def _with_folder(text: str, folder: Path, path: Path) -> str:
+def _with_setting(text: str, name: str, spelled: str, path: Path) -> str:
     """The config with only that one setting changed, so that other keys and comments stay."""
-    nodes = parse_nodes(text, path)
+    nodes, setting = parse_nodes(text, path), f"{name}: {spelled}"
     for key, value in nodes:
-        if key.value.lower() == "data_repo_path":
-            return text[: key.start_mark.index] + _setting(folder) + text[value.end_mark.index :]
+        if key.value.lower() == name:
+            return text[: key.start_mark.index] + setting + text[value.end_mark.index :]
     newline = "\r\n" if "\r\n" in text else "\n"
     if not nodes:
-        return f"{text}{newline}{_setting(folder)}{newline}"
+        return f"{text}{newline}{setting}{newline}"
     first = nodes[0][0].start_mark
     before, after = text[: first.index], text[first.index :]
     is_in_braces = before.rstrip().endswith("{")
     separator = ", " if is_in_braces else newline + " " * first.column
-    return before + _setting(folder) + separator + after
+    return before + setting + separator + after
+
+
+def _with_item(text: str, name: str, spelled: str, path: Path) -> str:
+    """The config with one more item at the head of a list, in the style in which the list is written."""
+    value = next((value for key, value in parse_nodes(text, path) if key.value.lower() == name), None)
+    if value is None or value.value in ("", "null", []):
+        return _with_setting(text, name, f"[{spelled}]", path)
+    if isinstance(value.value, str):
+        return _with_setting(
+            text, name, f"[{spelled}, {text[value.start_mark.index : value.end_mark.index]}]", path
+        )
+    first = value.value[0].start_mark
+    newline = "\r\n" if "\r\n" in text else "\n"
+    indent_and_dash = text[first.index - first.column : first.index]
+    separator = ", " if text[value.start_mark.index] == "[" else newline + indent_and_dash
+    return text[: first.index] + spelled + separator + text[first.index :]
 
 
 def _copy(source: Store, target: Store) -> _Copy:
