@@ -23,14 +23,13 @@ _MAX_NAMED_FILES = 5
 
 def explain(error: Exception, root: Path) -> str:
     """A clause with the cause, then a sentence with the fix."""
-    said = _URL_SECRETS.sub("", str(error))
-    lines = [line.strip() for line in said.splitlines() if line.strip() and not line.startswith("hint:")]
-    cause = textwrap.shorten(" ".join(lines[:3]), _MAX_QUOTED_CHARACTERS, placeholder=" …").rstrip(".")
+    said, cause = _URL_SECRETS.sub("", str(error)), cause_of(error)
     match error:
         case GitMissing():
             return f"{cause}. Install it, or set `git_enabled: false`."
         case NoRemote():
-            return f"the data repository has no remote. Run `git remote add origin <url>` in {root}."
+            fix = f"Run `session-handoff connect <url>`, or `git remote add origin <url>` in {root}."
+            return f"the data repository has no remote. {fix}"
         case Busy():
             return f"{cause} in {root}. Finish there and get on a branch; the next save or sync catches up."
         case LockTimeout():
@@ -47,6 +46,13 @@ def explain(error: Exception, root: Path) -> str:
             )
     # The version is asked for only after a failure, so that a save does not pay for it.
     return version_problem(installed_version()) or f"{cause}. {_fix(said, root)}"
+
+
+def cause_of(error: Exception) -> str:
+    """The start of what Git said, on one line."""
+    said = _URL_SECRETS.sub("", str(error))
+    lines = [line.strip() for line in said.splitlines() if line.strip() and not line.startswith("hint:")]
+    return textwrap.shorten(" ".join(lines[:3]), _MAX_QUOTED_CHARACTERS, placeholder=" …").rstrip(".")
 
 
 def about_hand_changes(files: list[str], root: Path, projects: str) -> str:

@@ -1,6 +1,6 @@
 """Keeps two of our processes from changing the data repository at once.
 
-It is never held during a network step, so one process's hanging push delays no other's save.
+The main lock is never held during a network step, so one process's hanging push delays no other's save.
 """
 
 from collections.abc import Iterator
@@ -14,11 +14,11 @@ class LockTimeout(Exception):
 
 
 @contextmanager
-def locked(repository: Repository) -> Iterator[None]:
+def locked(repository: Repository, name: str = "session-handoff.lock") -> Iterator[None]:
     """Hold the lock, waiting for it until the call's deadline. Raises LockTimeout."""
     import filelock  # It is slow to import, and most calls never need it.
 
-    lock = filelock.FileLock(repository.git_dir / "session-handoff.lock")
+    lock = filelock.FileLock(repository.git_dir / name)
     try:
         lock.acquire(timeout=repository.seconds_left)
     except filelock.Timeout:

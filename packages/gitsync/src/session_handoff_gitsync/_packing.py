@@ -5,13 +5,12 @@ Each commit writes the project's whole file listing anew, and only packing store
 """
 
 import os
-import subprocess
 import sys
-import threading
 from contextlib import suppress
 from pathlib import Path
 
 from ._runner import GitError, run, start_directly
+from .background import start_in_background
 
 _MAX_LOOSE_BYTES = 4_000_000
 _MAX_PACKS = 12
@@ -24,20 +23,8 @@ _REPACK = ("repack", "-d", "-l", "-n", "-q", "--depth=500")
 def start_if_due(git_dir: Path) -> None:
     """Start packing, and return at once. The process outlives ours, since a command ends too soon."""
     with suppress(OSError):  # Packing is housekeeping, and the next save tries again.
-        if not _is_due(git_dir):
-            return
-        no_console = 0
-        if sys.platform == "win32":
-            no_console = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-        packer = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(git_dir)],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            creationflags=no_console,
-        )
-        threading.Thread(target=packer.wait, daemon=True).start()  # This leaves no zombie in a server.
+        if _is_due(git_dir):
+            start_in_background(__name__, str(git_dir))
 
 
 def _is_due(git_dir: Path) -> bool:

@@ -69,7 +69,7 @@ class Remote:
             pushed = repository.network("push", "--porcelain", "--no-follow-tags", "--", self.name, refspec)
             if pushed.ok:
                 return
-            reason = _refusal_reason(pushed)
+            reason = refusal_reason(pushed)
             lost_a_race = any(sign in reason for sign in _LOST_RACE)
             if not lost_a_race or idle_tries == _MAX_IDLE_TRIES:
                 raise GitError(reason)
@@ -145,7 +145,7 @@ def _preferred_remote(names: list[str], tracked: str) -> str:
     return "origin" if "origin" in names else names[0]
 
 
-def _refusal_reason(pushed: Output) -> str:
+def refusal_reason(pushed: Output) -> str:
     # A rejected ref is a line on stdout that starts with `!`, and its last cell is the reason.
     rejections = re.findall(r"(?m)^!.*\t(.*)", pushed.stdout)
     return "\n".join([*rejections, pushed.stderr])

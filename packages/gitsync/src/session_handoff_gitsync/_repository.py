@@ -1,5 +1,6 @@
 """The data repository's local side: commits, and moving the branch without hiding a file."""
 
+import copy
 import functools
 import os
 import shutil
@@ -29,7 +30,7 @@ _SETTINGS = (
     "submodule.recurse=false",
     "maintenance.auto=false",
 )
-_OPERATIONS = {
+OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
     "MERGE_HEAD": "merge",
@@ -71,11 +72,21 @@ class Repository:
         self.git_dir = Path(git_dir)
         self.common_dir = root / common_dir
         """Where the objects and branches are. It differs from `git_dir` in a linked worktree."""
-        self._settings += self._configured_hooks_off()
+        self._settings += configured_hooks_off(self.query)
 
     @property
     def seconds_left(self) -> float:
         return max(self._deadline - time.monotonic(), 0)
+
+    def with_objects_in(self, scratch: Path) -> "Repository":
+        """The same repository, but with its new objects and its index in a folder that will be deleted."""
+        borrowed = scratch / "objects" / "info" / "alternates"
+        borrowed.parent.mkdir(parents=True)
+        borrowed.write_bytes(os.fsencode(self.common_dir / "objects"))
+        twin = copy.copy(self)
+        moved = {"GIT_OBJECT_DIRECTORY": str(scratch / "objects"), "GIT_INDEX_FILE": str(scratch / "index")}
+        twin._environment = self._environment | moved
+        return twin
 
     def query(self, *arguments: str) -> Output:
         """Run a quick local command that only reads."""
@@ -93,7 +104,7 @@ class Repository:
 
     def branch(self) -> str:
         """The current branch. Raises Busy when there is none, or an operation is under way."""
-        for marker, operation in _OPERATIONS.items():
+        for marker, operation in OPERATIONS.items():
             if self._has_marker(marker):
                 raise Busy(f"a {operation} is in progress")
         head = self.query("symbolic-ref", "--quiet", "HEAD")
@@ -170,12 +181,6 @@ class Repository:
         records = self._run(self.root, (*listing, "--", self.projects), _LOCAL_SECONDS).checked().split("\0")
         return [(record[:2], record[3:]) for record in records if record]
 
-    def _configured_hooks_off(self) -> tuple[str, ...]:
-        # From Git 2.54 the configuration can define hooks, and that version turns them off only by name.
-        keys = self.query("config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.event$").stdout
-        hooks = {key.removesuffix(".event") for key in keys.split("\0") if key}
-        return tuple(f"{hook}.enabled=false" for hook in hooks)
-
     def _has_marker(self, marker: str) -> bool:
         if marker in _MARKERS_THAT_ARE_REFS and (self.common_dir / "reftable").is_dir():
             return self.resolve(marker) is not None
@@ -232,6 +237,13 @@ class Repository:
             settings=self._settings,
             environment=self._environment,
         )
+
+
+def configured_hooks_off(git: Callable[..., Output]) -> tuple[str, ...]:
+    """From Git 2.54 the configuration can define hooks, and that version turns them off only by name."""
+    keys = git("config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.event$").stdout
+    hooks = {key.removesuffix(".event") for key in keys.split("\0") if key}
+    return tuple(f"{hook}.enabled=false" for hook in hooks)
 
 
 def _remove(worktree: Path, record: Path) -> None:

@@ -117,8 +117,9 @@ def run(
     timeout: float,
     settings: Sequence[str] = (),
     environment: Mapping[str, str] | None = None,
+    is_private: bool = True,
 ) -> Output:
-    """Run Git in the folder, with `-c` for each setting.
+    """Run Git in the folder, with `-c` for each setting. With `is_private`, only the user can read its files.
 
     Raises:
         GitMissing: Git is not on PATH.
@@ -132,7 +133,7 @@ def run(
         command += ["-c", setting]
     command += arguments
     variables = {**_ENVIRONMENT, **(environment or {})}
-    with _tethered(command, variables) as launch, start(launch) as process:
+    with _tethered(command, variables, is_private) as launch, start(launch) as process:
         try:
             stdout, stderr = _wait(process, timeout)
         finally:
@@ -148,7 +149,7 @@ def _inherited_variables() -> dict[str, str]:
 
 
 @contextmanager
-def _tethered(command: list[str], variables: dict[str, str]) -> Iterator[Launch]:
+def _tethered(command: list[str], variables: dict[str, str], is_private: bool) -> Iterator[Launch]:
     """The launch of a command that, on POSIX, has its own process group and dies with us."""
     if sys.platform == "win32":
         yield Launch(command, variables, stdin=subprocess.DEVNULL, options={})
@@ -159,7 +160,7 @@ def _tethered(command: list[str], variables: dict[str, str]) -> Iterator[Launch]
                 ["/bin/sh", "-c", _TETHER, "git", *command],
                 variables,
                 stdin=watched_end,
-                options={"start_new_session": True, "umask": 0o077},
+                options={"start_new_session": True, "umask": 0o077 if is_private else -1},
             )
         finally:
             os.close(watched_end)

@@ -84,14 +84,14 @@ def _filtered_at_their_old_size(checkout: Checkout, paths: set[str]) -> dict[str
     return {
         path: blob_id
         for blob_id, path, size in entries
-        if path in paths and int(size) in (0, _size(checkout.root / path) % 2**32)
+        if path in paths and int(size) in (0, size_of(checkout.root / path) % 2**32)
     }
 
 
 def _matches_lfs_pointer(checkout: Checkout, path: str, blob_id: str) -> bool | None:
     """Whether the file is what the blob points to. None if it is no pointer, or the file is too large."""
     pointer = _LFS_POINTER.fullmatch(checkout.blob(blob_id, _MAX_POINTER_BYTES).decode(errors="replace"))
-    if pointer is None or _size(checkout.root / path) > _MAX_HASHED_BYTES:
+    if pointer is None or size_of(checkout.root / path) > _MAX_HASHED_BYTES:
         return None
     try:
         return hashlib.sha256((checkout.root / path).read_bytes()).hexdigest() == pointer[1]
@@ -99,7 +99,7 @@ def _matches_lfs_pointer(checkout: Checkout, path: str, blob_id: str) -> bool | 
         return None
 
 
-def _size(path: Path) -> int:
+def size_of(path: Path) -> int:
     try:
         return path.lstat().st_size
     except OSError:

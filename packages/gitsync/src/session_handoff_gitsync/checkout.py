@@ -27,14 +27,18 @@ _REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 class Checkout:
     """A worktree as it is now. Git gets 2 s for a command, and 5 s over this object's life.
 
+    Work that nobody waits for, or that was asked for, may give it more `seconds` instead.
+
     Raises:
         GitError: Git is missing, too slow, or refuses the repository.
     """
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, seconds: float | None = None) -> None:
         self.root = root
-        self._seconds_left: float = _TOTAL_SECONDS
+        self._seconds_left = seconds or _TOTAL_SECONDS
+        self._command_seconds = seconds or _COMMAND_SECONDS
         git_dir, common_dir, commit = self._locate()
+        self.git_dir, self.common_dir = git_dir, common_dir
         self.commit = commit
         self.branch = self._branch(git_dir)
         self.remote = self._remote()
@@ -45,7 +49,7 @@ class Checkout:
         """Run a command that only reads."""
         started = time.monotonic()
         try:
-            timeout = min(_COMMAND_SECONDS, self._seconds_left)
+            timeout = min(self._command_seconds, self._seconds_left)
             return run(
                 self.root,
                 arguments,
@@ -70,6 +74,10 @@ class Checkout:
     def has_commit(self, commit: str) -> bool:
         """Whether this clone holds the commit."""
         return bool(re.fullmatch("[0-9a-f]+", commit)) and self.git("cat-file", "-e", commit).ok
+
+    def has_branch(self, branch: str) -> bool:
+        """Whether this clone has a local branch of that name."""
+        return self._has_ref(f"refs/heads/{branch}")
 
     def has_ended(self, saved: "Workspace") -> bool:
         """Whether the branch of that save is since deleted, or merged into what is checked out."""

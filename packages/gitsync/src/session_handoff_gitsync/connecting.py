@@ -1,0 +1,106 @@
+"""Makes the data folder a repository with a remote, once that remote has been seen to work."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from ._advice import cause_of
+from ._runner import GitError, GitTimeout, Output, run, start_directly
+from .roots import find_root
+
+__all__ = ["ConnectError", "Probe", "attached", "probe"]
+
+_LOCAL_SECONDS = 60
+_CHECK_ACCESS = (
+    "Check the address, and that `git push` to it works with no prompt, "
+    "through an ssh agent or a credential helper."
+)
+_PROBE_SETTINGS = (
+    "user.name=Session Handoff",
+    "user.email=session-handoff@localhost",
+    "push.gpgsign=false",
+    "protocol.ext.allow=never",
+)
+
+
+class ConnectError(Exception):
+    """The remote cannot serve. The message gives the cause and the fix."""
+
+
+class Probe(NamedTuple):
+    """What a remote holds."""
+
+    branch: str = "main"
+    """The one to sync."""
+    commit: str | None = None
+    top_level: tuple[str, ...] = ()
+    """The names in that commit's root folder."""
+
+
+def probe(url: str, *, timeout: float) -> Probe:
+    """Read from the remote, and rehearse a push, all from a throwaway repository. Raises ConnectError."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+
+        def git(*arguments: str) -> str:
+            return run(
+                Path(folder), arguments, start=start_directly, timeout=timeout, settings=_PROBE_SETTINGS
+            ).checked()
+
+        try:
+            git("init", "--quiet", "--template=")
+            listing = git("ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*")
+            commit = git("commit-tree", "--no-gpg-sign", "-m", "Probe", git("write-tree"))
+            git("push", "--dry-run", "--no-verify", "--", url, f"{commit}:refs/session-handoff/probe")
+            heads = re.findall(r"(?m)^\w+\trefs/heads/(.+)", listing)
+            if not heads:
+                return Probe()
+            likely = (*re.findall(r"ref: refs/heads/(.+)\tHEAD", listing), "main", "master", *heads)
+            branch = next(each for each in likely if each in heads)
+            git("fetch", "--quiet", "--no-tags", "--depth=1", "--", url, f"refs/heads/{branch}")
+            names = git("ls-tree", "-z", "--name-only", "FETCH_HEAD").split("\0")[:-1]
+            return Probe(branch, git("rev-parse", "FETCH_HEAD"), tuple(names))
+        except GitTimeout:
+            raise ConnectError(
+                "the remote did not answer in time. Check the address and the network."
+            ) from None
+        except GitError as error:
+            raise ConnectError(f"{cause_of(error)}. {_CHECK_ACCESS}") from None
+
+
+@contextmanager
+def attached(folder: Path, url: str, branch: str) -> Iterator[None]:
+    """Make it a repository with that remote, and undo that if the block fails. Raises ConnectError."""
+
+    def git(*arguments: str) -> Output:
+        return run(folder, arguments, start=start_directly, timeout=_LOCAL_SECONDS)
+
+    is_new = find_root(folder.resolve()) != folder.resolve()
+    remotes = (
+        {}
+        if is_new
+        else dict(re.findall(r"remote\.(.+)\.url\n([^\0]*)", git("config", "--local", "-z", "--list").stdout))
+    )
+    if remotes and url not in remotes.values():
+        name = next(iter(remotes))
+        raise ConnectError(
+            f"{folder} syncs with another remote. To move, run `git remote remove {name}` there first."
+        )
+    try:
+        if is_new:
+            git("init", "--quiet").checked()
+            git("symbolic-ref", "HEAD", f"refs/heads/{branch}").checked()
+        if not remotes:
+            git("remote", "add", "--", "origin", url).checked()
+        yield
+    except BaseException as error:
+        if is_new:
+            shutil.rmtree(folder / ".git", ignore_errors=True)
+        elif not remotes:
+            git("remote", "remove", "origin")
+        if isinstance(error, GitError):
+            raise ConnectError(f"{cause_of(error)}. Check {folder}.") from None
+        raise

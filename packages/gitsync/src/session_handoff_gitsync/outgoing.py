@@ -1,0 +1,223 @@
+"""Gathers a worktree's unpushed commits and uncommitted files. It writes nothing in that repository."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from . import _status
+from ._files import GONE, NO_FILE, SYMLINK_MODE, TOO_LARGE, Disk, is_dotfile, is_safe_path
+from ._runner import GitError
+from ._scratch import Scratch, scratch_for
+from .cargo import DOTFILE, MAX_BYTES, Cargo, Code
+from .checkout import Checkout, storable
+
+__all__ = ["count_unpushed", "gather"]
+
+HoldsCredential = Callable[[bytes], bool]
+
+_MAX_COMMITS = 500
+_MAX_FILES = 2000
+_MAX_NAMED = 5000
+_MAX_PATCH_BYTES = 10 * MAX_BYTES  # A patch holds the removed lines too.
+_KEY_STORES = (".p12", ".pfx", ".jks", ".keystore", ".kdbx")
+_OVERSIZED = "over 5 MB in all"
+_CREDENTIAL = "holds a credential"
+# With these, a patch shows every byte that a commit adds, and runs none of the user's programs.
+_PATCH = (
+    "-p",
+    "--cc",
+    "--root",
+    "--text",
+    "-U0",
+    "-M",
+    "-D",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--no-show-signature",
+)
+
+
+class _Commits(NamedTuple):
+    """The unpushed commits that may travel."""
+
+    tip: str | None
+    size: int = 0
+    left_behind: str = ""
+
+
+def count_unpushed(checkout: Checkout) -> int:
+    """How many of HEAD's commits are on no remote, as far as this clone knows. Raises GitError."""
+    return _count(checkout, checkout.commit)
+
+
+def gather(
+    checkout: Checkout, holds_credential: HoldsCredential, *, is_excluded: Callable[[Path], bool]
+) -> Cargo:
+    """What travels, and what stays behind. An excluded file is not even named. Raises GitError, OSError."""
+    status = _status.read(checkout)
+    with scratch_for(checkout, like=checkout.commit) as scratch:
+        commits = _choose_commits(checkout, scratch, holds_credential, is_excluded)
+        count = _count(checkout, commits.tip)
+        bases = _bases(checkout, commits.tip) if count else tuple(filter(None, [commits.tip]))
+        bundle = _bundle(scratch, commits.tip, bases) if count and commits.tip else b""
+    # What the commits that stay behind changed may still travel, as uncommitted files.
+    tracked = status.tracked | (_changed_since(checkout, commits.tip) if commits.left_behind else set())
+    files = _Files(checkout, holds_credential, room=MAX_BYTES - commits.size)
+    for paths, is_tracked in ((tracked, True), (status.untracked - tracked, False)):
+        files.add([path for path in paths if not is_excluded(checkout.root / path)], is_tracked=is_tracked)
+    code = Code(
+        checkout.branch, commits.tip, bases, count, files.fingerprints, files.left_behind, commits.left_behind
+    )
+    return Cargo(code, bundle, files.contents)
+
+
+def _count(checkout: Checkout, tip: str | None) -> int:
+    return int(checkout.git("rev-list", "--count", tip, "--not", "--remotes", "--").checked()) if tip else 0
+
+
+def _choose_commits(
+    checkout: Checkout,
+    scratch: Scratch,
+    holds_credential: HoldsCredential,
+    is_excluded: Callable[[Path], bool],
+) -> _Commits:
+    """They stop before the first that may not travel. A merge counts with the commits that it brings."""
+    if checkout.commit is None:
+        return _Commits(None)
+    line = (
+        checkout.git("rev-list", "--first-parent", "--reverse", checkout.commit, "--not", "--remotes", "--")
+        .checked()
+        .split()
+    )
+    if not line:
+        return _Commits(checkout.commit)
+    tip = checkout.git("rev-parse", "--verify", "--quiet", f"{line[0]}^").stdout.strip() or None
+    size = 0
+    for number, commit in enumerate(line):
+        patch = _patch(checkout, scratch, commit, since=tip) if number < _MAX_COMMITS else None
+        added = _added_by(patch or b"")
+        size += len(added)
+        paths = _paths_of(checkout, commit, since=tip)
+        if patch is None or size > MAX_BYTES:
+            reason = _OVERSIZED if number < _MAX_COMMITS else f"over {_MAX_COMMITS} commits"
+        elif any(path.lower().endswith(_KEY_STORES) for path in paths) or holds_credential(added):
+            reason = _CREDENTIAL
+        elif any(is_excluded(checkout.root / path) for path in paths):
+            reason = "changes a folder that is left out"
+        else:
+            tip = commit
+            continue
+        later = f" and the {len(line) - number - 1} after it" if commit != line[-1] else ""
+        return _Commits(tip, size - len(added), f"commit {commit[:8]} ({reason}){later}")
+    return _Commits(tip, size)
+
+
+def _new_in(commit: str, since: str | None) -> list[str]:
+    return [commit, "--not", "--remotes", *filter(None, [since]), "--"]
+
+
+def _patch(checkout: Checkout, scratch: Scratch, commit: str, *, since: str | None) -> bytes | None:
+    """With the messages, indented as Git shows them. None if it is too large to look at."""
+    file = scratch.folder / "patch"
+    checkout.git("log", *_PATCH, "--format=medium", f"--output={file}", *_new_in(commit, since)).checked()
+    return file.read_bytes() if file.stat().st_size <= _MAX_PATCH_BYTES else None
+
+
+def _added_by(patch: bytes) -> bytes:
+    """The added lines and the messages. A merge's lines have one sign for each parent."""
+    return b"\n".join(re.findall(rb"(?m)^(?:\+\+?| \+|    )(.*)", patch))
+
+
+def _paths_of(checkout: Checkout, commit: str, *, since: str | None) -> list[str]:
+    options = (
+        "--root",
+        "-c",
+        "--name-only",
+        "-z",
+        "--no-renames",
+        "--diff-filter=d",
+        "--format=",
+        "--no-show-signature",
+    )
+    return [
+        path for path in checkout.git("log", *options, *_new_in(commit, since)).checked().split("\0") if path
+    ]
+
+
+def _bases(checkout: Checkout, tip: str | None) -> tuple[str, ...]:
+    listing = checkout.git("rev-list", "--boundary", *_new_in(tip or "HEAD", None)).checked()
+    return tuple(re.findall(r"(?m)^-(\w+)", listing))
+
+
+def _bundle(scratch: Scratch, tip: str, bases: tuple[str, ...]) -> bytes:
+    file = scratch.folder / "commits.bundle"
+    scratch.git("update-ref", "refs/heads/work", tip).checked()
+    scratch.git("bundle", "create", str(file), "refs/heads/work", "--not", *bases).checked()
+    if file.stat().st_size > 2 * MAX_BYTES:
+        raise GitError("the unpushed commits are too large to carry, so push them")
+    return file.read_bytes()
+
+
+def _changed_since(checkout: Checkout, tip: str | None) -> set[str]:
+    command = ("diff-tree", "--no-renames", tip) if tip else ("ls-tree",)
+    return set(checkout.git(*command, "-r", "-z", "--name-only", "HEAD").checked().split("\0")) - {""}
+
+
+class _Files:
+    """Sorts the uncommitted files into those that travel and those that stay behind."""
+
+    def __init__(self, checkout: Checkout, holds_credential: HoldsCredential, *, room: int) -> None:
+        self._checkout, self._disk = checkout, Disk(checkout)
+        self._holds_credential, self._room = holds_credential, room
+        self.fingerprints: dict[str, str] = {}
+        self.contents: dict[str, bytes] = {}
+        self.left_behind: dict[str, str] = {}
+
+    def add(self, paths: list[str], *, is_tracked: bool) -> None:
+        """The smallest go first, so that one large file does not crowd out many."""
+        filtered = self._behind_a_filter() if paths else set()
+        sizes = {path: _status.size_of(self._checkout.root / path) for path in paths}
+        for path in sorted(paths, key=lambda path: (sizes[path], path)):
+            reason = self._ruled_out(path, sizes[path], filtered, is_tracked=is_tracked) or self._take(path)
+            if reason and len(self.left_behind) < _MAX_NAMED:
+                self.left_behind[storable(path)] = reason
+
+    def _ruled_out(self, path: str, size: int, filtered: set[str], *, is_tracked: bool) -> str | None:
+        rules = (
+            (path.endswith("/"), "another repository"),
+            (not is_safe_path(path), "its name is not portable"),
+            (not is_tracked and is_dotfile(path), DOTFILE),
+            (path.lower().endswith(_KEY_STORES), _CREDENTIAL),
+            (path in filtered, "a Git filter may be meant to encrypt it"),
+            (size > self._room, _OVERSIZED),
+            (len(self.fingerprints) >= _MAX_FILES, f"over {_MAX_FILES} files"),
+        )
+        return next((reason for applies, reason in rules if applies), None)
+
+    def _take(self, path: str) -> str | None:
+        """Take the file, or say what in it keeps it behind."""
+        try:
+            fingerprint, content = self._disk.read(path)
+        except OSError:
+            return "unreadable"
+        if fingerprint in (NO_FILE, TOO_LARGE) or fingerprint.startswith(SYMLINK_MODE):
+            return "a symlink, or no plain file"
+        if self._holds_credential(content):
+            return _CREDENTIAL
+        self.fingerprints[path] = fingerprint
+        if fingerprint != GONE:
+            self.contents[path] = content
+            self._room -= len(content)
+        return None
+
+    def _behind_a_filter(self) -> set[str]:
+        """Git LFS only moves a file's bytes. Any other filter may be there to hide them, as git-crypt is."""
+        pathspecs = (".", ":(exclude,attr:!filter)", ":(exclude,attr:-filter)", ":(exclude,attr:filter=lfs)")
+        options = ("--cached", "--others", "--exclude-standard", "-z")
+        return set(
+            self._checkout.git("--no-literal-pathspecs", "ls-files", *options, "--", *pathspecs)
+            .checked()
+            .split("\0")
+        )

@@ -1,0 +1,117 @@
+"""The parcels on the data repository's remote. Each is one file, in a commit of its own, under its own ref.
+
+Those refs lie outside `refs/heads`, so no pull brings them. Their objects never enter the local repository.
+"""
+
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from ._advice import explain
+from ._lock import LockTimeout, locked
+from ._remote import Remote, refusal_reason
+from ._repository import Repository
+from ._runner import GitError
+
+__all__ = ["Shelf", "ShelfError"]
+
+_REFS = "refs/session-handoff/parcels/"
+_FILE = "parcel.zip"
+_IDENTITY = ("-c", "user.name=Session Handoff", "-c", "user.email=session-handoff@localhost")
+
+
+class ShelfError(Exception):
+    """The remote could not be used. The message gives the cause and the fix."""
+
+
+class Shelf:
+    """One call's access, with one deadline. Every method raises ShelfError."""
+
+    def __init__(self, data_folder: Path, *, timeout: float) -> None:
+        self._root, self._timeout = data_folder.resolve(), timeout
+        with self._explaining():
+            self._repository = Repository(self._root, self._root, timeout=timeout)
+            self._remote = Remote(self._repository).name
+            self.address = self._repository.query("remote", "get-url", "--", self._remote).checked()
+
+    def restart_clock(self) -> None:
+        """Give the network the whole of the timeout again, after slow local work."""
+        with self._explaining():
+            self._repository = Repository(self._root, self._root, timeout=self._timeout)
+
+    @contextmanager
+    def turn_of(self, sender: str) -> Iterator[None]:
+        """Keep this machine's other processes from sending for the same worktree meanwhile."""
+        try:
+            with locked(self._repository, name=f"session-handoff-{sender}.lock"):
+                yield
+        except LockTimeout:
+            raise ShelfError("an earlier send was still under way. Wait a moment.") from None
+
+    def versions(self) -> dict[str, str]:
+        """The commit of each parcel, by its name."""
+        with self._explaining():
+            listing = self._repository.network("ls-remote", "--", self._remote, f"{_REFS}*").checked()
+        return {
+            name: commit for commit, name in re.findall(rf"(?m)^(\w+)\t{_REFS}([0-9a-f-]{{1,100}})$", listing)
+        }
+
+    def get(self, name: str, commit: str, *, max_bytes: int) -> bytes:
+        """The parcel's content, which is empty if the commit holds none, or too much."""
+        with self._scratch() as (repository, scratch):
+            repository.network("fetch", "--quiet", "--no-tags", "--", self._remote, _REFS + name).checked()
+            if not repository.query("cat-file", "-e", commit).ok:
+                raise GitError("it was replaced during the fetch")
+            size = repository.query("cat-file", "-s", f"{commit}:{_FILE}")
+            if not size.ok or int(size.stdout) > max_bytes:
+                return b""
+            unpack = (f"--git-dir={repository.git_dir}", "unpack-file", f"{commit}:{_FILE}")
+            return (scratch / repository.change(*unpack, folder=scratch).checked()).read_bytes()
+
+    def put(self, name: str, content: bytes) -> str:
+        """Replace the parcel of this name. Returns its commit."""
+        with self._scratch() as (repository, scratch):
+            (scratch / _FILE).write_bytes(content)
+            blob = repository.change("hash-object", "-w", "--no-filters", str(scratch / _FILE)).checked()
+            repository.change(
+                "-c",
+                "core.splitIndex=false",
+                "update-index",
+                "--add",
+                "--cacheinfo",
+                f"100644,{blob},{_FILE}",
+            ).checked()
+            tree = repository.change("write-tree").checked()
+            commit = repository.change(
+                *_IDENTITY, "commit-tree", "--no-gpg-sign", "-m", "Parcel", tree
+            ).checked()
+            self._push(repository, [], [f"+{commit}:{_REFS}{name}"])
+            return commit
+
+    def remove(self, versions: Mapping[str, str]) -> None:
+        """Remove these parcels, unless their senders have replaced them since."""
+        if versions:
+            leases = [f"--force-with-lease={_REFS}{name}:{commit}" for name, commit in versions.items()]
+            with self._explaining():
+                self._push(self._repository, leases, [f":{_REFS}{name}" for name in versions])
+
+    def _push(self, repository: Repository, options: list[str], refspecs: list[str]) -> None:
+        pushed = repository.network(
+            "push", "--porcelain", "--no-follow-tags", *options, "--", self._remote, *refspecs
+        )
+        if not pushed.ok and "stale info" not in pushed.stdout:
+            raise GitError(refusal_reason(pushed))
+
+    @contextmanager
+    def _scratch(self) -> Iterator[tuple[Repository, Path]]:
+        with self._explaining(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            yield self._repository.with_objects_in(Path(folder)), Path(folder)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (GitError, OSError) as error:
+            raise ShelfError(explain(error, self._root)) from error
