@@ -9,6 +9,7 @@ import typer
 
 from . import _project_commands as project
 from . import _setup_commands as setup
+from . import _sync_commands as sync
 from . import _thread_commands as thread
 from ._hook import run_hook
 from ._serve import serve
@@ -61,7 +62,9 @@ for _command in (
     project.history,
     thread.forget,
     project.projects,
-    project.sync,
+    sync.connect,
+    sync.sync,
+    sync.apply,
     mcp,
     hook,
 ):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from session_handoff_gitsync.data import DataFolder, Health
 from session_handoff_gitsync.version import OLDEST, installed_version, version_problem
-from session_handoff_server.sync import data_folder
+from session_handoff_server.sync import data_folder, failed_sends
 from session_handoff_server.text import count
 from session_handoff_store.config import Config
 
@@ -16,9 +16,9 @@ _RUN_SYNC = "Run `session-handoff sync`."
 def git_checks(config: Config) -> Iterator[Check]:
     """Whether saves are committed and synced as the configuration asks."""
     folder = data_folder(config)
-    pushes = config.auto_push or config.sync_mode == "pull-push"
-    wants_sync = pushes or config.sync_mode == "pull"
+    wants_sync = config.pushes or config.sync_mode == "pull"
     yield from _version_is_recent_enough()
+    yield from _work_is_carried(config)
     if folder.why_no_sync:
         verdict = "sync is on, but" if wants_sync else "no sync:"
         yield Check("git", not wants_sync, f"{verdict} {folder.why_no_sync}")
@@ -27,7 +27,7 @@ def git_checks(config: Config) -> Iterator[Check]:
     health = folder.inspect(network=True)
     yield from _remote_answers(folder, health, wants_sync=wants_sync)
     yield from (Check("git", False, fault) for fault in health.faults)
-    yield from _nothing_waits_for_sync(health, pushes=pushes)
+    yield from _nothing_waits_for_sync(health, pushes=config.pushes)
 
 
 def _version_is_recent_enough() -> Iterator[Check]:
@@ -38,13 +38,27 @@ def _version_is_recent_enough() -> Iterator[Check]:
         yield Check("git version", True, f"{version} ({OLDEST} or later is needed)")
 
 
+def _work_is_carried(config: Config) -> Iterator[Check]:
+    failures = failed_sends(config)
+    yield from (Check("carry_work", False, failure) for failure in failures)
+    if config.carry_work and not config.pushes:
+        fix = "Set `sync_mode: pull-push`, or run `session-handoff connect URL`."
+        yield Check(
+            "carry_work", True, f"only `sync` sends work, since saves do not push. {fix}", notice=True
+        )
+    elif config.carry_work and not failures:
+        yield Check("carry_work", True, "no send is known to have failed")
+
+
 def _remote_answers(folder: DataFolder, health: Health, *, wants_sync: bool) -> Iterator[Check]:
     if health.problem:
         yield Check("remote" if health.remote else "git", False, health.problem)
     elif health.remote:
         yield Check("remote", True, f"`{health.remote}` answers a read; a push was not tried")
     elif not folder.why_no_sync:
-        fix = f"To sync, run `git remote add origin <url>` in {folder.root}."
+        fix = (
+            f"To sync, run `session-handoff connect URL`, or `git remote add origin <url>` in {folder.root}."
+        )
         yield Check("remote", not wants_sync, f"none. {fix}")
 
 

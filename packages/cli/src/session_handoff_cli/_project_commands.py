@@ -1,4 +1,4 @@
-"""The commands that save, read and sync checkpoints. Each calls the use case that the tools call."""
+"""The commands that save and read checkpoints. Each calls the use case that the tools call."""
 
 import sys
 from datetime import UTC, datetime
@@ -18,7 +18,6 @@ from session_handoff_schema import (
 from session_handoff_server import history as past
 from session_handoff_server.resume import resume as resume_project
 from session_handoff_server.save import save
-from session_handoff_server.sync import sync as sync_data
 from session_handoff_server.text import age, count
 from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
@@ -168,19 +167,6 @@ def projects(as_json: AsJson = False) -> None:
         _print_entries(entries, with_project=True)
     else:
         print("No checkpoint is saved yet.", file=sys.stderr)
-
-
-@expected_failures()
-def sync(as_json: AsJson = False) -> None:
-    """Commit any checkpoints left uncommitted, pull, and push."""
-    result = sync_data(load_config())
-    warn(result.warnings)
-    if as_json:
-        print_json(result._asdict())
-    elif result.git_status == "pushed":
-        say("Pulled and pushed.")
-    if result.git_status != "pushed":
-        raise typer.Exit(1)
 
 
 def _read_snapshot(file: Path) -> bytes:

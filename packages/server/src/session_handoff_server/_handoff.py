@@ -11,13 +11,15 @@ from session_handoff_store.errors import HandoffError
 from ._call import Call
 from ._drift import Drift, check
 from ._nearby import pointer_to_nearby_project
+from ._parcels.fetching import pull_with_parcels
+from ._parcels.inbox import Offer
+from ._parcels.ledger import failure_of
 from ._recovery.extract import Extract
 from ._threads.board import Board
 from ._threads.lead import Scene, is_same_area
 from ._threads.listing import Listed, listed, most_worth_listing
 from ._threads.standing import Standing
 from ._threads.work import Work
-from .sync import data_folder
 from .text import names, one_line
 
 _ENDED = {
@@ -49,6 +51,8 @@ class Handoff:
     nearby: str | None = None
     """For a folder without checkpoints, a sentence on a project that it may belong to."""
     sync_status: SyncStatus = "not_requested"
+    offers: list[Offer] = field(default_factory=list)
+    """The code that other machines sent, and that is not here yet."""
 
     @property
     def has_unsaved_work(self) -> bool:
@@ -66,9 +70,9 @@ class Gatherer:
         self._call = call
         self._sync_status: SyncStatus = "not_requested"
         if (sync or call.config.sync_mode) != "none":
-            folder = data_folder(call.config)
-            self._sync_status = folder.pull()
-            call.warn(*folder.warnings)
+            self._sync_status = pull_with_parcels(call)
+        if call.place and (failure := failure_of(call.config, call.place.root)):
+            call.warn(failure)
         self.standing = Standing(call)
 
     @cached_property
@@ -140,7 +144,7 @@ class Gatherer:
     def _is_beyond_doubt(self, lead: Work, latest: Checkpoint | None) -> bool:
         """Without threads, sessions or folders to go by, a resume takes the branch's latest checkpoint."""
         is_from_this_folder = is_same_area(lead.folder, self._call.subfolder)
-        return bool(lead.links or is_from_this_folder or (latest and latest.thread))
+        return bool(lead.session_ids or is_from_this_folder or (latest and latest.thread))
 
     def _handoff(self, lead: Work | None, other: Work | None = None) -> Handoff:
         """`other` is a checkpoint to give after a lead that has none."""
@@ -153,8 +157,9 @@ class Gatherer:
         handoff.unlisted = max(board.count_open() - told - len(handoff.others), 0)
         if not self._call.heads(self._call.project_id):
             handoff.nearby = pointer_to_nearby_project(self._call)
+        handoff.offers = board.inbox.offers()
+        handoff.unsaved = board.extracts(lead) if lead else []
         if recovery := board.recovery:
-            handoff.unsaved = recovery.extracts(lead.links) if lead else []
             handoff.question = (
                 next(iter(recovery.extracts([recovery.question])), None) if recovery.question else None
             )
@@ -179,7 +184,11 @@ class Gatherer:
 def _apart_from(work: Work, lead: Work | None, other: Work | None) -> Work | None:
     """What is left of the work once the lead and the other checkpoint are told."""
     told = [each.checkpoint.id for each in (lead, other) if each and each.checkpoint]
-    links = tuple(link for link in work.links if not (lead and lead.has_session(link.visit.session_id)))
+    told_sessions = lead.session_ids if lead else []
+    rest = work._replace(
+        links=tuple(link for link in work.links if link.visit.session_id not in told_sessions),
+        carried=tuple(each for each in work.carried if each.session_id not in told_sessions),
+    )
     if work.checkpoint and work.checkpoint.id not in told:
-        return work._replace(links=links)
-    return work._replace(links=links).without_checkpoint() if links else None
+        return rest
+    return rest.without_checkpoint() if rest.session_ids else None

@@ -16,11 +16,12 @@ _KEEP_SECONDS = 130 * 86400  # Longer than any transcript is looked for.
 
 def read_state(kind: str, name: str) -> Any:
     """The value that was written under this name, or None if there is none or it is damaged."""
-    try:
-        checksum, _, body = _file(kind, name).read_bytes().partition(b"\n")
-        return json.loads(body) if int(checksum) == zlib.crc32(body) else None
-    except (OSError, ValueError):
-        return None
+    return _read(_file(kind, name))
+
+
+def read_states(kind: str) -> list[Any]:
+    """Every sound value of this kind."""
+    return list(filter(None, map(_read, (app_folder() / kind).glob("[!.]*"))))
 
 
 def write_state(kind: str, name: str, value: object) -> bool:
@@ -43,6 +44,14 @@ def remove_state(kind: str, name: str) -> None:
     """Forget a value."""
     with suppress(OSError):
         _file(kind, name).unlink()
+
+
+def _read(file: Path) -> Any:
+    try:
+        checksum, _, body = file.read_bytes().partition(b"\n")
+        return json.loads(body) if int(checksum) == zlib.crc32(body) else None
+    except (OSError, ValueError):
+        return None
 
 
 def _file(kind: str, name: str) -> Path:

@@ -7,9 +7,9 @@ from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
+from ._data_folder import data_folder
 from ._threads.catalog import heads_of, key_of
 from ._warnings import presentable
-from .sync import data_folder
 
 __all__ = ["Forgotten", "forget"]
 
@@ -39,7 +39,7 @@ def forget(config: Config, checkpoint: Checkpoint) -> Forgotten:
     except OSError as error:
         raise HandoffError(f"Cannot delete {path}: {error.strerror}. Make its folder writable.") from None
     folder = data_folder(config)
-    git_status = folder.commit_deletion(path, push=config.auto_push or config.sync_mode == "pull-push")
+    git_status = folder.commit_deletion(path, push=config.pushes)
     store, warnings = Store(config.data_repo_path), folder.warnings
     if was_closed and _is_closed(store, checkpoint) is False:
         what = f"the thread `{checkpoint.thread}`" if checkpoint.thread else "its work"

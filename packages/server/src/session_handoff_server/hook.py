@@ -9,6 +9,7 @@ from session_handoff_store.errors import HandoffError
 from ._coming_back import welcome_back
 from ._folders import working_folder
 from ._ignoring import is_ignored
+from ._parcels.dispatch import send_in_background
 from ._reminder import forget_reminders, remind
 from ._windows import (
     enter_window,
@@ -59,7 +60,18 @@ def _reply(client: Client, event: HookEvent) -> Reply:
         case "compacted":
             return _restore_rules(config, client, event)
         case "turn_ended":
+            send_in_background(config, folder, is_last_chance=_hit_a_limit(config, client, event))
             return remind(config, client, event)
+        case "stopped":
+            send_in_background(config, folder, is_last_chance=True)
+            return Reply()
+
+
+def _hit_a_limit(config: Config, client: Client, event: HookEvent) -> bool:
+    """For a client that reports a limit as the end of a turn. It matters only where work is carried."""
+    if not (config.carry_work and event.may_be_cut_off):
+        return False
+    return client.reader.glance(event.transcript).ending in ("limit", "error")
 
 
 def _on_start(config: Config, client: Client, event: HookEvent) -> Reply:

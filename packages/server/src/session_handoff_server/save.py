@@ -20,9 +20,10 @@ from session_handoff_store.errors import HandoffError
 from session_handoff_store.redaction import redact
 
 from ._call import Call
+from ._data_folder import data_folder
+from ._parcels.after_save import send_or_warn
 from ._threads.joining import join
 from .caller import Caller
-from .sync import data_folder
 from .text import one_line
 
 __all__ = ["save"]
@@ -38,8 +39,10 @@ def save(config: Config, arguments: CheckpointArguments, caller: Caller) -> Chec
     arguments = _without_secrets(call, arguments)
     joined = join(call, arguments)
     fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True) | joined.fields
-    result = store_checkpoint(call, fields | {"folder": call.subfolder}, _with_fingerprints(call))
-    return result.model_copy(update={"carried": joined.carried})
+    workspace = _with_fingerprints(call)
+    result = store_checkpoint(call, fields | {"folder": call.subfolder}, workspace)
+    send_or_warn(call, result, workspace)
+    return result.model_copy(update={"carried": joined.carried, "warnings": call.warnings()})
 
 
 def store_checkpoint(call: Call, fields: dict[str, Any], workspace: Workspace) -> CheckpointResult:
@@ -49,7 +52,7 @@ def store_checkpoint(call: Call, fields: dict[str, Any], workspace: Workspace) -
     path = _write(call, checkpoint)
     call.keep_identity()
     folder = data_folder(config)
-    git_status = folder.save(path, push=config.auto_push or config.sync_mode == "pull-push")
+    git_status = folder.save(path, push=config.pushes)
     call.warn(*folder.warnings)
     return CheckpointResult(
         project_id=checkpoint.project_id,

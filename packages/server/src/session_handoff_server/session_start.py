@@ -79,7 +79,7 @@ def after_compaction(config: Config, caller: Caller, transcript: str) -> Injecti
 def _injection(config: Config, handoff: Handoff) -> Injection:
     budget = min(config.max_tokens, _MAX_TOKENS)
     project = f"project `{one_line(handoff.project_id, 64)}`"
-    if not (handoff.lead or handoff.others or handoff.question):
+    if not (handoff.lead or handoff.others or handoff.question or handoff.offers):
         return (
             Injection(f"Session Handoff found no checkpoint here. {handoff.nearby}")
             if handoff.nearby
@@ -97,6 +97,12 @@ def _injection(config: Config, handoff: Handoff) -> Injection:
 
 
 def _found(handoff: Handoff) -> str:
+    has_code = any(not each.received.parcel.cargo.code.is_empty for each in handoff.offers)
+    code = "code from another machine (`session-handoff apply` brings it)" if has_code else ""
+    return ", and ".join(filter(None, [_work_found(handoff), code])) or "word of code on another machine"
+
+
+def _work_found(handoff: Handoff) -> str:
     """It names the task, so that the user sees a wrong guess at once."""
     checkpoint = handoff.checkpoint
     if checkpoint:
@@ -106,7 +112,9 @@ def _found(handoff: Handoff) -> str:
         return f"{task}, a checkpoint saved {origin(checkpoint, handoff.now)}{since}"
     if handoff.lead:
         return f'"{one_line(task_of(handoff.unsaved), _TASK_BYTES)}", unsaved work from an earlier session'
-    return count(len(handoff.others), "earlier task") if handoff.others else "an earlier question"
+    if handoff.others:
+        return count(len(handoff.others), "earlier task")
+    return "an earlier question" if handoff.question else ""
 
 
 def _carried_on(

@@ -1,15 +1,25 @@
-"""Git for the data folder, as the configuration sets it."""
+"""Syncing on request: the checkpoints, and the parcels of the worktrees under `carry_work`."""
 
+import os
+from pathlib import Path
 from typing import NamedTuple
 
-from session_handoff_gitsync.data import DataFolder
 from session_handoff_schema import GitStatus, SyncStatus
-from session_handoff_store.checkpoints import is_valid_file
 from session_handoff_store.config import Config
 
+from ._call import Call
+from ._data_folder import data_folder
+from ._folders import working_folder, worktree_of
+from ._parcels import wording
+from ._parcels.fetching import Listing
+from ._parcels.inbox import Inbox, may_receive
+from ._parcels.ledger import failure_of, is_carried, known_senders, note_failure
+from ._parcels.sending import Sending, send
 from ._warnings import presentable
+from .caller import Caller
+from .text import from_home, one_line
 
-__all__ = ["SyncResult", "data_folder", "sync"]
+__all__ = ["Delivery", "SyncResult", "data_folder", "exchange_parcels", "failed_sends", "sync"]
 
 
 class SyncResult(NamedTuple):
@@ -20,18 +30,60 @@ class SyncResult(NamedTuple):
     warnings: list[str]
 
 
-def data_folder(config: Config) -> DataFolder:
-    """A handle for one call."""
-    return DataFolder(
-        folder=config.data_repo_path,
-        enabled=config.git_enabled,
-        allow_parent=config.allow_parent_repo,
-        timeout=config.git_timeout_seconds,
-        is_valid=is_valid_file,
-    )
+class Delivery(NamedTuple):
+    """How the exchange of parcels went."""
+
+    news: list[str]
+    """A sentence on each parcel that was sent, or that waits for this worktree."""
+    warnings: list[str]
+    has_failed: bool
 
 
 def sync(config: Config) -> SyncResult:
-    """Commit stragglers, pull and push, whatever `sync_mode` says."""
+    """Commit stragglers, pull and push the checkpoints, whatever `sync_mode` says."""
     folder = data_folder(config)
     return SyncResult(*folder.sync(), presentable(folder.warnings))
+
+
+def exchange_parcels(config: Config, after: SyncResult) -> Delivery:
+    """Send the work of each worktree under `carry_work`, and fetch what waits for the current one."""
+    roots = _senders(config)
+    if after.sync_status != "pulled":
+        failures = [
+            note_failure(root, "the sync failed. `session-handoff doctor` shows why.") for root in roots
+        ]
+        return Delivery([], presentable(failures), bool(failures))
+    here = Call(config, Caller("cli"))
+    if may_receive(here):
+        Listing(here).fetch()
+    sendings = {root: send(Call(config, Caller("cli", root))) for root in roots}
+    news = [
+        f"Sent the work in {from_home(str(root))}: {wording.contents(sending.code)}."
+        for root, sending in sendings.items()
+        if sending.outcome == "sent" and sending.code
+    ]
+    news += [wording.offer(each) for each in Inbox(here).offers()]
+    warnings = [_warning(root, sending) for root, sending in sendings.items()]
+    has_failed = any(sending.outcome == "failed" for sending in sendings.values())
+    return Delivery(
+        list(map(one_line, news)), presentable(filter(None, [*warnings, *here.warnings()])), has_failed
+    )
+
+
+def failed_sends(config: Config) -> list[str]:
+    """A sentence for each worktree whose last send failed."""
+    return presentable(filter(None, (failure_of(config, root) for root in known_senders(config))))
+
+
+def _senders(config: Config) -> list[Path]:
+    """The current worktree, those in or directly below a listed folder, and any that has sent before."""
+    listed = [Path(os.path.realpath(folder)) for folder in config.carry_work]
+    below = [git.parent for folder in listed for git in sorted(folder.glob("*/.git"))]
+    folders = filter(None, [working_folder(), *listed, *below, *known_senders(config)])
+    roots = dict.fromkeys(filter(None, map(worktree_of, folders)))
+    return [root for root in roots if is_carried(config, root)]
+
+
+def _warning(root: Path, sending: Sending) -> str:
+    stays = wording.left_behind(sending.code) if sending.code else ""
+    return f"In {from_home(str(root))}, this stays on this machine: {stays}." if stays else sending.failure

@@ -1,9 +1,11 @@
 """Makes users' text safe and short enough for a terminal or a model."""
 
+import os
 import re
 from datetime import timedelta
+from pathlib import Path
 
-__all__ = ["age", "clip", "clip_middle", "count", "names", "one_line", "printable"]
+__all__ = ["age", "clip", "clip_middle", "count", "from_home", "names", "one_line", "printable"]
 
 _MAX_NAMES = 12
 _GAP = " … "
@@ -49,6 +51,12 @@ def names(paths: list[str]) -> str:
     """The first paths on one line, and a count of the rest."""
     more = f" and {len(paths) - _MAX_NAMES} more" if len(paths) > _MAX_NAMES else ""
     return ", ".join(one_line(path, 120) for path in paths[:_MAX_NAMES]) + more
+
+
+def from_home(path: str) -> str:
+    """The path with `~` for the home folder."""
+    home = f"{Path.home()}{os.sep}"
+    return f"~{os.sep}{path.removeprefix(home)}" if path.startswith(home) else path
 
 
 def age(elapsed: timedelta) -> str:

@@ -61,7 +61,7 @@ def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
     work = work if work.checkpoint else work._replace(links=tuple(sessions))
     objective = listed(work, gatherer.board, gatherer.standing).entry.objective
     checkpoint_id = _save_as_done(call, work.checkpoint) if work.checkpoint else None
-    if not all(dismiss(link.visit.session_id) for link in sessions):
+    if not all(map(dismiss, work._replace(links=tuple(sessions)).session_ids)):
         raise HandoffError(f"Cannot write in {app_folder()}. Free some space, or make it writable.")
     return Closed(work.name, objective, checkpoint_id, call.warnings())
 

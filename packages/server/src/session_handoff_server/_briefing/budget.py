@@ -12,6 +12,7 @@ _ESSENTIAL = ("objective", "next_step", "other_work")
 _ESSENTIAL_BYTES = 600
 _MOST_USEFUL_FIRST = (
     *_ESSENTIAL,
+    "other_machine",
     "constraints",
     "changes",
     "unsaved_work",

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from session_handoff_schema import Checkpoint
 
 from .._handoff import Handoff
+from .._parcels.wording import offer
 from .._recovery.extract import Extract
 from ..text import age, one_line
 from .budget import Briefing, fit
@@ -39,13 +40,14 @@ def brief(handoff: Handoff, max_tokens: int, *, intro: str | None = None) -> Bri
     """The briefing for a new session. `intro` replaces the first line of one without a checkpoint."""
     checkpoint = handoff.checkpoint
     unsaved, others = unsaved_passage(handoff.unsaved, handoff.now), other_work(handoff)
+    offers = Section("other_machine", "Code on another machine", map(offer, handoff.offers))
     project = one_line(handoff.project_id, 64)
     if checkpoint is None:
         parts = [intro or f"No checkpoint was found for project `{project}`."]
         parts += [_STALE] if handoff.may_be_stale else []
         parts += [handoff.nearby] if handoff.nearby and max_tokens >= _ROOM_FOR_ADVICE_TOKENS else []
         parts += [_NOTES] if handoff.unsaved else []
-        return fit(" ".join(parts), [unsaved, others], max_tokens, _RAISE_THE_BUDGET)
+        return fit(" ".join(parts), [offers, unsaved, others], max_tokens, _RAISE_THE_BUDGET)
     objective, next_step, *rest = sections_of(checkpoint, _caveats(handoff))
     since = [*([_STALE] if handoff.may_be_stale else []), *handoff.drift.sentences]
     changes = Section("changes", "Since this checkpoint", since)
@@ -55,11 +57,11 @@ def brief(handoff: Handoff, max_tokens: int, *, intro: str | None = None) -> Bri
         about = Section(
             "other_work", "Other work", f"The rest is a separate task, {_saved(checkpoint, handoff)}."
         )
-        sections = [unsaved, about, objective, next_step, changes, *rest, others]
+        sections = [offers, unsaved, about, objective, next_step, changes, *rest, others]
     else:
         advice = _advice(checkpoint) if max_tokens >= _ROOM_FOR_ADVICE_TOKENS else ""
         intro = f"Handoff for `{project}`, {_saved(checkpoint, handoff)}. {_NOTES}{advice}"
-        sections = [objective, next_step, changes, unsaved, *rest, others]
+        sections = [objective, next_step, offers, changes, unsaved, *rest, others]
     return fit(intro, sections, max_tokens, _the_rest(checkpoint, max_tokens))
 
 

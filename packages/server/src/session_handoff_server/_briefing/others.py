@@ -29,6 +29,7 @@ def _line(work: Listed, handoff: Handoff) -> str:
     entry = work.entry
     facts = [
         f"{age(handoff.now - entry.last_active)} in {entry.source_client}",
+        f"on the machine {work.host}" if work.host else "",
         f"on `{entry.branch}`" if entry.branch else "",
         _STATES.get(entry.state, ""),
         f"project `{one_line(work.project_id or '', 64)}`"

@@ -43,9 +43,8 @@ def unsaved_passage(extracts: Sequence[Extract], now: datetime) -> Passage:
             *_work_done(extract),
             *_messages(extract, is_current=extract is current),
         ]
-        title = (
-            f"Unsaved work (extracted from a {extract.client} transcript, {age(now - extract.last_active)})"
-        )
+        source = f"a {extract.client} transcript" + (f" on {extract.host}" if extract.host else "")
+        title = f"Unsaved work (extracted from {source}, {age(now - extract.last_active)})"
         parts.append(Part(title, groups))
     return Passage("unsaved_work", parts)
 

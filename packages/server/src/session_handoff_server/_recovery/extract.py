@@ -1,13 +1,12 @@
-"""What a briefing may say of each session in a chain. All text here is masked, and none of it is stored."""
+"""What a briefing may say of each session in a chain. All text here is masked. Only a parcel stores it."""
 
 import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import NamedTuple
 
 from ..clients import Command, Edit, Ending, Event, Message, Plan, Request, Session, Summary, Todo, Todos
-from ..text import one_line
+from ..text import from_home, one_line
 from .facts import Link
 from .masking import masked, masked_line
 from .results import Run, commits_of, runs_of, worth_telling
@@ -73,6 +72,12 @@ class Extract(NamedTuple):
     messages_before: tuple[str, ...] = ()
     """The agent's last messages before the latest request."""
     messages_after: tuple[str, ...] = ()
+    session_id: str = ""
+    host: str = ""
+    """The other machine on which the session ran."""
+
+    def without_output(self) -> "Extract":
+        return self._replace(results=tuple(each._replace(output=()) for each in self.results))
 
 
 class Reading(NamedTuple):
@@ -142,7 +147,7 @@ def _extract(reading: Reading, part: Session, scope: Scope, runs: list[Run]) -> 
     before, after = _last_messages(part)
     return Extract(
         client=reading.client,
-        transcript=one_line(_from_home(reading.transcript), _SHORT_BYTES),
+        transcript=one_line(from_home(reading.transcript), _SHORT_BYTES),
         last_active=datetime.fromtimestamp(outline.last_active, UTC),
         ending=outline.ending,
         branch=one_line(outline.branch, 60) if outline.branch and outline.is_branch_known else None,
@@ -162,6 +167,7 @@ def _extract(reading: Reading, part: Session, scope: Scope, runs: list[Run]) -> 
         asked_after_edits=bool(edits) and _last_asked(part) > edits[-1].at,
         messages_before=before,
         messages_after=after,
+        session_id=reading.link.visit.session_id,
     )
 
 
@@ -238,7 +244,7 @@ def _placed(result: Result, run: Run, told: list[Run], scope: Scope) -> Result:
     if not has_twin or any(step.program == "cd" for step in run.steps):
         return result
     shown = (
-        "the root" if folder == str(scope.root) else _from_home(folder.removeprefix(f"{scope.root}{os.sep}"))
+        "the root" if folder == str(scope.root) else from_home(folder.removeprefix(f"{scope.root}{os.sep}"))
     )
     return result._replace(command=f"{result.command} (in {masked_line(shown, 120)})")
 
@@ -248,10 +254,5 @@ def _requests_since(part: Session, at: float) -> int:
 
 
 def _file_name(file: File, scope: Scope) -> str:
-    elsewhere = "" if file.worktree == scope.root else f" (in the worktree {_from_home(str(file.worktree))})"
+    elsewhere = "" if file.worktree == scope.root else f" (in the worktree {from_home(str(file.worktree))})"
     return masked_line(file.name + elsewhere, _SHORT_BYTES)
-
-
-def _from_home(path: str) -> str:
-    home = f"{Path.home()}{os.sep}"
-    return f"~{os.sep}{path.removeprefix(home)}" if path.startswith(home) else path

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from .outline import Outline
 
 _HANDLE_LENGTH = 6
+CARRIED = "carried "
+"""Marks the id of a session on another machine."""
 
 WasCommitted = Callable[[str, float, float], bool]
 """Whether a file was committed between two times."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from session_handoff_schema import branch_tag, thread_name
 
 from .._threads.lead import is_same_area
-from .facts import Link, Saved, Touch, Visit, WasCommitted, handle_of
+from .facts import CARRIED, Link, Saved, Touch, Visit, WasCommitted, handle_of
 
 _MAX_GAP_SECONDS = 14 * 86400
 
@@ -63,6 +63,8 @@ class Ties:
 
     def may_follow(self, link: Link, earlier: Sequence[Link]) -> Link | Saved | None:
         """The work that the session would take for its own, if it looks like that work's next session."""
+        if (link.visit.briefed_on or "").startswith(CARRIED):
+            return None  # It was told of another machine's work, not of any that is known here.
         outline = link.visit.outline
         folder = link.visit.folder
         by_people = (each for each in earlier if not each.visit.outline.is_finished_script)

@@ -1,16 +1,21 @@
 """All the work that a call can see: the checkpoints of each thread, with the sessions that nobody saved."""
 
 import os
+import time
 from functools import cached_property
 
-from session_handoff_schema import Checkpoint, thread_name
+from session_handoff_schema import Checkpoint, branch_tag, thread_name
 from session_handoff_store.checkpoints import Entry
 
 from .._call import Call
 from .._folders import subfolder_of
+from .._parcels.inbox import Arrival, Inbox
+from .._recovery.extract import Extract
 from .._recovery.facts import Chain, Saved, handle_of
 from .._recovery.gathering import believable_time, plain_objective
 from .._recovery.recovery import REACH_SECONDS, Recovery
+from .._windows import dismissed_at
+from .carried import Visitor, with_visitors
 from .catalog import Head, key_of
 from .lead import is_same_area
 from .rules import newest_state
@@ -32,6 +37,7 @@ class Board:
         self._states: dict[Entry, Checkpoint | None] = {}
         newest = self._state(self._heads[0]) if self._heads else None
         self._last_saved = self._time_of(newest) if newest else 0
+        self.inbox = Inbox(call)
         self.recovery: Recovery | None = None
         if call.config.recover_unsaved and call.place:
             root = call.place.root
@@ -62,9 +68,17 @@ class Board:
         if checkpoint := entry and self._call.store.load(entry):
             return self.work_of(checkpoint)
         for work in self._with_sessions:
-            if wanted in (work.name, *(handle_of(link.visit.session_id) for link in work.links)):
+            if wanted in (work.name, *map(handle_of, work.session_ids)):
                 return work
         return None
+
+    def extracts(self, work: Work) -> list[Extract]:
+        """The words of the work's unsaved sessions on any machine, oldest first."""
+        here = self.recovery.extracts(work.links) if self.recovery else []
+        elsewhere = [each.extract._replace(host=each.host, transcript="") for each in work.carried]
+        if not self._call.config.quote_output:
+            elsewhere = [each.without_output() for each in elsewhere]
+        return sorted([*here, *elsewhere], key=lambda each: each.last_active) if elsewhere else here
 
     def work_of(self, checkpoint: Checkpoint) -> Work:
         """The newest state of the checkpoint's task, with the sessions that carry on from that."""
@@ -114,7 +128,9 @@ class Board:
         ]
 
     def _is_open(self, work: Work) -> bool:
-        if all(link.is_idle for link in work.links):
+        if work.was_last_elsewhere:
+            return True  # Its own machine stops sending it when it is over.
+        if all(link.is_idle for link in work.links) and not work.carried:
             return False  # "Continue" against a limit holds nothing to come back to.
         return not (self.recovery and self.recovery.is_committed(work.links))
 
@@ -125,7 +141,31 @@ class Board:
             key = work.checkpoint.id if work.checkpoint else work.last_id
             links = (*works[key].links, *work.links) if key in works else work.links
             works[key] = work._replace(links=tuple(sorted(links, key=lambda link: link.began)))
-        return list(works.values())
+        arrivals = self.inbox.arrivals() if self.recovery else []
+        return with_visitors(list(works.values()), [*filter(None, map(self._visitor, arrivals))])
+
+    def _visitor(self, arrival: Arrival) -> Visitor | None:
+        """None once the task is old or dismissed, or has a newer checkpoint than its sessions."""
+        task, store = arrival.task, self._call.store
+        carried = [
+            each
+            for each in task.sessions
+            if each.machine != self._call.workspace.machine
+            and each.ended > max(dismissed_at(each.session_id), time.time() - REACH_SECONDS)
+        ]
+        entry = store.entry(task.checkpoint_id) if task.checkpoint_id else None
+        checkpoint = store.load(entry) if entry else None
+        state = self._newest_of(checkpoint) if checkpoint else None
+        work = Work(state, self._time_of(state) if state else 0, carried=tuple(carried))
+        if not carried or work.is_closed or (state != checkpoint and work.saved_at > carried[-1].ended):
+            return None
+        on_branch = [
+            head for head in self._heads if not work.branch or branch_tag(work.branch) in head.entry.id
+        ]
+        newest = self._state(on_branch[0]) if on_branch else None
+        is_overtaken = newest is not None and newest != state and self._time_of(newest) > carried[-1].ended
+        session_ids = frozenset(each.session_id for each in task.sessions)
+        return Visitor(work, session_ids, is_settled=is_overtaken and not arrival.awaits_code)
 
     def _work_of_chain(self, chain: Chain) -> Work:
         began_in = next(iter(chain.links[0].visit.outline.folders), "")

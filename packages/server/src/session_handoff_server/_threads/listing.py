@@ -31,18 +31,20 @@ class Listed(NamedTuple):
     """What its unsaved sessions edited."""
     latest_request: str | None = None
     """Given when the objective is a checkpoint's, which a later session may have left behind."""
+    host: str = ""
+    """The other machine on which its latest session ran."""
 
 
-def most_worth_listing(works: Sequence[Work]) -> list[Work]:
+def most_worth_listing(works: Sequence[Work], at_most: int = _MAX_LISTED) -> list[Work]:
     """The latest few, but edits that were cut off keep their place, and finished scripts give up theirs."""
     by_claim = sorted(works, key=lambda work: (not work.is_left_half_done, work.is_finished_script))
-    return sorted(by_claim[:_MAX_LISTED], key=lambda work: work.last_active, reverse=True)
+    return sorted(by_claim[:at_most], key=lambda work: work.last_active, reverse=True)
 
 
 def listed(work: Work, board: Board, standing: Standing) -> Listed:
     """Without a checkpoint, the objective is the first thing that the user asked."""
     checkpoint = work.checkpoint
-    extracts = board.recovery.extracts(work.links) if board.recovery else []
+    extracts = board.extracts(work)
     clients = [checkpoint.source_client if checkpoint else "unknown", *(each.client for each in extracts)]
     branch = extracts[-1].branch if extracts else work.branch
     entry = ThreadEntry(
@@ -64,6 +66,7 @@ def listed(work: Work, board: Board, standing: Standing) -> Listed:
         latest_request=one_line(task_of(extracts[-1:]), _OBJECTIVE_BYTES)
         if checkpoint and extracts
         else None,
+        host=extracts[-1].host if extracts else "",
     )
 
 

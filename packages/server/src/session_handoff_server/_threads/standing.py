@@ -48,7 +48,8 @@ class Standing:
         if not (work.branch and self._branches):
             return "open"
         saved, here = work.checkpoint.workspace if work.checkpoint else None, self._call.workspace
-        was_here = saved is None or (saved.machine, saved.repository) == (here.machine, here.repository)
+        was_saved_here = saved is None or (saved.machine, saved.repository) == (here.machine, here.repository)
+        was_here = was_saved_here and not work.was_last_elsewhere
         commit = saved.commit if saved and saved.branch == work.branch else None
         return self._branches.fate(
             work.branch, commit=commit, was_here=was_here, last_active=work.last_active

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from session_handoff_schema import Checkpoint
 
-from .._recovery.facts import Link, handle_of
+from .._parcels.parcel import Carried
+from .._recovery.facts import CARRIED, Link, handle_of
 
 
 class Work(NamedTuple):
@@ -17,28 +18,48 @@ class Work(NamedTuple):
     """Oldest first."""
     session_folder: str | None = None
     """The subfolder in which its first session began."""
+    carried: tuple[Carried, ...] = ()
+    """Its sessions on other machines, oldest first."""
+
+    @property
+    def session_ids(self) -> list[str]:
+        """Those of its sessions on any machine, oldest first."""
+        here = [(link.began, link.visit.session_id) for link in self.links]
+        return [
+            each for _, each in sorted([*here, *((each.ended, each.session_id) for each in self.carried)])
+        ]
+
+    @property
+    def was_last_elsewhere(self) -> bool:
+        """Its latest session ran on another machine."""
+        return bool(self.carried) and all(link.ended < self.carried[-1].ended for link in self.links)
 
     @property
     def name(self) -> str:
         """Its thread's name, or a handle that opens it as well."""
         if self.checkpoint:
             return self.checkpoint.thread or handle_of(self.checkpoint.id)
-        return handle_of(self.links[0].visit.session_id)
+        return handle_of(self.session_ids[0])
 
     @property
     def last_id(self) -> str:
         """The id of its latest part."""
+        if self.was_last_elsewhere:
+            return CARRIED + self.carried[-1].session_id
         return self.checkpoint.id if self.checkpoint and not self.links else self.links[-1].visit.session_id
 
     @property
     def last_active(self) -> float:
         """A finished script does not make a person's work newer."""
         by_people = [link.ended for link in self.links if not link.visit.outline.is_finished_script]
+        by_people += [each.ended for each in self.carried]
         return max([self.saved_at, *by_people]) or max((link.ended for link in self.links), default=0)
 
     @property
     def branch(self) -> str | None:
-        of_sessions = (link.visit.outline.branch for link in reversed(self.links))
+        here = [link.visit.outline.branch for link in reversed(self.links)]
+        elsewhere = [each.extract.branch for each in reversed(self.carried)]
+        of_sessions = elsewhere + here if self.was_last_elsewhere else here + elsewhere
         return next(filter(None, of_sessions), self.checkpoint.workspace.branch if self.checkpoint else None)
 
     @property
@@ -51,7 +72,8 @@ class Work(NamedTuple):
 
     @property
     def is_finished_script(self) -> bool:
-        return not self.checkpoint and all(link.visit.outline.is_finished_script for link in self.links)
+        is_only_here = not (self.checkpoint or self.carried)
+        return is_only_here and all(link.visit.outline.is_finished_script for link in self.links)
 
     @property
     def is_left_half_done(self) -> bool:
@@ -77,5 +99,5 @@ class Work(NamedTuple):
 
     def without_checkpoint(self) -> "Work":
         """Its sessions alone, of which the first then carries on from nothing."""
-        first = self.links[0]._replace(is_guess=False, is_weak_guess=False)
-        return self._replace(checkpoint=None, saved_at=0, links=(first, *self.links[1:]))
+        first = [link._replace(is_guess=False, is_weak_guess=False) for link in self.links[:1]]
+        return self._replace(checkpoint=None, saved_at=0, links=(*first, *self.links[1:]))

@@ -67,6 +67,8 @@ def _kind(payload: Mapping[str, Any]) -> HookKind | None:
             return "prompted"
         case {"hook_event_name": "Stop"}:
             return "turn_ended"
+        case {"hook_event_name": "StopFailure" | "SessionEnd"}:
+            return "stopped"
     return None
 
 

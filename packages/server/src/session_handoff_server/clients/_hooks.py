@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-HookKind = Literal["started", "resumed", "prompted", "compacted", "turn_ended"]
+HookKind = Literal["started", "resumed", "prompted", "compacted", "turn_ended", "stopped"]
+"""`stopped` is a session's end, or a limit or an error that ends its turn. Nobody hears a reply to it."""
 
 
 class HookEvent(NamedTuple):

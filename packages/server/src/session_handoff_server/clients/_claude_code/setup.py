@@ -13,6 +13,8 @@ _HOOKS = Hooks(
         HookGroup("Stop", timeout=10),
         HookGroup("SessionStart", timeout=30, matcher="resume"),
         HookGroup("UserPromptSubmit", timeout=10),
+        HookGroup("StopFailure", timeout=10),
+        HookGroup("SessionEnd", timeout=10),
     ),
     client=None,
     off_switch="disableAllHooks",

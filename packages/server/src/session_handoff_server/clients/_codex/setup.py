@@ -34,6 +34,7 @@ _HOOKS = Hooks(
         HookGroup("Stop", timeout=10),
         HookGroup("SessionStart", timeout=30, matcher="resume"),
         HookGroup("UserPromptSubmit", timeout=10),
+        HookGroup("SessionEnd", timeout=3),  # Codex allows no more.
     ),
     client=None,
 )

@@ -34,6 +34,8 @@ def read(payload: Mapping[str, Any]) -> HookEvent | None:
             if not event.is_scripted:
                 _wait_for_transcript(event.transcript, str(payload.get("timestamp")))
             return event
+        case {"hook_event_name": "SessionEnd" | "ErrorOccurred"}:
+            return _common_dialect.event_of("stopped", payload)
     return None
 
 

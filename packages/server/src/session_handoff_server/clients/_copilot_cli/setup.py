@@ -23,6 +23,8 @@ _HOOKS = Hooks(
         HookGroup("SessionStart", timeout=30),
         HookGroup("UserPromptSubmit", timeout=10),
         HookGroup("Stop", timeout=10),
+        HookGroup("ErrorOccurred", timeout=10),
+        HookGroup("SessionEnd", timeout=10),
     ),
     client=NAME,
     is_flat=True,

@@ -30,6 +30,8 @@ def read(payload: Mapping[str, Any]) -> HookEvent | None:
             )
         case {"hook_event_name": "AfterAgent"}:
             return _event("turn_ended", payload)._replace(may_be_cut_off=True)
+        case {"hook_event_name": "SessionEnd"}:
+            return _common_dialect.event_of("stopped", payload)
     return None
 
 

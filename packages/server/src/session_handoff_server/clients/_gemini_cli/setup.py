@@ -16,6 +16,7 @@ _HOOKS = Hooks(
         HookGroup("SessionStart", timeout=30_000),
         HookGroup("BeforeAgent", timeout=30_000),  # After a clear, this one gives the briefing.
         HookGroup("AfterAgent", timeout=10_000),
+        HookGroup("SessionEnd", timeout=10_000),
     ),
     client=NAME,
 )

@@ -49,6 +49,9 @@ export const SessionHandoff = async ({ client, directory }) => {
       if (subagents.has(sessionID)) return
       if (type === "session.compacted") restoredRules.set(sessionID, ask("compacted", sessionID))
       if (type === "session.idle") await remind(sessionID)
+      // At a limit it may wait for hours before it reports an error, so the first retry counts too.
+      const isFirstRetry = properties?.status?.type === "retry" && properties.status.attempt === 1
+      if (type === "session.error" || isFirstRetry) await ask("stopped", sessionID)
     },
 
     // After an automatic compaction the turn goes on without a prompt.

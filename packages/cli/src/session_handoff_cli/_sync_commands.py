@@ -1,0 +1,79 @@
+"""The commands that reach the data repository's remote."""
+
+from typing import Annotated
+
+import typer
+
+from session_handoff_server.apply import apply as apply_parcel
+from session_handoff_server.connect import connect as connect_machine
+from session_handoff_server.sync import Delivery, exchange_parcels
+from session_handoff_server.sync import sync as sync_checkpoints
+from session_handoff_server.text import from_home
+from session_handoff_store.config import load_config
+
+from ._options import caller
+from ._output import AsJson, expected_failures, print_json, say, warn
+
+
+@expected_failures()
+def connect(
+    url: Annotated[str, typer.Argument(help="A private Git repository for the checkpoints, not for code.")],
+    carry_work: Annotated[
+        bool, typer.Option("--carry-work", help="Also send this repository's uncommitted and unpushed code.")
+    ] = False,
+) -> None:
+    """Set up sync on this machine, and sync for the first time. Its checkpoints are kept."""
+    connected = connect_machine(load_config(), url, caller(), carry_work=carry_work)
+    warn(connected.first_sync.warnings)
+    say("Connected. Each save is now pushed, and each resume pulls first. Restart any open session.")
+    if connected.carried:
+        say(f"Uncommitted and unpushed code in {from_home(str(connected.carried))} now travels too.")
+    _report(exchange_parcels(load_config(), connected.first_sync))
+
+
+@expected_failures()
+def sync(as_json: AsJson = False) -> None:
+    """Commit any checkpoints left uncommitted, pull and push. Send the work under carry_work."""
+    config = load_config()
+    result = sync_checkpoints(config)
+    delivery = exchange_parcels(config, result)
+    warn(result.warnings)
+    if as_json:
+        warn(delivery.warnings)
+        print_json(
+            result._asdict() | {"warnings": result.warnings + delivery.warnings, "parcels": delivery.news}
+        )
+    else:
+        if result.git_status == "pushed":
+            say("Pulled and pushed.")
+        _report(delivery)
+    if result.git_status != "pushed" or delivery.has_failed:
+        raise typer.Exit(1)
+
+
+@expected_failures()
+def apply(
+    branch: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[BRANCH]", help="Whose work. Default: the current branch's, or else the latest."
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")
+    ] = False,
+) -> None:
+    """Bring another machine's unpushed commits and uncommitted files into this worktree.
+
+    It switches to their branch. It refuses, changing nothing, if that would overwrite work of yours.
+    """
+    report = apply_parcel(load_config(), caller(), branch=branch, dry_run=dry_run)
+    warn(report.warnings)
+    for line in report.lines:
+        say(line)
+
+
+def _report(delivery: Delivery) -> None:
+    warn(delivery.warnings)
+    for line in delivery.news:
+        say(line)

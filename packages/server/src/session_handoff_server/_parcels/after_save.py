@@ -1,0 +1,65 @@
+"""What becomes of the code when a checkpoint is saved: it is sent too, or the user hears that it stays."""
+
+from contextlib import suppress
+
+from session_handoff_gitsync.checkout import Checkout, GitError
+from session_handoff_gitsync.outgoing import count_unpushed
+from session_handoff_schema import CheckpointResult, Workspace
+
+from .._call import Call
+from .._state import read_state, write_state
+from ..text import count
+from . import wording
+from .inbox import may_receive
+from .ledger import is_carried, note, note_failure, noted
+from .sending import send
+
+_WARNED = "code-stays"
+
+
+def send_or_warn(call: Call, saved: CheckpointResult, workspace: Workspace) -> None:
+    """Whatever there is to say goes into the call's warnings."""
+    checkout = call.checkout
+    if checkout is None or not call.config.pushes or saved.git_status == "disabled":
+        return
+    if not is_carried(call.config, checkout.root):
+        _warn_once_that_code_stays(call, checkout, saved, workspace)
+    elif saved.git_status == "push_failed":  # A second wait for the same remote would only hold up the agent.
+        call.warn(note_failure(checkout.root, "the push failed. `session-handoff doctor` shows why."))
+    elif may_receive(call):
+        _send(call, checkout)
+
+
+def _send(call: Call, checkout: Checkout) -> None:
+    # A new call, since the old one has not seen the checkpoint that it saved.
+    sending = send(Call(call.config, call.caller._replace(folder=checkout.root), call.key))
+    if sending.code is None:
+        call.warn(sending.failure)
+        return
+    stays = wording.left_behind(sending.code)
+    if stays != noted(checkout.root).get("told_of", ""):
+        note(checkout.root, told_of=stays)
+        if stays:
+            call.warn(f"The work was sent, but this stays on this machine: {stays}.")
+
+
+def _warn_once_that_code_stays(
+    call: Call, checkout: Checkout, saved: CheckpointResult, workspace: Workspace
+) -> None:
+    work = f"{saved.project_id} {saved.thread or f'on {workspace.branch}'}"
+    if read_state(_WARNED, work):
+        return
+    files, commits = len(workspace.uncommitted or ()) + workspace.uncommitted_omitted, 0
+    with suppress(GitError):
+        commits = count_unpushed(checkout) if checkout.remote else 0
+    parts = [
+        count(number, noun)
+        for number, noun in ((commits, "unpushed commit"), (files, "uncommitted file"))
+        if number
+    ]
+    if parts:
+        write_state(_WARNED, work, True)
+        call.warn(
+            f"Only the checkpoint syncs. This code stays on this machine: {' and '.join(parts)}. "
+            "To have it on another, push it, or add this folder to `carry_work` in the config."
+        )

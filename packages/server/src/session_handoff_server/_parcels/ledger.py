@@ -1,0 +1,46 @@
+"""What this machine remembers of each worktree's sending. The hooks of every turn read it."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from session_handoff_store.config import Config
+
+from .._ignoring import is_ignored
+from .._state import read_state, read_states, write_state
+
+_SENDERS = "senders"
+
+
+def is_carried(config: Config, root: Path) -> bool:
+    """Whether the user chose to send this worktree's work."""
+    is_listed = any(root.is_relative_to(os.path.realpath(folder)) for folder in config.carry_work)
+    return is_listed and not is_ignored(root, (*config.ignore_folders, config.data_repo_path))
+
+
+def noted(root: Path) -> dict[str, Any]:
+    """The facts that `note` was given for this worktree."""
+    return dict(read_state(_SENDERS, str(root)) or {})
+
+
+def note(root: Path, **facts: object) -> None:
+    """Add to the worktree's facts."""
+    write_state(_SENDERS, str(root), noted(root) | facts | {"root": str(root)})
+
+
+def known_senders(config: Config) -> list[Path]:
+    """The worktrees that have sent before, and still may."""
+    roots = sorted(Path(facts["root"]) for facts in read_states(_SENDERS))
+    return [root for root in roots if is_carried(config, root) and os.path.exists(root / ".git")]
+
+
+def note_failure(root: Path, cause: str) -> str:
+    """Keep a failure until a send succeeds. Returns the sentence that reports it."""
+    failure = f"The work in {root} was not sent: {cause} Then run `session-handoff sync`."
+    note(root, failure=failure)
+    return failure
+
+
+def failure_of(config: Config, root: Path) -> str | None:
+    """Why the worktree's last send failed, if it did."""
+    return noted(root).get("failure") if is_carried(config, root) else None

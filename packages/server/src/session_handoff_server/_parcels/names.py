@@ -1,0 +1,41 @@
+"""A parcel's name on the remote. It tells whose parcel it is without a download, and reveals no path."""
+
+from typing import NamedTuple
+
+from session_handoff_store.identity import digest
+
+from .._call import Call
+
+_DIGITS = 12
+
+
+class Name(NamedTuple):
+    """Five digests."""
+
+    repository: str
+    project: str
+    machine: str
+    worktree: str
+    branch: str
+
+    def __str__(self) -> str:
+        return "-".join(self)
+
+
+def name_of(call: Call) -> Name:
+    """The name of the parcel that the call's worktree sends from its current branch."""
+    here = call.workspace
+    digests = (
+        here.repository,
+        digest(call.project_id),
+        here.machine,
+        here.worktree,
+        digest(here.branch or ""),
+    )
+    return Name(*((each or "")[:_DIGITS] for each in digests))
+
+
+def parse_name(text: str) -> Name | None:
+    """None for a name that this release did not make."""
+    parts = text.split("-")
+    return Name(*parts) if len(parts) == len(Name._fields) else None

@@ -1,0 +1,61 @@
+"""Puts together the parcel of one worktree."""
+
+import platform
+import time
+from pathlib import Path
+
+from session_handoff_gitsync.checkout import Checkout
+from session_handoff_gitsync.outgoing import gather
+from session_handoff_store.redaction import holds_credential
+
+from .._call import Call
+from .._ignoring import is_ignored
+from .._threads.board import Board
+from .._threads.listing import most_worth_listing
+from .._threads.work import Work
+from ..text import from_home
+from .parcel import Carried, Manifest, Parcel, Task, tidied
+from .receipts import receipts_of
+
+_MAX_TASKS = 3
+_MAX_SESSIONS = 8
+
+
+def make_parcel(call: Call, checkout: Checkout) -> Parcel:
+    """Raises GitError or OSError."""
+    config = call.config
+
+    def is_excluded(path: Path) -> bool:
+        return is_ignored(path, (*config.ignore_folders, config.data_repo_path))
+
+    cargo = gather(checkout, holds_credential, is_excluded=is_excluded)
+    receipt = receipts_of(checkout.root).get(checkout.branch or "")
+    manifest = Manifest(
+        sent_at=time.time(),
+        host=platform.node(),
+        folder=from_home(str(checkout.root)),
+        code=cargo.code,
+        applied=receipt.applied if receipt else None,
+        tasks=_tasks(call),
+    )
+    return Parcel(manifest, cargo)
+
+
+def _tasks(call: Call) -> tuple[Task, ...]:
+    """The unsaved work that a session here took part in, on this branch."""
+    board = Board(call)
+    works = [work for work in board.recent() if work.links and work.branch in (None, call.workspace.branch)]
+    return tuple(_task(call, board, work) for work in most_worth_listing(works, at_most=_MAX_TASKS))
+
+
+def _task(call: Call, board: Board, work: Work) -> Task:
+    """It passes on what came from other machines too, or a task's first words would be lost on the way."""
+    own = [
+        Carried(
+            extract.session_id, call.workspace.machine or "", platform.node(), extract._replace(transcript="")
+        )
+        for extract in board.extracts(work._replace(carried=()))
+    ]
+    sessions = sorted([*work.carried, *own], key=lambda session: session.ended)
+    kept = (*sessions[:1], *sessions[1:][-(_MAX_SESSIONS - 1) :])
+    return Task(work.checkpoint.id if work.checkpoint else None, tidied(kept))

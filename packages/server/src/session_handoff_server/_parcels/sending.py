@@ -1,0 +1,99 @@
+"""Replaces a worktree's parcel on the remote, and removes those that it no longer needs there."""
+
+import json
+import time
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from session_handoff_gitsync.cargo import Code, is_pushed, is_taken_along
+from session_handoff_gitsync.checkout import Checkout, GitError
+from session_handoff_gitsync.shelf import Shelf, ShelfError
+from session_handoff_store.identity import digest
+
+from .._call import Call
+from .._data_folder import data_folder
+from ..text import one_line
+from .cache import Copy, copies_of
+from .fetching import fetch
+from .inbox import KEEP_SECONDS
+from .ledger import note, note_failure, noted
+from .names import name_of
+from .packing import make_parcel
+from .parcel import DamagedParcel, Parcel, pack, to_json
+
+_GATHER_SECONDS = 30
+
+
+class Sending(NamedTuple):
+    """How a send went."""
+
+    outcome: Literal["sent", "unchanged", "failed"]
+    code: Code | None = None
+    failure: str = ""
+
+
+def send(call: Call) -> Sending:
+    """For a call from a worktree under `carry_work`. A failure is kept in the ledger too."""
+    config, root = call.config, call.place.root if call.place else Path()
+    try:
+        if cause := data_folder(config).why_no_sync:
+            raise ShelfError(cause)
+        shelf = Shelf(config.data_repo_path, timeout=config.git_timeout_seconds)
+        # Without the turns, an older parcel could land after a newer one.
+        with shelf.turn_of(name_of(call).worktree):
+            checkout = Checkout(root, seconds=_GATHER_SECONDS)
+            parcel = make_parcel(call, checkout)
+            shelf.restart_clock()
+            return _send_if_changed(call, checkout, shelf, parcel)
+    except ShelfError as error:
+        cause = str(error)
+    except (GitError, OSError) as error:
+        cause = f"its repository could not be read ({one_line(str(error), 200)}). Check `git status` there."
+    return Sending("failed", failure=note_failure(root, cause))
+
+
+def _send_if_changed(call: Call, checkout: Checkout, shelf: Shelf, parcel: Parcel) -> Sending:
+    """An unchanged parcel is not sent again even if it is gone, since another machine has then applied it."""
+    name, code = name_of(call), parcel.cargo.code
+    before = noted(checkout.root)
+    content = digest(json.dumps([shelf.address, name, to_json(parcel.manifest._replace(sent_at=0))]))
+    is_unchanged = content == before.get("content")
+    is_worth_sending = not code.is_empty or code.has_work_left_behind or bool(parcel.manifest.tasks)
+    if is_unchanged and not (before.get("failure") or before.get("has_other_parcels")):
+        return Sending("unchanged", code)
+
+    own = [each for each in copies_of(list(shelf.versions().items())) if each.name.worktree == name.worktree]
+    if is_worth_sending and not is_unchanged:
+        shelf.put(str(name), pack(parcel))
+    others = [each for each in own if each.name != name or not is_worth_sending]
+    spent = [
+        each for each in others if each.name.branch == name.branch or _is_spent(checkout, shelf, each, code)
+    ]
+    shelf.remove({str(each.name): each.commit for each in spent})
+    for each in spent:
+        each.delete()
+    note(
+        checkout.root,
+        content=content,
+        left_behind=list(code.left_behind),
+        failure=None,
+        has_other_parcels=others != spent,
+    )
+    return Sending("sent" if is_worth_sending and not is_unchanged else "unchanged", code)
+
+
+def _is_spent(checkout: Checkout, shelf: Shelf, copy: Copy, current: Code) -> bool:
+    """Whether this worktree's parcel of another branch has nothing left to offer."""
+    fetch(shelf, copy)
+    try:
+        manifest, cargo = copy.read()
+    except DamagedParcel:
+        return True
+    if manifest.sent_at < time.time() - KEEP_SECONDS:
+        return True
+    is_deleted = cargo.code.branch is not None and not checkout.has_branch(cargo.code.branch)
+    has_only_sessions = cargo.code.is_empty and bool(manifest.tasks)
+    return is_deleted or (
+        not has_only_sessions
+        and (is_pushed(checkout, cargo) or is_taken_along(checkout, cargo.code, current))
+    )

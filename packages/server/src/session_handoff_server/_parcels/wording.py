@@ -1,0 +1,53 @@
+"""The words for a parcel's code, which both machines use."""
+
+import shlex
+import time
+from datetime import timedelta
+
+from session_handoff_gitsync.cargo import Code
+
+from ..text import age, count, names, one_line
+from .inbox import Offer
+from .parcel import Manifest
+
+
+def offer(waiting: Offer) -> str:
+    """What another machine has that this one lacks, and how to get it."""
+    manifest = waiting.received.parcel.manifest
+    code = manifest.code
+    if code.is_empty:
+        return f"{origin(manifest)} has code that could not travel: {left_behind(code)}."
+    files = f" ({names(sorted(code.files))})" if code.files else ""
+    branch = "" if waiting.is_default or not code.branch else f" {shlex.quote(one_line(code.branch, 250))}"
+    stays = f" This stayed there: {left_behind(code)}." if left_behind(code) else ""
+    return (
+        f"`session-handoff apply{branch}` brings code that is not here yet: "
+        f"{contents(code)}{files}, from {origin(manifest)}.{stays}"
+    )
+
+
+def origin(manifest: Manifest) -> str:
+    """As in "laptop (~/shop, on `main`, sent 2 hours ago)"."""
+    sent = age(timedelta(seconds=time.time() - manifest.sent_at))
+    host, folder = one_line(manifest.host, 60), one_line(manifest.folder, 120)
+    return f"{host} ({folder}, {_place(manifest.code)}, sent {sent})"
+
+
+def contents(code: Code) -> str:
+    """As in "1 unpushed commit and 2 uncommitted files"."""
+    parts = [count(code.commits, "unpushed commit")] if code.commits else []
+    parts += [count(len(code.files), "uncommitted file")] if code.files else []
+    return " and ".join(parts) or "no code"
+
+
+def left_behind(code: Code) -> str:
+    """Each thing that does not travel, with the reason. Empty if everything does."""
+    by_reason: dict[str, list[str]] = {}
+    for path, reason in sorted(code.left_behind.items()):
+        by_reason.setdefault(one_line(reason, 60), []).append(path)
+    parts = [one_line(code.commits_left_behind, 200)] if code.commits_left_behind else []
+    return "; ".join([*parts, *(f"{names(paths)} ({reason})" for reason, paths in by_reason.items())])
+
+
+def _place(code: Code) -> str:
+    return f"on `{one_line(code.branch, 60)}`" if code.branch else "on a detached HEAD"

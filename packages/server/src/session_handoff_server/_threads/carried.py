@@ -1,0 +1,58 @@
+"""Joins the tasks that parcels brought to the work that this machine knows. A pure function."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from session_handoff_schema import thread_name
+
+from .._parcels.parcel import Carried
+from .._recovery.facts import CARRIED, Link, handle_of
+from .work import Work
+
+
+class Visitor(NamedTuple):
+    """A task from another machine."""
+
+    work: Work
+    """Its checkpoint, and its sessions on other machines."""
+    session_ids: frozenset[str]
+    """With those that ran here, before the task went away."""
+    is_settled: bool
+    """Its code is here, and there is a later save on its branch."""
+
+
+def with_visitors(works: Sequence[Work], visitors: Sequence[Visitor]) -> list[Work]:
+    """Each visitor becomes one with the work of the same task, or else stands alone unless it is settled."""
+    works = list(works)
+    for visitor in visitors:
+        same = [work for work in works if _is_same_task(work, visitor)]
+        if same or not visitor.is_settled:
+            works = [*(work for work in works if work not in same), _joined([*same, visitor.work])]
+    return works
+
+
+def _is_same_task(work: Work, visitor: Visitor) -> bool:
+    if work.checkpoint and work.checkpoint != visitor.work.checkpoint:
+        return False
+    if work.checkpoint or not visitor.session_ids.isdisjoint(work.session_ids):
+        return True
+    return any(_takes_up(link, session) for link in work.links for session in visitor.work.carried)
+
+
+def _takes_up(link: Link, session: Carried) -> bool:
+    """Whether a session here said "continue" to it, opened it by name, or went on editing its files."""
+    visit = link.visit
+    continued = visit.briefed_on == CARRIED + session.session_id and visit.outline.opens_briefly
+    opened = any(thread_name(each.name) == handle_of(session.session_id) for each in visit.outline.openings)
+    was_told = (visit.briefed_on or "").startswith(CARRIED) or link.began > session.ended
+    edited_on = was_told and any(touch.name in session.extract.files for touch in link.touches)
+    return continued or opened or edited_on
+
+
+def _joined(works: Sequence[Work]) -> Work:
+    """Of two versions of one session, the later holds."""
+    versions = sorted((each for work in works for each in work.carried), key=lambda each: each.ended)
+    carried = sorted({each.session_id: each for each in versions}.values(), key=lambda each: each.ended)
+    links = sorted((link for work in works for link in work.links), key=lambda link: link.began)
+    base = next((work for work in works if work.checkpoint), works[0])
+    return base._replace(links=tuple(links), carried=tuple(carried))

@@ -1,0 +1,193 @@
+"""Bringing another machine's code into this worktree."""
+
+import shutil
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from session_handoff_gitsync.checkout import Checkout, GitError
+from session_handoff_gitsync.incoming import Past, Plan, Refusal, carry_out, make_plan
+from session_handoff_gitsync.shelf import Shelf, ShelfError
+from session_handoff_store.config import Config, app_folder
+from session_handoff_store.errors import HandoffError
+from session_handoff_store.files import make_folder
+
+from ._call import Call
+from ._data_folder import data_folder
+from ._parcels import wording
+from ._parcels.fetching import pull_with_parcels
+from ._parcels.inbox import KEEP_SECONDS, Inbox, Offer, Received, may_receive
+from ._parcels.ledger import noted
+from ._parcels.parcel import Applied
+from ._parcels.receipts import Receipt, keep_receipt
+from ._state import read_state, remove_state, write_state
+from .caller import Caller
+from .text import count, names, one_line
+
+__all__ = ["Report", "apply"]
+
+_GIT_SECONDS = 300
+_BEGUN = "applying"
+
+
+class Report(NamedTuple):
+    """What was done, or would be, in sentences."""
+
+    lines: list[str]
+    warnings: list[str]
+
+
+def apply(config: Config, caller: Caller, *, branch: str | None = None, dry_run: bool = False) -> Report:
+    """Fetch the parcels, and apply the latest of that branch.
+
+    Raises:
+        HandoffError: It was refused, and nothing was changed; or it failed, and a second run finishes it.
+    """
+    call = Call(config, caller)
+    checkout = _checkout(call)
+    is_fresh = pull_with_parcels(call) == "pulled"
+    inbox = Inbox(call)
+    received = _unfinished(checkout, inbox, branch) or inbox.choose(branch)
+    if received is None:
+        return _nothing_to_apply(call, inbox, branch, is_fresh=is_fresh, dry_run=dry_run)
+    plan = _plan(checkout, inbox, received)
+    backup = app_folder() / "replaced" / f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}"
+    if not dry_run:
+        _carry_out(checkout, received, plan, backup)
+        _acknowledge(call, checkout.root, received, is_online=is_fresh)
+    others = [wording.offer(Offer(each, is_default=False)) for each in inbox.waiting if each is not received]
+    return Report([*_describe(received, plan, None if dry_run else backup), *others], call.warnings())
+
+
+def _checkout(call: Call) -> Checkout:
+    if call.checkout is None:
+        cause = call.git_problem or "this folder is not in a Git repository"
+        raise HandoffError(
+            f"Nothing was changed: {cause}. Run `session-handoff apply` in a clone of the project."
+        )
+    if not may_receive(call):
+        raise HandoffError(
+            "Nothing was changed: this folder is under `ignore_folders`. Take it off that list."
+        )
+    if data_folder(call.config).why_no_sync:
+        raise HandoffError(
+            "Nothing was changed: this machine does not sync. Run `session-handoff connect URL`."
+        )
+    try:
+        return Checkout(call.checkout.root, seconds=_GIT_SECONDS)
+    except GitError as error:
+        raise HandoffError(f"Nothing was changed: {error}. Check `git status` here.") from None
+
+
+def _begun(root: Path) -> Applied | None:
+    """What an apply that was killed had begun to bring."""
+    stored = read_state(_BEGUN, str(root))
+    return Applied(*stored) if stored else None
+
+
+def _unfinished(checkout: Checkout, inbox: Inbox, branch: str | None) -> Received | None:
+    begun = _begun(checkout.root)
+    fitting = (each for each in inbox.received if branch in (None, each.branch))
+    return next((each for each in fitting if _applied(each) == begun), None)
+
+
+def _applied(received: Received) -> Applied:
+    code = received.parcel.cargo.code
+    return Applied(str(received.copy.name), code.tip, code.files)
+
+
+def _nothing_to_apply(
+    call: Call, inbox: Inbox, branch: str | None, *, is_fresh: bool, dry_run: bool
+) -> Report:
+    if inbox.damage:
+        raise HandoffError(f"Nothing was changed. {inbox.damage[0]}")
+    if not is_fresh:
+        raise HandoffError(f"Nothing was changed. {' '.join(call.warnings())}")
+    offers = [wording.offer(each) for each in inbox.offers()]
+    if branch and inbox.waiting:
+        raise HandoffError(f"No code waits for the branch `{one_line(branch, 60)}`. {' '.join(offers)}")
+    advice = "To send some, run `session-handoff sync` on the other machine, in a folder under `carry_work`."
+    for each in () if dry_run else filter(inbox.has_new_code, inbox.received):
+        _remove_from_remote(call, each, only_without_tasks=True)
+    verdict = "the other machines' code is already here." if inbox.received else f"no code waits. {advice}"
+    return Report(
+        ["Nothing to apply." if offers else f"Nothing to apply: {verdict}", *offers], call.warnings()
+    )
+
+
+def _plan(checkout: Checkout, inbox: Inbox, received: Received) -> Plan:
+    name, manifest = str(received.copy.name), received.parcel.manifest
+    receipt, begun = inbox.receipts.get(received.branch or ""), _begun(checkout.root)
+    earlier = [each for each in (receipt.applied if receipt else None, begun) if each and each.parcel == name]
+    # The way back: the sender carried on from what this worktree had sent.
+    earlier += [manifest.applied] if manifest.applied and inbox.is_reply(received) else []
+    past = Past(
+        superseded=tuple(each.files for each in earlier),
+        never_sent=set(noted(checkout.root).get("left_behind", ())),
+        was_interrupted=begun in earlier,
+    )
+    try:
+        return make_plan(checkout, received.parcel.cargo, past)
+    except Refusal as error:
+        raise HandoffError(f"Nothing was changed: {error}") from None
+    except (GitError, OSError) as error:
+        raise HandoffError(
+            f"Nothing was changed: {one_line(str(error), 300)}. Check `git status` here."
+        ) from None
+
+
+def _carry_out(checkout: Checkout, received: Received, plan: Plan, backup: Path) -> None:
+    write_state(_BEGUN, str(checkout.root), _applied(received))
+    try:
+        make_folder(backup.parent)
+        _remove_old_backups(backup.parent)
+        carry_out(checkout, received.parcel.cargo, plan, backup=backup)
+    except (GitError, OSError) as error:
+        raise HandoffError(
+            f"Stopped halfway: {one_line(str(error), 300)}. Nothing is lost. "
+            "Mend that, and run `session-handoff apply` again to finish."
+        ) from None
+
+
+def _remove_old_backups(folder: Path) -> None:
+    for backup in folder.iterdir():
+        with suppress(OSError):
+            if backup.stat().st_mtime < time.time() - KEEP_SECONDS:
+                shutil.rmtree(backup)
+
+
+def _acknowledge(call: Call, root: Path, received: Received, *, is_online: bool) -> None:
+    keep_receipt(root, received.branch, Receipt(_applied(received), received.parcel.manifest.tasks))
+    remove_state(_BEGUN, str(root))
+    if is_online:
+        _remove_from_remote(call, received)
+
+
+def _remove_from_remote(call: Call, received: Received, *, only_without_tasks: bool = False) -> None:
+    if only_without_tasks and received.parcel.manifest.tasks:
+        return
+    try:
+        shelf = Shelf(call.config.data_repo_path, timeout=call.config.git_timeout_seconds)
+        shelf.remove({str(received.copy.name): received.copy.commit})
+    except ShelfError as error:
+        call.warn(f"The parcel stays on the remote until its sender replaces it: {error}")
+    else:
+        received.copy.delete()
+
+
+def _describe(received: Received, plan: Plan, backup: Path | None) -> list[str]:
+    """There is no backup in a dry run."""
+    manifest = received.parcel.manifest
+    code = manifest.code
+    lines = [
+        f"{'Applied' if backup else 'Would apply'} {wording.contents(code)} from {wording.origin(manifest)}."
+    ]
+    lines += [f"Uncommitted: {names(sorted(code.files))}"] if code.files else []
+    if plan.replaced:
+        earlier = f"the earlier changes to {count(len(plan.replaced), 'file')}"
+        lines.append(f"Replaced {earlier}; copies are in {backup}" if backup else f"Would replace {earlier}.")
+    if stays := wording.left_behind(code):
+        lines.append(f"This stayed on the other machine: {stays}.")
+    return lines

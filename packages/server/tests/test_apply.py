@@ -1,0 +1,211 @@
+"""Code goes from one machine to another, and nothing of the user's is overwritten."""
+
+import os
+
+import pytest
+
+from repos import commit, files_under, git, posix_only
+from samples import TOKEN
+from session_handoff_store.errors import HandoffError
+
+
+def refused(machine, words):
+    before = files_under(machine.code)
+    with pytest.raises(HandoffError, match=f"(?s)Nothing was changed.*{words}"):
+        machine.apply()
+    assert files_under(machine.code) == before
+
+
+def test_commits_arrive_as_the_same_commits_and_changes_as_uncommitted(remotes, a, b):
+    a.git("switch", "-c", "vat")
+    commit(a.code, "Add rates", **{"rates.py": "rates = 1\n"})
+    a.write("cart.py")
+    a.write("new/books.py")
+    assert a.sync().news == [f"Sent the work in ~{os.sep}shop: 1 unpushed commit and 2 uncommitted files."]
+
+    before = files_under(b.code)
+    assert b.apply(dry_run=True).startswith("Would apply 1 unpushed commit and 2 uncommitted files")
+    assert files_under(b.code) == before
+    assert b.apply().startswith("Applied 1 unpushed commit and 2 uncommitted files")
+    assert b.work() == a.work()
+    assert b.git("status", "--short") == a.git("status", "--short")
+    assert remotes.parcels() == []
+    assert b.apply().startswith("Nothing to apply")
+
+
+@posix_only
+def test_every_kind_of_change_arrives_intact(a, b):
+    b.git("config", "core.autocrlf", "input")
+    a.write("logo.png", bytes(range(256)) * 9)
+    a.write("dos.txt", b"one\r\ntwo\r\n")
+    a.write("caf\u00e9 menu/r\u00e9sum\u00e9 *.txt")
+    a.write("-rf")
+    a.write("empty", b"")
+    a.write("run.sh").chmod(0o755)
+    (a.code / ".gitignore").chmod(0o755)
+    a.git("mv", "tax.py", "vat.py")
+    (a.code / "cart.py").unlink()
+    a.write("cart.py/inside.py")
+    (a.code / "README").unlink()
+    a.sync()
+    b.apply()
+    assert b.work() == a.work()
+
+
+@posix_only
+def test_what_stays_behind_is_named_on_both_machines_unless_it_is_ignored(remotes, a, b):
+    a.write(".git/info/exclude", "private.txt\n")
+    for name in ("debug.log", "private.txt", ".env", "cart.py"):
+        a.write(name)
+    a.write("keys.py", f"token = '{TOKEN}'\n")
+    a.write("video.mp4", bytes(5_000_001))
+    (a.code / "link").symlink_to("cart.py")
+
+    [warning] = a.save().warnings
+    assert a.save().warnings == []
+    for text in (warning, b.resume().briefing, b.apply()):
+        assert "keys.py (holds a credential)" in text
+        assert "video.mp4 (over 5 MB in all)" in text
+        assert ".env (an untracked dotfile)" in text
+        assert "link (a symlink" in text
+        assert "debug.log" not in text
+        assert "private.txt" not in text
+    assert b.git("status", "--short", "--ignored") == "M cart.py"
+
+
+def test_commits_stop_before_the_first_that_holds_a_credential(a, b):
+    safe = commit(a.code, "Add rates", **{"rates.py": "rates = 1\n"})
+    leaky = commit(a.code, "Add a key", **{"keys.py": TOKEN})
+    commit(a.code, "Take it out again", **{"keys.py": "key = None\n"})
+    assert f"commit {leaky[:8]} (holds a credential) and the 1 after it" in a.sync().warnings[0]
+    b.apply()
+    assert b.git("rev-parse", "HEAD") == safe
+    assert git(b.code, "cat-file", "-t", leaky, check=False) == ""
+    assert (b.code / "keys.py").read_text() == "key = None\n"
+
+
+def test_work_goes_back_and_forth_over_the_changes_that_it_came_from(a, b):
+    a.write("cart.py")
+    a.write("draft.py")
+    a.write(".env", "mine")
+    a.sync()
+    b.apply()
+    (b.code / "draft.py").unlink()
+    commit(b.code, "Finish the cart")
+    b.write("tax.py")
+    b.sync()
+
+    assert "Replaced the earlier changes to 2 files" in a.apply()
+    assert (a.code / ".env").read_text() == "mine"
+    (a.code / ".env").unlink()
+    assert a.work() == b.work()
+    assert any(a.home.glob(".session-handoff/replaced/*/files/draft.py"))
+
+    a.write("tax.py", "again\n")
+    a.sync()
+    b.apply()
+    assert b.work() == a.work()
+
+
+@pytest.mark.parametrize("since", ["cart.py", "other.py"])
+def test_the_way_back_is_refused_once_the_first_machine_has_changed_more(a, b, since):
+    a.write("cart.py")
+    a.sync()
+    b.apply()
+    b.write("cart.py", "from b\n")
+    b.sync()
+    a.write(since, "later\n")
+    a.sync()
+    refused(a, f"changes of its own: {since}")
+
+
+def test_the_way_back_is_refused_if_the_other_machine_never_applied(a, b):
+    a.write("cart.py")
+    a.sync()
+    b.write("tax.py")
+    b.sync()
+    refused(a, "changes of its own: cart.py.*git stash")
+
+
+def test_a_newer_parcel_replaces_an_applied_one_that_is_untouched(a, b):
+    a.write("draft.py")
+    a.sync()
+    b.apply()
+    (a.code / "draft.py").unlink()
+    a.write("cart.py")
+    a.sync()
+    b.apply()
+    assert b.work() == a.work()
+
+
+def test_an_echo_of_this_machines_own_work_is_not_offered(a, b):
+    a.write("cart.py")
+    a.sync()
+    b.apply()
+    b.sync()
+    a.write("cart.py", "later\n")
+    assert "session-handoff apply" not in a.resume().briefing
+
+
+def test_a_diverged_branch_is_refused_and_the_advice_works(a, b):
+    commit(a.code, "Theirs", theirs="1")
+    a.sync()
+    commit(b.code, "Ours", ours="1")
+    refused(b, "diverged.*git branch -m main main-here")
+    b.git("branch", "-m", "main", "main-here")
+    b.apply()
+    assert b.work() == a.work()
+
+
+def test_a_missing_base_is_refused_until_a_fetch(a, b):
+    commit(a.code, "Pushed", pushed="1")
+    a.git("push")
+    a.write("cart.py")
+    a.sync()
+    refused(b, "lacks commit.*git fetch")
+    b.git("fetch")
+    b.apply()
+    assert b.work() == a.work()
+
+
+def test_an_ignored_file_is_never_overwritten(a, b):
+    a.write("notes.txt")
+    a.sync()
+    b.write(".git/info/exclude", "notes.txt\n")
+    b.write("notes.txt", "mine")
+    refused(b, "would overwrite notes.txt")
+
+
+def test_each_branch_has_its_own_parcel_and_command(remotes, a, b):
+    for branch in ("vat", "login"):
+        a.git("switch", "-c", branch, "main")
+        commit(a.code, branch, **{branch: "1"})
+        a.sync()
+    assert len(remotes.parcels()) == 2
+    briefing = b.resume().briefing
+    assert "`session-handoff apply` brings" in briefing
+    assert "`session-handoff apply vat` brings" in briefing
+    with pytest.raises(HandoffError, match="No code waits for the branch `other`"):
+        b.apply(branch="other")
+    b.apply(branch="vat")
+    assert b.git("rev-parse", "HEAD") == a.git("rev-parse", "vat")
+
+
+@posix_only
+def test_no_hook_of_the_repository_runs(a, b):
+    commit(a.code, "Add rates", rates="1")
+    a.sync()
+    for name in ("post-checkout", "reference-transaction"):
+        b.write(f".git/hooks/{name}", f"#!/bin/sh\ntouch {b.home}/ran\n").chmod(0o755)
+    b.apply()
+    assert not (b.home / "ran").exists()
+
+
+def test_a_parcel_that_was_fetched_can_be_applied_offline(remotes, a, b):
+    a.write("cart.py")
+    a.sync()
+    b.resume()
+    remotes.data.rename(remotes.folder / "away")
+    b.apply()
+    assert b.work() == a.work()
+    refused(b, "Could not pull")

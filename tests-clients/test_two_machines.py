@@ -1,0 +1,80 @@
+"""Work passes between two machines, with the real clients on both."""
+
+import os
+from unittest.mock import patch
+
+import pytest
+
+from machines import Machine, Remotes
+from product import cli
+from repos import eventually
+from scripted_model import Limit, Say
+
+TASK = "Add the reduced VAT rate for books"
+OFFER = "`session-handoff apply` brings"
+
+
+@pytest.fixture
+def remotes(tmp_path):
+    return Remotes(tmp_path)
+
+
+@pytest.fixture
+def a(remotes, home):
+    return Machine(home, remotes.code)
+
+
+@pytest.fixture
+def project(a):
+    return a.code
+
+
+def set_up(remotes, machine):
+    cli("install")
+    cli("connect", remotes.data, "--carry-work", cwd=machine.code)
+
+
+def test_a_limit_on_one_machine_hands_task_and_code_to_another_and_back(remotes, a, claude, codex):
+    set_up(remotes, a)
+    steps = [
+        claude.shell(
+            "echo 7 > rates.py; git add .; git -c user.name=Dev -c user.email=d@example.com commit -m Rates"
+        ),
+        claude.shell("echo 2 >> cart.py; echo 2 >> tax.py"),
+        claude.write("books.py"),
+    ]
+    chat = claude.open()
+    chat.ask(TASK, *steps, Limit())
+    eventually(remotes.parcels, seconds=60)  # The window stays open, so only the limit can have sent it.
+
+    b = Machine(remotes.folder / "b", remotes.code)
+    codex.project = b.code
+    with patch.dict(os.environ, b.env):
+        codex.configure(b.home)
+        set_up(remotes, b)
+        first, *_ = codex.run("continue", codex.shell("session-handoff apply"), Say("It is here."))
+        assert TASK in first
+        assert OFFER in first
+        assert "1 unpushed commit and 3 uncommitted files" in first
+        assert b.work() == a.work()
+        assert b.git("status", "--short") == a.git("status", "--short")
+        codex.run("go on", codex.write("invoices.py"), Limit())
+    eventually(lambda: "invoices.py" in "".join(a.sync().news), seconds=60)
+
+    chat.quit()
+    [first] = claude.run("continue", Say("I will."))
+    assert TASK in first
+    assert OFFER in first
+    cli("apply", cwd=a.code)
+    assert a.work() == b.work()
+
+
+@pytest.mark.parametrize("program", ["gemini", "opencode", "copilot"])
+def test_each_other_client_sends_its_work_at_a_limit(remotes, a, clients, program):
+    set_up(remotes, a)
+    client = clients[program]
+    client.run(TASK, client.write("books.py"), Limit())
+    eventually(remotes.parcels, seconds=60)
+    briefing = remotes.machine("b").resume().briefing
+    assert TASK in briefing
+    assert OFFER in briefing
