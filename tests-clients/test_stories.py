@@ -72,7 +72,7 @@ def test_a_window_is_briefed_saves_unasked_and_is_briefed_again_after_a_clear(cl
     assert "Safe to clear." not in first
     assert last.count("Release it.") > first.count("Release it.")
     assert "Unsaved work" not in last
-    assert "Files edited: rates.py" in cli("resume", "--thread", "export", cwd=project).stdout
+    assert "Files edited: rates.py" in cli("resume", "export", cwd=project).stdout
 
     [request] = chat.ask(f"{client.skill} finish the tax rules", Say("Noted."))
     assert "If the user named a goal along with this skill" in request
@@ -116,7 +116,7 @@ def test_work_passes_through_limits_in_both_directions_and_the_first_window_is_t
 
     chat.quit()
     other.run("continue", save(other, next_step="Celebrate."), Say("Saved."))
-    [resumed] = client.open(*client.resume_arguments).ask("any news?", Say("Good news."))
+    [resumed] = client.open(*client.resume_arguments).ask("any news", Say("Good news."))
     assert "Still nearly there." in resumed
     assert resumed.count(next_step("Celebrate.")) == 1
 
