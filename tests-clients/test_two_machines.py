@@ -6,7 +6,7 @@ from unittest.mock import patch
 import pytest
 
 from machines import Machine, Remotes
-from product import cli
+from product import SCRIPT, cli
 from repos import eventually
 from scripted_model import Limit, Say
 
@@ -52,7 +52,7 @@ def test_a_limit_on_one_machine_hands_task_and_code_to_another_and_back(remotes,
     with patch.dict(os.environ, b.env):
         codex.configure(b.home)
         set_up(remotes, b)
-        first, *_ = codex.run("continue", codex.shell("session-handoff apply"), Say("It is here."))
+        first, *_ = codex.run("continue", codex.shell(f"{SCRIPT} apply"), Say("It is here."))
         assert TASK in first
         assert OFFER in first
         assert "1 unpushed commit and 3 uncommitted files" in first
