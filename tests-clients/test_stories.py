@@ -116,7 +116,7 @@ def test_work_passes_through_limits_in_both_directions_and_the_first_window_is_t
 
     chat.quit()
     other.run("continue", save(other, next_step="Celebrate."), Say("Saved."))
-    [resumed] = client.open(*client.resume_arguments).ask("any news", Say("Good news."))
+    [resumed] = client.reopen().ask("any news", Say("Good news."))
     assert "Still nearly there." in resumed
     assert resumed.count(next_step("Celebrate.")) == 1
 

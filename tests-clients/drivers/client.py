@@ -27,6 +27,10 @@ class Client:
         """The terminal interface, in a new window."""
         return Chat(self, self._terminal.open(self.terminal_command(*arguments), self.project))
 
+    def reopen(self):
+        """The latest session, in a new window."""
+        return self.open(*self.resume_arguments)
+
     def dismiss_limit(self, window):
         """Get back to the prompt, if the client asks what to do about a limit."""
 

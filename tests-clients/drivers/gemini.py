@@ -1,8 +1,9 @@
 """Gemini CLI."""
 
 import json
+from pathlib import Path
 
-from repos import write
+from repos import eventually, write
 from scripted_model import Call
 
 from .client import BIN, Client
@@ -50,6 +51,17 @@ class Gemini(Client):
 
     def command(self, prompt):
         return [f"{BIN}/gemini", "-p", prompt]
+
+    def reopen(self):
+        """It takes a prompt before it has loaded the session, and would then send that with no history."""
+        chat = super().reopen()
+        transcripts = Path.home().joinpath(".gemini", "tmp").glob
+        eventually(
+            lambda: any(
+                b'{"$set":{"sessionId"' in each.read_bytes() for each in transcripts("*/chats/*.jsonl")
+            )
+        )
+        return chat
 
     def dismiss_limit(self, window):
         window.wait_for("2. Stop")
