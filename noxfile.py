@@ -129,7 +129,7 @@ def bench(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def bench_size(session: nox.Session) -> None:
-    """The data repository's size after 10,000 committed saves, or as many as given. Needs Linux."""
+    """The data repository's size after 200 parcels, and after 10,000 saves. Needs Linux."""
     _install(session)
     session.run("python", "scripts/bench_size.py", *session.posargs)
 

@@ -1,4 +1,4 @@
-"""Measures the data repository after many committed saves with no manual step. See docs/sync.md."""
+"""Measures the data repository after many saves, and after many parcels. See docs/performance.md."""
 
 import argparse
 import os
@@ -8,11 +8,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from bench import STATE, Server
+from bench import STATE, Server, expect
 from sandbox import SCRIPT, Sandbox, sandbox
 
 ALLOWANCE_MB = 20
 REPORTS = 10
+SENDS = 200
 
 
 def megabytes(folder: Path) -> float:
@@ -40,14 +41,34 @@ def save_many(box: Sandbox, git_dir: Path, saves: int) -> None:
 
 def fully_packed(box: Sandbox, git_dir: Path) -> float:
     copy = shutil.copytree(git_dir, box.home / "packed" / ".git")
-    box.git("gc", "--aggressive", "--prune=now", folder=copy.parent)
+    box.git("gc", "--aggressive", "--prune=now", folder=copy)
     return megabytes(copy)
+
+
+def send_many() -> None:
+    """Each parcel holds 100 kB of new noise, so keeping them all would take 20 MB."""
+    with sandbox() as box:
+        remote, local = box.home / "handoff.git", box.home / ".session-handoff" / "data" / ".git"
+        box.git("init", "--bare", str(remote))
+        box.run("connect", str(remote), "--carry-work")
+        before = megabytes(local)
+        for _ in range(SENDS):
+            (box.project / "noise.bin").write_bytes(os.urandom(100_000))
+            expect("Sent the work", box.run("sync"))
+        parcels = len(box.git("for-each-ref", "refs/session-handoff", folder=remote).splitlines())
+        sizes = f"the local repository went from {before:.1f} to {megabytes(local):.1f} MB"
+        packed = fully_packed(box, remote)
+    print(f"After {SENDS} sends, the remote holds {parcels} parcel, and {sizes}.")
+    print(f"Once its host has collected the garbage, the remote takes {packed:.1f} MB.")
+    if parcels != 1:
+        sys.exit("The remote should hold one parcel.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("saves", type=int, nargs="?", default=10_000)
     saves = parser.parse_args().saves
+    send_many()
     with sandbox() as box:
         git_dir = box.home / ".session-handoff" / "data" / ".git"
         box.run("init", "--non-interactive")

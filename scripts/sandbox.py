@@ -26,9 +26,12 @@ class Sandbox:
         self.git("init", "-b", "csv-export")
         self.commit("Start the shop", "README.md")
 
-    def git(self, *arguments: str, folder: Path | None = None) -> None:
+    def git(self, *arguments: str, folder: Path | None = None) -> str:
         command = ["git", "-c", "user.name=Dev", "-c", "user.email=dev@example.com", *arguments]
-        subprocess.run(command, cwd=folder or self.project, env=self.env, check=True, capture_output=True)
+        where = folder or self.project
+        return subprocess.run(
+            command, cwd=where, env=self.env, check=True, capture_output=True, text=True
+        ).stdout
 
     def run(self, *arguments: str, stdin: object = None) -> str:
         """What the product's command prints, given `stdin` as JSON."""
