@@ -1,14 +1,14 @@
 """The manual says what the product does."""
 
-import json
 import os
+import platform
 import re
 import subprocess
 import sys
 
-from product import ROOT, cli, cli_json, shell_blocks
-from repos import make_bare, posix_only
-from samples import SNAPSHOT
+from machines import Machine, Remotes
+from product import ROOT, cli_json, context_of, hook, shell_blocks
+from repos import posix_only
 from session_handoff_server._mcp.tools import TOOLS
 from session_handoff_store.config import Config
 
@@ -18,17 +18,26 @@ def page(name):
 
 
 @posix_only
-def test_the_sync_guide_leads_from_an_empty_remote_to_a_second_machine(tmp_path, home):
-    remote, laptop = make_bare(tmp_path / "remote.git"), {"HOME": str(tmp_path / "laptop")}
-    for env in ({}, laptop):
-        cli("checkpoint", "--project-key", "shop", stdin=json.dumps(SNAPSHOT), env=env)
-        guide = shell_blocks(ROOT / "docs" / "sync.md")[0].replace(
-            "git@git.example:you/handoff.git", str(remote)
-        )
-        subprocess.run(["sh", "-ec", guide], env=os.environ | env, check=True)
-    saved = cli_json("checkpoint", "--project-key", "shop", stdin=json.dumps(SNAPSHOT), env=laptop)
-    assert cli_json("resume", "--project-key", "shop")["checkpoint_id"] == saved["checkpoint_id"]
-    assert len(cli_json("history", "--all")["checkpoints"]) == 3
+def test_the_sync_page_leads_from_an_empty_remote_to_apply(tmp_path):
+    remotes = Remotes(tmp_path)
+    laptop, desktop = (Machine(tmp_path / name, remotes.code) for name in ("laptop", "desktop"))
+    connect, send, apply = shell_blocks(ROOT / "docs" / "sync.md")
+
+    def run_on(machine, commands):
+        commands = commands.replace("git@git.example:you/handoff.git", str(remotes.data))
+        subprocess.run(["sh", "-ec", commands], cwd=machine.code, env=os.environ | machine.env, check=True)
+
+    for machine in (laptop, desktop):
+        machine.save()
+        run_on(machine, connect)
+    laptop.write("cart.py")
+    run_on(laptop, send)
+    [shown] = re.findall(r"```text\n(.*?)\n```", page("docs/sync.md"), re.DOTALL)
+    briefing = context_of(hook("SessionStart", desktop.code, env=desktop.env))
+    assert shown.replace("laptop", platform.node()) in briefing
+    run_on(desktop, apply)
+    assert desktop.work() == laptop.work()
+    assert len(cli_json("history", "--all", env=desktop.env)["checkpoints"]) == 2
 
 
 def test_the_briefings_in_the_manual_are_the_demos():
