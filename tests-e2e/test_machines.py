@@ -144,6 +144,7 @@ def test_a_silent_remote_still_leaves_the_hook_time_for_the_local_briefing(tmp_p
 @posix_only
 def test_a_closed_servers_hanging_push_does_not_hold_up_the_next_server(tmp_path, remote):
     machine = Machine(tmp_path / "a", remote)
+    git(machine.code, "update-ref", "refs/remotes/origin/main", "HEAD")  # No code is left to warn of.
     held = tmp_path / "held"
     hang_once = f"mkdir {tmp_path}/once || exit 0; touch {held}; while [ -e {held} ]; do sleep 0.05; done"
     stand_in(remote / "hooks", "pre-receive", hang_once)

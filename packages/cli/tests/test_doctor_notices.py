@@ -12,7 +12,7 @@ from session_handoff_cli._install.installer import install
 from session_handoff_server.clients import CLIENTS
 
 SCRIPT = str(Path(sys.executable).with_name("session-handoff"))
-PLACES = ["session_start:0:0", "session_start:1:0", "stop:0:0", "user_prompt_submit:0:0"]
+PLACES = ["session_start:0:0", "session_start:1:0", "stop:0:0", "user_prompt_submit:0:0", "session_end:0:0"]
 
 
 @pytest.fixture

@@ -206,10 +206,10 @@ def test_copilots_permission_stays_without_hooks_and_covers_only_our_tools(home)
     assert [tool for tool in ours + others if re.search(hook["matcher"], tool)] == ours
 
 
-@pytest.mark.parametrize("shell", ["sh", "pwsh"])
+@pytest.mark.parametrize("shell", [shutil.which("sh"), shutil.which("pwsh")], ids=["sh", "pwsh"])
 def test_copilots_permission_prints_its_answer_in_either_shell(home, shell):
-    if not shutil.which(shell):
-        pytest.skip(f"{shell} is not installed")
+    if not shell:
+        pytest.skip("this shell is not installed")
     run("install", "copilot-cli")
     [hook] = load(home / COPILOT_HOOKS)["hooks"]["PreToolUse"]
     assert json.loads(subprocess.check_output([shell, "-c", hook["command"]])) == {
