@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from bench import STATE, Server, expect
+from bench_servers import STATE, Server, expect
 from sandbox import SCRIPT, Sandbox, sandbox
 
 ALLOWANCE_MB = 20

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -70,6 +71,7 @@ def claude_record(cwd: Path, kind: str, content: object, **fields: object) -> st
 
 def claude_tool(cwd: Path, name: str, arguments: dict[str, str], result: str) -> str:
     """A tool call and its result."""
-    call = {"type": "tool_use", "id": "call", "name": name, "input": arguments}
-    answer = {"type": "tool_result", "tool_use_id": "call", "content": result, "is_error": False}
+    call_id = f"toolu_{uuid.uuid4().hex}"
+    call = {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
+    answer = {"type": "tool_result", "tool_use_id": call_id, "content": result, "is_error": False}
     return claude_record(cwd, "assistant", [call]) + claude_record(cwd, "user", [answer])
