@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from session_handoff_store.config import Config, load_config
+from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
 from ._coming_back import welcome_back
@@ -23,6 +23,7 @@ from ._windows import (
 )
 from .caller import Caller
 from .clients import Client, HookEvent, Reply, client_of
+from .quick_config import load_config_quickly
 
 __all__ = ["answer"]
 
@@ -45,7 +46,7 @@ def answer(payload: Mapping[str, Any], client: Client | None = None) -> dict[str
 
 
 def _reply(client: Client, event: HookEvent) -> Reply:
-    config = load_config()
+    config = load_config_quickly()
     folder = event.folder or working_folder()
     if folder and is_ignored(folder, config.ignore_folders):
         return Reply()

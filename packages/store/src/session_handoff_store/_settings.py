@@ -13,8 +13,13 @@ if TYPE_CHECKING:
 
 DATA_VARIABLE = "SESSION_HANDOFF_DATA_REPO"
 
+Line = tuple[int, str, str | list[str]]
+"""A setting's line number, key and value."""
+ReadLines = Callable[[str, Path], list[Line]]
+
 _MAX_BYTES = 100_000
-_MADE_BY_AN_ESCAPE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff]")
+_NESTED = "[...]"
+_MADE_BY_AN_ESCAPE = r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff]"
 _BACKSLASH_ADVICE = "In double quotes a backslash starts an escape, so put a path in single quotes."
 
 
@@ -49,37 +54,49 @@ def read_text(path: Path) -> str | None:
     return text
 
 
-def parse_settings(text: str, path: Path) -> dict[str, Any]:
+def parse_settings(text: str, path: Path, read_lines: ReadLines | None = None) -> dict[str, Any]:
     """The keys that the text sets, with checked values."""
     settings: dict[str, Any] = {}
     seen = set()
-    for key, value in parse_nodes(text, path):
-        name = str(key.value).lower()
-        where = f"{path}, line {key.start_mark.line + 1}"
+    for number, name, value in (read_lines or lines_in)(text, path):
+        where = f"{path}, line {number}"
         if name not in _PARSERS:
             raise ConfigError(f"{where}: unknown key {name[:80]!r}. {_suggest(name)}")
         if name in seen:
             raise ConfigError(f"{where}: `{name}` is set twice. Remove one of the two.")
         seen.add(name)
-        if _raw(value) not in ("", "null"):
+        if value not in ("", "null"):
             settings[name] = _parse(_PARSERS[name], value, f"{where}: `{name}`")
     return settings
 
 
-def _parse(parser: Callable[[str], object] | _ListOf, node: "yaml.Node", subject: str) -> object:
-    if isinstance(parser, _ListOf):
-        from yaml import SequenceNode
+def lines_in(text: str, path: Path) -> list[Line]:
+    """The settings as they are written, unchecked. Raises ConfigError unless the text is a YAML mapping."""
+    return [
+        (key.start_mark.line + 1, str(key.value).lower(), _written(value))
+        for key, value in parse_nodes(text, path)
+    ]
 
-        items = node.value if isinstance(node, SequenceNode) else [node]
-        return tuple(_parse(parser.item, item, f"{subject}: each item") for item in items)
-    try:
-        return parser(_raw(node))
-    except ValueError as error:
-        raise ConfigError(f"{subject} must be {error}, not {_raw(node)[:80]!r}.") from None
+
+def _written(node: "yaml.Node") -> str | list[str]:
+    from yaml import SequenceNode
+
+    return list(map(_raw, node.value)) if isinstance(node, SequenceNode) else _raw(node)
 
 
 def _raw(node: "yaml.Node") -> str:
-    return node.value.strip() if isinstance(node.value, str) else "[...]"
+    return node.value.strip() if isinstance(node.value, str) else _NESTED
+
+
+def _parse(parser: Callable[[str], object] | _ListOf, value: str | list[str], subject: str) -> object:
+    if isinstance(parser, _ListOf):
+        items = value if isinstance(value, list) else [value]
+        return tuple(_parse(parser.item, item, f"{subject}: each item") for item in items)
+    raw = value if isinstance(value, str) else _NESTED
+    try:
+        return parser(raw)
+    except ValueError as error:
+        raise ConfigError(f"{subject} must be {error}, not {raw[:80]!r}.") from None
 
 
 def parse_nodes(text: str, path: Path) -> "list[tuple[yaml.Node, yaml.Node]]":
@@ -121,7 +138,7 @@ def _listed_folder(raw: str) -> Path:
     """It need not exist, since one file may serve several machines. So slips that match none are refused."""
     if "*" in raw:
         raise ValueError("a folder without wildcards (it covers all that is under it)")
-    if _MADE_BY_AN_ESCAPE.search(raw):
+    if re.search(_MADE_BY_AN_ESCAPE, raw):
         raise ValueError("in single quotes if it has a backslash")
     return _folder(raw)
 

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ._settings import DATA_VARIABLE, data_override, parse_settings, read_text
+from ._settings import DATA_VARIABLE, Line, ReadLines, data_override, lines_in, parse_settings, read_text
 from .errors import ConfigError
 
-__all__ = ["Config", "app_folder", "client_home", "config_path", "load_config"]
+__all__ = ["Config", "Line", "app_folder", "client_home", "config_path", "lines_in", "load_config"]
 
 _CONFIG_VARIABLE = "SESSION_HANDOFF_CONFIG"
 _CLIENT_HOMES = {"claude-code": ("CLAUDE_CONFIG_DIR", ".claude"), "codex": ("CODEX_HOME", ".codex")}
@@ -54,8 +54,8 @@ def config_path() -> Path:
     return Path(os.path.expanduser(named)).absolute() if named else app_folder() / "config.yaml"
 
 
-def load_config() -> Config:
-    """The settings in force.
+def load_config(*, read_lines: ReadLines = lines_in) -> Config:
+    """The settings in force. `read_lines` lets a caller remember what the file's YAML comes to.
 
     Raises:
         ConfigError: The file or a variable is wrong, or the chosen data folder is not set up.
@@ -67,7 +67,7 @@ def load_config() -> Config:
             f"{path}, named by {_CONFIG_VARIABLE}, does not exist. "
             "Create it with `session-handoff init`, or unset the variable."
         )
-    settings = parse_settings(text, path) if text else {}
+    settings = parse_settings(text, path, read_lines) if text else {}
     override = data_override()
     chosen = override or settings.get("data_repo_path")
     if chosen and not os.path.isdir(chosen / "projects"):
