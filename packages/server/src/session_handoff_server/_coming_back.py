@@ -15,7 +15,7 @@ from .clients import CLIENTS, Client, HookEvent, Reply, Request, Search, Session
 from .homes import homes_of
 
 _PROMPT_SECONDS = 60
-_FILE_TIME_LAG_SECONDS = 2
+_TICK_SECONDS, _COARSE_TICK_SECONDS = 0.02, 2
 
 
 def welcome_back(config: Config, client: Client, event: HookEvent) -> Reply:
@@ -49,9 +49,15 @@ def _projects_saved_to(config: Config, since: float) -> list[str]:
     changed = []
     for name in os.listdir(projects) if projects.is_dir() else ():
         folder = os.path.join(projects, name, "checkpoints")
-        if os.path.isdir(folder) and os.path.getmtime(folder) > since - _FILE_TIME_LAG_SECONDS:
+        if os.path.isdir(folder) and _may_have_changed(folder, since):
             changed.append(name)
     return changed
+
+
+def _may_have_changed(folder: str, since: float) -> bool:
+    """A file's time lags by up to a tick, which is long on a disk that keeps only whole seconds."""
+    changed_at = os.path.getmtime(folder)
+    return changed_at + (_COARSE_TICK_SECONDS if changed_at.is_integer() else _TICK_SECONDS) > since
 
 
 def _has_other_session(root: Path, since: float, own_id: str) -> bool:
