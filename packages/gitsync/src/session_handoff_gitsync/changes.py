@@ -13,7 +13,15 @@ from ._fate import Fate, fate_of_uncommitted
 from ._runner import GitError
 from .checkout import Checkout, storable
 
-__all__ = ["MAX_FILES", "Changes", "Record", "compare", "fingerprint_uncommitted", "record_uncommitted"]
+__all__ = [
+    "MAX_FILES",
+    "Changes",
+    "Record",
+    "compare",
+    "fingerprint_uncommitted",
+    "record_uncommitted",
+    "start_looking",
+]
 
 MAX_FILES = 200
 _MAX_SUBJECTS = 5
@@ -75,6 +83,11 @@ def fingerprint_uncommitted(checkout: Checkout, *, ignoring: Path) -> tuple[dict
     """Fingerprints of the first uncommitted files, and how many more there are. Raises GitError."""
     record = record_uncommitted(checkout, ignoring=ignoring)
     return record.uncommitted, record.uncommitted_omitted
+
+
+def start_looking(checkout: Checkout) -> None:
+    """Have Git list the uncommitted files in the background. That one list then serves this Checkout."""
+    checkout.early_status = _status.EarlyStatus(checkout)
 
 
 def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignoring: Path) -> Changes:

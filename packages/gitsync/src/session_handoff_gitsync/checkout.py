@@ -13,6 +13,8 @@ from ._runner import GitError, Output, run, start_directly
 if TYPE_CHECKING:
     from session_handoff_schema import Workspace
 
+    from ._status import EarlyStatus
+
 __all__ = ["Checkout", "GitError"]
 
 _COMMAND_SECONDS = 2
@@ -35,6 +37,7 @@ class Checkout:
 
     def __init__(self, root: Path, *, seconds: float | None = None) -> None:
         self.root = root
+        self.early_status: EarlyStatus | None = None
         self._seconds_left = seconds or _TOTAL_SECONDS
         self._command_seconds = seconds or _COMMAND_SECONDS
         git_dir, common_dir, commit = self._locate()
@@ -124,10 +127,16 @@ class Checkout:
 
     def _branch(self, git_dir: Path) -> str | None:
         # A rebase detaches HEAD, but the work is still the branch's.
-        ref = self.git("symbolic-ref", "--quiet", "HEAD").stdout or _ref_being_rebased(git_dir)
+        ref = self._ref_of_head(git_dir) or _ref_being_rebased(git_dir)
         if not ref.startswith("refs/heads/"):
             return None
         return storable(ref.removeprefix("refs/heads/").rstrip("\n"))
+
+    def _ref_of_head(self, git_dir: Path) -> str:
+        """Reading the file saves a command. With the reftable format, the file holds only a placeholder."""
+        if (git_dir / "reftable").exists() or (git_dir / "HEAD").is_symlink():
+            return self.git("symbolic-ref", "--quiet", "HEAD").stdout
+        return os.fsdecode((git_dir / "HEAD").read_bytes()).partition("ref:")[2].strip(" \t\r\n")
 
     def _remote(self) -> str | None:
         # Unlike the raw setting, this listing has `insteadOf` shorthands spelled out.

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 
+from session_handoff_gitsync.changes import start_looking
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.roots import created_at
 from session_handoff_schema import Checkpoint, Workspace, checkpoint_id_tags
@@ -30,8 +31,15 @@ class Call:
     """The store is first read when something asks for it, so a pull can come before."""
 
     def __init__(
-        self, config: Config, caller: Caller, key: str | None = None, path: str | None = None
+        self,
+        config: Config,
+        caller: Caller,
+        key: str | None = None,
+        path: str | None = None,
+        *,
+        will_compare: bool = False,
     ) -> None:
+        """`will_compare` says that the call will need the uncommitted files, so Git can start on them."""
         self.config = config
         self.caller = caller
         self.key = key
@@ -42,6 +50,8 @@ class Call:
         """Why a repository that is there could not be read."""
         folder = folder_of_call(path, caller.folder)
         self.place = self._locate(folder)
+        if will_compare and self.checkout:
+            start_looking(self.checkout)
         self.subfolder = subfolder_of(folder, self.place.root) if folder and self.place else None
         self._heads: dict[str, list[Head]] = {}
         self.workspace = self.place.workspace() if self.place else Workspace()

@@ -17,7 +17,7 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
     Raises:
         HandoffError: No project is meant, or the `thread` or `checkpoint_id` is unknown.
     """
-    call = Call(config, caller, arguments.project_key, arguments.project_path)
+    call = Call(config, caller, arguments.project_key, arguments.project_path, will_compare=True)
     handoff = _gather(call, arguments)
     # Before anything was saved or installed, a resume leaves no trace.
     if app_folder().is_dir():

@@ -35,7 +35,7 @@ def save(config: Config, arguments: CheckpointArguments, caller: Caller) -> Chec
     Raises:
         HandoffError: No project is meant, or the file could not be written.
     """
-    call = Call(config, caller, arguments.project_key, arguments.project_path)
+    call = Call(config, caller, arguments.project_key, arguments.project_path, will_compare=True)
     arguments = _without_secrets(call, arguments)
     joined = join(call, arguments)
     fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True) | joined.fields

@@ -45,7 +45,7 @@ def on_start(
     if config.auto_resume == "none":
         return Injection()
     config = config._replace(git_timeout_seconds=min(config.git_timeout_seconds, _MAX_GIT_SECONDS))
-    call = Call(config, caller)
+    call = Call(config, caller, will_compare=True)
     try:
         call.require_project()
     except NoProjectError:
