@@ -1,4 +1,7 @@
-"""Results to stdout, warnings to stderr: rich at a terminal, plain in a pipe, JSON for scripts."""
+"""Results to stdout, warnings to stderr: rich at a terminal, plain in a pipe, JSON for scripts.
+
+Rich is slow to load, so it is imported only for a terminal.
+"""
 
 import json
 import sys
@@ -7,9 +10,6 @@ from contextlib import contextmanager
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from session_handoff_schema import InvalidArguments
 from session_handoff_server.text import printable
@@ -47,6 +47,9 @@ def print_markdown(text: str) -> None:
     if not sys.stdout.isatty():
         print(text)
         return
+    from rich.console import Console
+    from rich.text import Text
+
     console = Console(soft_wrap=True)
     for line in text.split("\n"):
         if line.startswith(("# ", "## ")):
@@ -61,6 +64,10 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         for row in rows:
             say("\t".join(cell.replace("\n", "\t") for cell in row))
         return
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(box=None, pad_edge=False)
     for header in headers:
         table.add_column(header, overflow="fold")

@@ -1,4 +1,7 @@
-"""The commands that set things up, and check them."""
+"""The commands that set things up, and check them.
+
+Each imports its own machinery, so that the everyday commands do not wait for it.
+"""
 
 import os
 import shutil
@@ -11,17 +14,11 @@ import typer
 
 from session_handoff_server.clients import CLIENTS, Client
 from session_handoff_server.homes import forget_home, remember_home
-from session_handoff_server.sync import data_folder
 from session_handoff_server.text import count
 from session_handoff_store.config import config_path, load_config
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.setup import current_data_folder, set_up
 
-from ._doctor import examine
-from ._install import installer, sharing
-from ._install.registration import has_respelled_command, is_present
-from ._install.report import report
-from ._install.script import installed_script
 from ._output import AsJson, expected_failures, print_json, say, warn
 
 ClientName = StrEnum("ClientName", {name: name for name in CLIENTS})  # type: ignore[misc]
@@ -39,6 +36,10 @@ def install(
     as_json: AsJson = False,
 ) -> None:
     """Set up your coding agents: the server, the hooks, the handoff skill and permission."""
+    from ._install import installer, sharing
+    from ._install.report import report
+    from ._install.script import installed_script
+
     script = installed_script()
     chosen = [CLIENTS[client]] if client else _present_clients()
     setups = sharing.for_install({each.name: each.setup() for each in chosen})
@@ -63,6 +64,10 @@ def install(
 @expected_failures()
 def uninstall(client: OneClient = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Remove what install added. Checkpoints and the configuration stay."""
+    from ._install import installer, sharing
+    from ._install.registration import has_respelled_command
+    from ._install.report import report
+
     chosen = [CLIENTS[client]] if client else CLIENTS.values()
     others = [each.setup() for each in CLIENTS.values() if each not in chosen]
     setups = sharing.for_uninstall({each.name: each.setup() for each in chosen}, others)
@@ -108,6 +113,8 @@ def init(
 
 def doctor(as_json: AsJson = False) -> None:
     """Check the configuration, the store, Git, the remote, the clients and a real start of the server."""
+    from ._doctor import examine
+
     checks = examine()
     healthy = all(check.ok for check in checks)
     if as_json:
@@ -121,6 +128,8 @@ def doctor(as_json: AsJson = False) -> None:
 
 
 def _present_clients() -> list[Client]:
+    from ._install.registration import is_present
+
     present = [client for client in CLIENTS.values() if is_present(client)]
     if not present:
         titles = ", ".join(client.title for client in CLIENTS.values())
@@ -130,6 +139,8 @@ def _present_clients() -> list[Client]:
 
 
 def _describe_git(data: Path) -> str:
+    from session_handoff_server.sync import data_folder
+
     if shutil.which("git") is None:
         return "not installed, so checkpoints stay on this machine."
     config = load_config()._replace(data_repo_path=data)

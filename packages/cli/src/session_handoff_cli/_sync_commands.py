@@ -1,18 +1,20 @@
-"""The commands that reach the data repository's remote."""
+"""The commands that reach the data repository's remote.
 
-from typing import Annotated
+Each imports its own machinery, so that the everyday commands do not wait for it.
+"""
+
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from session_handoff_server.apply import apply as apply_parcel
-from session_handoff_server.connect import connect as connect_machine
-from session_handoff_server.sync import Delivery, exchange_parcels
-from session_handoff_server.sync import sync as sync_checkpoints
 from session_handoff_server.text import from_home
 from session_handoff_store.config import load_config
 
 from ._options import caller
 from ._output import AsJson, expected_failures, print_json, say, warn
+
+if TYPE_CHECKING:
+    from session_handoff_server.sync import Delivery
 
 
 @expected_failures()
@@ -23,6 +25,9 @@ def connect(
     ] = False,
 ) -> None:
     """Set up sync on this machine, and sync for the first time. Its checkpoints are kept."""
+    from session_handoff_server.connect import connect as connect_machine
+    from session_handoff_server.sync import exchange_parcels
+
     connected = connect_machine(load_config(), url, caller(), carry_work=carry_work)
     warn(connected.first_sync.warnings)
     say("Connected. Each save is now pushed, and each resume pulls first. Restart any open session.")
@@ -34,6 +39,9 @@ def connect(
 @expected_failures()
 def sync(as_json: AsJson = False) -> None:
     """Commit any checkpoints left uncommitted, pull and push. Send the work under carry_work."""
+    from session_handoff_server.sync import exchange_parcels
+    from session_handoff_server.sync import sync as sync_checkpoints
+
     config = load_config()
     result = sync_checkpoints(config)
     delivery = exchange_parcels(config, result)
@@ -67,13 +75,15 @@ def apply(
 
     It switches to their branch. It refuses, changing nothing, if that would overwrite work of yours.
     """
+    from session_handoff_server.apply import apply as apply_parcel
+
     report = apply_parcel(load_config(), caller(), branch=branch, dry_run=dry_run)
     warn(report.warnings)
     for line in report.lines:
         say(line)
 
 
-def _report(delivery: Delivery) -> None:
+def _report(delivery: "Delivery") -> None:
     warn(delivery.warnings)
     for line in delivery.news:
         say(line)

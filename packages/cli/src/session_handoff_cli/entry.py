@@ -1,5 +1,6 @@
 """The console script. `mcp` and `hook` go on their way before Typer loads, because clients wait for them."""
 
+import gc
 import os
 import sys
 
@@ -10,6 +11,8 @@ __all__ = ["main", "serve"]
 
 def main() -> None:
     """Run the command that `sys.argv` names."""
+    # Pydantic would search every installed package for plugins, and show them the user's words.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     arguments = sys.argv[1:]
     if arguments == ["mcp"]:
         _leave(serve())
@@ -19,8 +22,11 @@ def main() -> None:
         run_hook(_client_option(arguments))
         _leave(0)
     else:
+        gc.disable()  # Collecting finds nothing among the imports, neither now nor at the exit.
         from ._app import app
 
+        gc.freeze()
+        gc.enable()
         app(prog_name="session-handoff")
 
 

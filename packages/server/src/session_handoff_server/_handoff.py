@@ -11,7 +11,6 @@ from session_handoff_store.errors import HandoffError
 from ._call import Call
 from ._drift import Drift, check
 from ._nearby import pointer_to_nearby_project
-from ._parcels.fetching import pull_with_parcels
 from ._parcels.inbox import Offer
 from ._parcels.ledger import failure_of
 from ._recovery.extract import Extract
@@ -70,6 +69,8 @@ class Gatherer:
         self._call = call
         self._sync_status: SyncStatus = "not_requested"
         if (sync or call.config.sync_mode) != "none":
+            from ._parcels.fetching import pull_with_parcels  # Without sync, a hook need not load all that.
+
             self._sync_status = pull_with_parcels(call)
         if call.place and (failure := failure_of(call.config, call.place.root)):
             call.warn(failure)

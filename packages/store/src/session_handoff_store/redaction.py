@@ -1,12 +1,6 @@
 """Masks credentials, as a best effort. One set of rules serves every kind of text."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
-
-import redact_secret
-
-from ._secret_rules import Finding, findings_in
-from ._secret_values import is_likely_secret
 
 __all__ = ["Redacted", "holds_credential", "redact"]
 
@@ -25,7 +19,11 @@ class Redacted(NamedTuple):
 
 def redact(text: str, *, doubtful_too: bool = False) -> Redacted:
     """Mask what is surely a credential, and with `doubtful_too` whatever may be one."""
-    findings = [*_known_shapes(text), *findings_in(text)]
+    # Imported here, since the rules are slow to compile, and many hooks have nothing to mask.
+    from ._secret_rules import findings_in
+    from ._secret_shapes import known_shapes
+
+    findings = [*known_shapes(text), *findings_in(text)]
     pieces, end = [], 0
     for finding in sorted(findings):
         if finding.is_sure or doubtful_too:
@@ -41,13 +39,3 @@ def holds_credential(content: bytes) -> bool:
     return any(
         redact(text[start : start + _PIECE + _OVERLAP]).masked for start in range(0, len(text), _PIECE)
     )
-
-
-def _known_shapes(text: str) -> Iterator[Finding]:
-    """The library's findings. Going by a name alone, it takes paths, code and prose for secrets too."""
-    # The library refuses half of a surrogate pair, which a transcript may hold. A `?` takes its place.
-    for each in redact_secret.scan(text.encode(errors="replace").decode()):
-        value = text[each.start : each.end]
-        is_harmless = each.type == "contextual_secret" and not is_likely_secret(value)
-        if each.action in ("redact", "block") and not is_harmless:
-            yield Finding(each.start, each.end)
