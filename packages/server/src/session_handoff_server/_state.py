@@ -32,7 +32,7 @@ def write_state(kind: str, name: str, value: object) -> bool:
     file = _file(kind, name)
     is_new = not os.path.exists(file)
     try:
-        replace_file(file, b"%d\n%b" % (zlib.crc32(body), body))
+        replace_file(file, b"%d\n%b" % (zlib.crc32(body), body), flush=False)
     except OSError:
         return False
     if is_new:

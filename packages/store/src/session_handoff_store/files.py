@@ -30,10 +30,13 @@ def create_file(path: Path, content: bytes) -> None:
             os.rename(staged, path)  # FAT and some network folders have no hard links.
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """Write a file, keeping its mode, and writing through it if it is a symlink."""
+def replace_file(path: Path, content: bytes, *, flush: bool = True) -> None:
+    """Write a file, keeping its mode, and writing through it if it is a symlink.
+
+    Without `flush` it is quicker, but a power cut may leave the file damaged.
+    """
     target = Path(os.path.realpath(path))
-    with _staged(target, content) as staged:
+    with _staged(target, content, flush=flush) as staged:
         with suppress(FileNotFoundError):
             shutil.copymode(target, staged)
         os.replace(staged, target)
@@ -47,19 +50,21 @@ def check_writable(folder: Path) -> None:
 
 
 @contextmanager
-def _staged(path: Path, content: bytes) -> Iterator[str]:
+def _staged(path: Path, content: bytes, *, flush: bool = True) -> Iterator[str]:
     make_folder(path.parent)
     descriptor, staged = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
     try:
         with open(descriptor, "wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(descriptor)
+            if flush:
+                os.fsync(descriptor)
         yield staged
     finally:
         with suppress(FileNotFoundError):
             os.unlink(staged)
-    _flush(path.parent)
+    if flush:
+        _flush(path.parent)
 
 
 def _flush(folder: Path) -> None:
