@@ -92,6 +92,13 @@ class Store:
         """Where the entry's file is."""
         return Path(self._file(entry))
 
+    def changed_at(self, entry: Entry) -> float:
+        """When the entry's file last changed in any way, or 0 if it is gone."""
+        try:
+            return os.lstat(self._file(entry)).st_ctime
+        except OSError:
+            return 0
+
     def read(self, entry: Entry) -> bytes | None:
         """The file's bytes, or None when it has to be skipped."""
         try:

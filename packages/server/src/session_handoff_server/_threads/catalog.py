@@ -1,8 +1,6 @@
 """The newest checkpoint of each piece of work in a project, without reading them all each time."""
 
-import os
 import zlib
-from pathlib import Path
 from typing import NamedTuple
 
 from session_handoff_schema import Heading
@@ -99,12 +97,5 @@ def _follows(checkpoint_id: str, heading: Heading, tip: str, known: set[str]) ->
 
 def _checksum(store: Store, names: list[str], summary: _Summary) -> int:
     """It changes when a summarised file comes or goes, or someone edits the newest of a thread."""
-    times = [str(_changed_at(store.path(head.entry))) for head in summary.heads.values()]
+    times = [str(store.changed_at(head.entry)) for head in summary.heads.values()]
     return zlib.crc32("\n".join([*names[: summary.files], *times]).encode(errors="replace"))
-
-
-def _changed_at(path: Path) -> float:
-    try:
-        return os.lstat(path).st_ctime
-    except OSError:
-        return 0
