@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from .._shell.kinds import git_verb, is_check, names_a_check, only_reads
 from .._shell.output import lines_of, reasons, reports_failure
@@ -36,9 +36,7 @@ class Run:
     @cached_property
     def checks(self) -> set[tuple[str, ...]]:
         """Each check in it, by its folder and words. Flags that only change how much it says do not count."""
-        folders = [step.words[-1] for step in self.steps if step.program == "cd"]
-        folder = folders[-1] if folders and folders[-1] != self.command.cwd else self.command.cwd
-        return {(folder, *filter(_matters, step.words)) for step in self.steps if is_check(step)}
+        return _checks_in(tuple(self.steps), self.command.cwd)
 
     @property
     def has_failed(self) -> bool:
@@ -64,8 +62,10 @@ class Run:
 def runs_of(commands: Sequence[Command]) -> list[Run]:
     """The latest commands that did more than read."""
     ran = [command for command in commands[-_COMMANDS_SEARCHED:] if command.state != "refused"]
-    runs = [Run(command, steps_of(command.text)) for command in ran]
-    return [run for run in runs if not all(map(_is_idle, run.steps))]
+    # Agents repeat the same few commands, so each text is taken apart once.
+    steps = {text: steps_of(text) for text in {command.text for command in ran}}
+    idle = {text for text in steps if all(map(_is_idle, steps[text]))}
+    return [Run(command, steps[command.text]) for command in ran if command.text not in idle]
 
 
 def worth_telling(runs: Sequence[Run]) -> list[Run]:
@@ -96,6 +96,12 @@ def commits_of(run: Run) -> list[str]:
     is_dry_run = "--dry-run" in run.steps[last_commit].words
     message = _COMMIT_MESSAGE.search(run.command.text)
     return [message[2]] if message and has_succeeded and not is_dry_run else []
+
+
+@lru_cache(maxsize=256)
+def _checks_in(steps: tuple[Step, ...], cwd: str) -> set[tuple[str, ...]]:
+    folders = [cwd, *(step.words[-1] for step in steps if step.program == "cd")]
+    return {(folders[-1], *filter(_matters, step.words)) for step in steps if is_check(step)}
 
 
 def _is_idle(step: Step) -> bool:

@@ -26,9 +26,10 @@ class Scope:
         self.root = root
         self._is_repository = worktree_of(root) == root
         self.siblings = other_worktrees(root) if self._is_repository else ()
-        # Sessions name the same few folders many times over.
+        # Sessions name the same few folders and files many times over.
         self._owner_of = functools.cache(self._find_owner)
         self._real = functools.cache(_real)
+        self._file_at = functools.cache(self._find_file)
 
     def has_folder(self, folder: str) -> bool:
         """Whether the folder is part of this very worktree."""
@@ -36,18 +37,7 @@ class Scope:
 
     def file_of(self, edit: Edit) -> File | None:
         """None for a file that is no part of the repository, such as a scratch file."""
-        standing_in = self._owner_of(edit.cwd)
-        if not edit.path:
-            return File(standing_in, "") if standing_in else None
-        folder, name = os.path.split(edit.path)
-        path = self._real(folder) / name
-        worktree = self._owner_of(folder)
-        # The file's own folder may be gone, or be a repository inside the one that the session stood in.
-        if worktree is None and standing_in and path.is_relative_to(standing_in):
-            worktree = standing_in
-        if worktree is None or ".git" in path.parts[len(worktree.parts) :]:
-            return None
-        return File(worktree, path.relative_to(worktree).as_posix())
+        return self._file_at(edit.path, edit.cwd)
 
     def has_session(self, outline: Outline) -> bool:
         """A session belongs where it edited, and where it began or ended unless it left to work elsewhere."""
@@ -59,6 +49,20 @@ class Scope:
         # A folder outside Git is often the parent of repositories, and working in those is its purpose.
         left = any(self._owner_of(edit.cwd) is None for edit in outline.edits)
         return not (left and self._is_repository)
+
+    def _find_file(self, edited: str, cwd: str) -> File | None:
+        standing_in = self._owner_of(cwd)
+        if not edited:
+            return File(standing_in, "") if standing_in else None
+        folder, name = os.path.split(edited)
+        path = self._real(folder) / name
+        worktree = self._owner_of(folder)
+        # The file's own folder may be gone, or be a repository inside the one that the session stood in.
+        if worktree is None and standing_in and path.is_relative_to(standing_in):
+            worktree = standing_in
+        if worktree is None or ".git" in path.parts[len(worktree.parts) :]:
+            return None
+        return File(worktree, path.relative_to(worktree).as_posix())
 
     def _find_owner(self, name: str) -> Path | None:
         # A folder that is gone may have been a worktree nested in this one, so it proves nothing.

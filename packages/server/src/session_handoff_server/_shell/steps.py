@@ -1,5 +1,6 @@
 """Splits a command line into the programs that it runs. This is no full shell parser, and runs nothing."""
 
+import functools
 import os
 import re
 from typing import NamedTuple
@@ -35,7 +36,12 @@ class Step(NamedTuple):
 
     @property
     def program(self) -> str:
-        return os.path.basename(self.words[0]).removesuffix(".exe") if self.words else ""
+        return _program_at(self.words[0]) if self.words else ""
+
+
+@functools.lru_cache(maxsize=256)
+def _program_at(path: str) -> str:
+    return os.path.basename(path).removesuffix(".exe")
 
 
 def steps_of(command: str) -> list[Step]:

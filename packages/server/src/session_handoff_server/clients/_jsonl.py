@@ -2,6 +2,7 @@
 
 import json
 import os
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -108,9 +109,9 @@ def _take_lines(parser: Parser, file: BinaryIO, *, end: int) -> None:
         start = line[:_NOISE_WITHIN_BYTES]
         if len(line) == _MAX_LINE_BYTES:
             parser.recorder.has_gap = True
-        elif start.strip() and not any(noise in start for noise in parser.noise):
+        elif not (start.isspace() or any(map(start.__contains__, parser.noise))):
             try:
-                parser.take(json.loads(line.decode("utf-8-sig", errors="replace")))
+                parser.take(json.loads(line.removeprefix(BOM_UTF8).decode(errors="replace")))
             except NOT_UNDERSTOOD:
                 parser.recorder.damaged_records += 1
 

@@ -54,12 +54,16 @@ class Parser:
             recorder.is_scripted = record["entrypoint"] == "sdk-cli"
 
     def _take_tools(self, record: dict[str, Any]) -> None:
-        for block in _blocks(record, "tool_use"):
-            self._tools.call(block)
-        for block in _blocks(record, "tool_result"):
-            self._tools.result(block, record)
+        content = record["message"]["content"]
+        for block in () if isinstance(content, str) else content:
+            if block["type"] == "tool_use":
+                self._tools.call(block)
+            elif block["type"] == "tool_result":
+                self._tools.result(block, record)
 
     def _take_talk(self, record: dict[str, Any]) -> None:
+        if record["type"] == "user" and _blocks(record, "tool_result"):
+            return  # Half of all records are these, and they hold no words.
         match record:
             case {"type": "assistant", "isApiErrorMessage": True}:
                 self.recorder.fail((record.get("error"), text_of(record["message"]["content"])))
@@ -68,7 +72,7 @@ class Parser:
             case {"type": "user", "isCompactSummary": True}:
                 summary = prompts.gist_of_summary(text_of(record["message"]["content"]))
                 self.recorder.summary(summary, "compaction summary")
-            case {"type": "user"} if not _blocks(record, "tool_result"):
+            case {"type": "user"}:
                 self._rewind_if_taken_back(record)
                 self._prompt(record, text_of(record["message"]["content"]))
             case {"attachment": {"type": "queued_command", "prompt": prompt} as queued}:
