@@ -17,27 +17,46 @@ def page(name):
     return (ROOT / name).read_text("utf-8")
 
 
+def run_on(machine, commands, remotes):
+    commands = commands.replace("git@git.example:you/handoff.git", str(remotes.data))
+    environment = os.environ | machine.env
+    return subprocess.check_output(["sh", "-ec", commands], cwd=machine.code, env=environment, text=True)
+
+
 @posix_only
 def test_the_sync_page_leads_from_an_empty_remote_to_apply(tmp_path):
     remotes = Remotes(tmp_path)
     laptop, desktop = (Machine(tmp_path / name, remotes.code) for name in ("laptop", "desktop"))
     connect, send, apply = shell_blocks(ROOT / "docs" / "sync.md")
 
-    def run_on(machine, commands):
-        commands = commands.replace("git@git.example:you/handoff.git", str(remotes.data))
-        subprocess.run(["sh", "-ec", commands], cwd=machine.code, env=os.environ | machine.env, check=True)
-
     for machine in (laptop, desktop):
         machine.save()
-        run_on(machine, connect)
+        run_on(machine, connect, remotes)
     laptop.write("cart.py")
-    run_on(laptop, send)
+    run_on(laptop, send, remotes)
     [shown] = re.findall(r"```text\n(.*?)\n```", page("docs/sync.md"), re.DOTALL)
     briefing = context_of(hook("SessionStart", desktop.code, env=desktop.env))
     assert shown.replace("laptop", platform.node()) in briefing
-    run_on(desktop, apply)
+    run_on(desktop, apply, remotes)
     assert desktop.work() == laptop.work()
     assert len(cli_json("history", "--all", env=desktop.env)["checkpoints"]) == 2
+
+
+@posix_only
+def test_the_guides_commands_print_what_it_shows(tmp_path):
+    remotes = Remotes(tmp_path)
+    first, second = (Machine(tmp_path / name, remotes.code) for name in ("first", "second"))
+    output = ""
+    for kind, block in re.findall(r"```(sh|text)\n(.*?)```", page("docs/guide.md"), re.DOTALL):
+        if kind == "text":
+            assert block in output
+        else:
+            output = run_on(second if "# On the second machine" in block else first, block, remotes)
+    assert "thread `tax-rounding`" in output
+    assert "`session-handoff apply` brings" in output
+    assert "csv-export" not in output
+    assert second.work() == first.work()
+    assert second.git("status", "--short") == "?? test_tax.py"
 
 
 def test_the_briefings_in_the_manual_are_the_demos():
@@ -60,11 +79,18 @@ def test_every_field_of_every_tool_is_documented():
             assert f"`{name}`" in page("docs/tools.md")
 
 
+def anchors_in(file):
+    titles = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8"))
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
 def test_every_relative_link_leads_somewhere():
     for pattern in ("*.md", "docs/*.md", "packages/*/README.md", "*/README.md", "integrations/*/README.md"):
         for file in ROOT.glob(pattern):
-            for target in re.findall(r"\]\((?!https?:)([^)#]+)", file.read_text("utf-8")):
-                assert (file.parent / target).exists(), f"{file}: {target}"
+            for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", file.read_text("utf-8")):
+                target = file.parent / path if path else file
+                assert target.exists(), f"{file}: {path}"
+                assert not anchor or anchor in anchors_in(target), f"{file}: {path}#{anchor}"
 
 
 @posix_only

@@ -76,6 +76,11 @@ def test_the_readmes_commands_work(clone, home):
     assert "server and hooks registered" in output
     assert str(home / ".local" / "bin" / "session-handoff") in (home / ".claude.json").read_text()
 
+    upgrade, remove = shell_blocks(ROOT / "docs" / "upgrading.md")
+    assert "server and hooks registered" in run("sh", "-ec", upgrade, cwd=clone)
+    run("sh", "-ec", remove, cwd=clone)
+    assert not (home / ".claude.json").exists()
+
 
 @needs_the_index
 def test_the_handoff_runs_from_uv_tool_install(clone, repo):
