@@ -209,3 +209,16 @@ def test_a_parcel_that_was_fetched_can_be_applied_offline(remotes, a, b):
     b.apply()
     assert b.work() == a.work()
     refused(b, "Could not pull")
+
+
+def test_merges_travel_unless_one_adds_a_credential(a, b):
+    merges = []
+    for branch, content in (("vat", "rates = 1\n"), ("keys", TOKEN)):
+        a.git("switch", "-c", branch)
+        commit(a.code, branch, **{branch: "1"})
+        a.git("switch", "main")
+        a.git("merge", "--no-ff", "--no-commit", branch)
+        merges.append(commit(a.code, "Merge", **{"rates.py": content}))
+    assert f"commit {merges[1][:8]} (holds a credential)" in a.sync().warnings[0]
+    b.apply()
+    assert b.git("rev-parse", "HEAD") == merges[0]

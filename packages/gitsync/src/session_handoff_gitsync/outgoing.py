@@ -1,5 +1,6 @@
 """Gathers a worktree's unpushed commits and uncommitted files. It writes nothing in that repository."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -26,7 +27,7 @@ _CREDENTIAL = "holds a credential"
 # With these, a patch shows every byte that a commit adds, and runs none of the user's programs.
 _PATCH = (
     "-p",
-    "--cc",
+    "--format=medium",
     "--root",
     "--text",
     "-U0",
@@ -120,9 +121,16 @@ def _new_in(commit: str, since: str | None) -> list[str]:
 
 def _patch(checkout: Checkout, scratch: Scratch, commit: str, *, since: str | None) -> bytes | None:
     """With the messages, indented as Git shows them. None if it is too large to look at."""
-    file = scratch.folder / "patch"
-    checkout.git("log", *_PATCH, "--format=medium", f"--output={file}", *_new_in(commit, since)).checked()
-    return file.read_bytes() if file.stat().st_size <= _MAX_PATCH_BYTES else None
+    file, commits = scratch.folder / "patch", _new_in(commit, since)
+    checkout.git("log", *_PATCH, "--no-merges", f"--output={file}", *commits).checked()
+    if file.stat().st_size > _MAX_PATCH_BYTES:
+        return None
+    # Git cannot write a merge's patch to a file. It is short, since it holds only what no parent has.
+    try:
+        merges = checkout.git("log", *_PATCH, "--merges", "--cc", *commits).checked()
+    except UnicodeError:  # On Windows, output that is not UTF-8 cannot be read.
+        return None
+    return file.read_bytes() + os.fsencode(merges)
 
 
 def _added_by(patch: bytes) -> bytes:
