@@ -131,3 +131,13 @@ def test_a_failed_send_is_reported_until_one_succeeds(remotes, a):
     assert not a.sync().has_failed
     assert a.resume().warnings == []
     assert len(remotes.parcels()) == 1
+
+
+def test_a_file_that_is_no_longer_tracked_counts_as_ignored_or_untracked(remotes, a):
+    commit(a.code, "Add settings", **{"local.cfg": "", ".env": ""})
+    a.git("rm", "--cached", "local.cfg", ".env")
+    a.write(".gitignore", "local.cfg\n")
+    for name in ("local.cfg", ".env"):
+        a.write(name, "for this machine only")
+    assert ".env (an untracked dotfile)" in a.sync().warnings[0]
+    assert b"for this machine only" not in everything_in(remotes)

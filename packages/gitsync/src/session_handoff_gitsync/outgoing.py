@@ -65,6 +65,8 @@ def gather(
         bundle = _bundle(scratch, commits.tip, bases) if count and commits.tip else b""
     # What the commits that stay behind changed may still travel, as uncommitted files.
     tracked = status.tracked | (_changed_since(checkout, commits.tip) if commits.left_behind else set())
+    # After `git rm --cached`, Git shows a change to a file that it no longer tracks, and may now ignore.
+    tracked -= _on_disk_only(checkout, tracked)
     files = _Files(checkout, holds_credential, room=MAX_BYTES - commits.size)
     for paths, is_tracked in ((tracked, True), (status.untracked - tracked, False)):
         files.add([path for path in paths if not is_excluded(checkout.root / path)], is_tracked=is_tracked)
@@ -171,6 +173,12 @@ def _bundle(scratch: Scratch, tip: str, bases: tuple[str, ...]) -> bytes:
 def _changed_since(checkout: Checkout, tip: str | None) -> set[str]:
     command = ("diff-tree", "--no-renames", tip) if tip else ("ls-tree",)
     return set(checkout.git(*command, "-r", "-z", "--name-only", "HEAD").checked().split("\0")) - {""}
+
+
+def _on_disk_only(checkout: Checkout, paths: set[str]) -> set[str]:
+    """Those of the paths that are files on the disk, and are not in the index."""
+    in_index = checkout.git("ls-files", "-z").checked().split("\0") if paths else []
+    return {path for path in paths.difference(in_index) if os.path.isfile(checkout.root / path)}
 
 
 class _Files:
