@@ -222,3 +222,14 @@ def test_merges_travel_unless_one_adds_a_credential(a, b):
     assert f"commit {merges[1][:8]} (holds a credential)" in a.sync().warnings[0]
     b.apply()
     assert b.git("rev-parse", "HEAD") == merges[0]
+
+
+def test_during_a_rebase_the_branch_travels_as_it_was(a, b):
+    a.git("switch", "-c", "vat")
+    tip = commit(a.code, "Ours", **{"cart.py": "ours\n"})
+    a.git("switch", "main")
+    commit(a.code, "Theirs", **{"cart.py": "theirs\n"})
+    git(a.code, "rebase", "main", "vat", check=False)
+    assert "an unfinished rebase" in a.sync().warnings[0]
+    assert "an unfinished rebase" in b.apply()
+    assert (b.git("rev-parse", "vat"), b.git("status", "--short")) == (tip, "")

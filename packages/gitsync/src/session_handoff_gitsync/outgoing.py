@@ -24,6 +24,8 @@ _MAX_PATCH_BYTES = 10 * MAX_BYTES  # A patch holds the removed lines too.
 _KEY_STORES = (".p12", ".pfx", ".jks", ".keystore", ".kdbx")
 _OVERSIZED = "over 5 MB in all"
 _CREDENTIAL = "holds a credential"
+# Another machine could not finish one of these, and would take its half-merged files for the work.
+_UNFINISHED = (("rebase-merge", "rebase"), ("rebase-apply", "rebase"), ("MERGE_HEAD", "merge"))
 # With these, a patch shows every byte that a commit adds, and runs none of the user's programs.
 _PATCH = (
     "-p",
@@ -57,23 +59,43 @@ def gather(
     checkout: Checkout, holds_credential: HoldsCredential, *, is_excluded: Callable[[Path], bool]
 ) -> Cargo:
     """What travels, and what stays behind. An excluded file is not even named. Raises GitError, OSError."""
-    status = _status.read(checkout)
-    with scratch_for(checkout, like=checkout.commit) as scratch:
-        commits = _choose_commits(checkout, scratch, holds_credential, is_excluded)
+    unfinished = next((name for marker, name in _UNFINISHED if (checkout.git_dir / marker).exists()), None)
+    head = _tip_of_branch(checkout) if unfinished else checkout.commit
+    with scratch_for(checkout, like=head) as scratch:
+        commits = _choose_commits(checkout, scratch, head, holds_credential, is_excluded)
         count = _count(checkout, commits.tip)
         bases = _bases(checkout, commits.tip) if count else tuple(filter(None, [commits.tip]))
         bundle = _bundle(scratch, commits.tip, bases) if count and commits.tip else b""
+    files = _Files(checkout, holds_credential, room=MAX_BYTES - commits.size)
+    stays = [commits.left_behind] if commits.left_behind else []
+    if unfinished:
+        stays.append(f"an unfinished {unfinished}, with all uncommitted files")
+    else:
+        for paths, is_tracked in zip(_uncommitted(checkout, commits), (True, False), strict=True):
+            wanted = [path for path in paths if not is_excluded(checkout.root / path)]
+            files.add(wanted, is_tracked=is_tracked)
+    code = Code(
+        checkout.branch, commits.tip, bases, count, files.fingerprints, files.left_behind, "; ".join(stays)
+    )
+    return Cargo(code, bundle, files.contents)
+
+
+def _tip_of_branch(checkout: Checkout) -> str | None:
+    """A rebase moves the branch only when it is finished."""
+    if checkout.branch is None:
+        return checkout.commit
+    found = checkout.git("rev-parse", "--verify", "--quiet", f"refs/heads/{checkout.branch}")
+    return found.stdout.strip() or checkout.commit
+
+
+def _uncommitted(checkout: Checkout, commits: _Commits) -> tuple[set[str], set[str]]:
+    """The tracked paths and the untracked ones."""
+    status = _status.read(checkout)
     # What the commits that stay behind changed may still travel, as uncommitted files.
     tracked = status.tracked | (_changed_since(checkout, commits.tip) if commits.left_behind else set())
     # After `git rm --cached`, Git shows a change to a file that it no longer tracks, and may now ignore.
     tracked -= _on_disk_only(checkout, tracked)
-    files = _Files(checkout, holds_credential, room=MAX_BYTES - commits.size)
-    for paths, is_tracked in ((tracked, True), (status.untracked - tracked, False)):
-        files.add([path for path in paths if not is_excluded(checkout.root / path)], is_tracked=is_tracked)
-    code = Code(
-        checkout.branch, commits.tip, bases, count, files.fingerprints, files.left_behind, commits.left_behind
-    )
-    return Cargo(code, bundle, files.contents)
+    return tracked, status.untracked - tracked
 
 
 def _count(checkout: Checkout, tip: str | None) -> int:
@@ -83,19 +105,20 @@ def _count(checkout: Checkout, tip: str | None) -> int:
 def _choose_commits(
     checkout: Checkout,
     scratch: Scratch,
+    head: str | None,
     holds_credential: HoldsCredential,
     is_excluded: Callable[[Path], bool],
 ) -> _Commits:
     """They stop before the first that may not travel. A merge counts with the commits that it brings."""
-    if checkout.commit is None:
+    if head is None:
         return _Commits(None)
     line = (
-        checkout.git("rev-list", "--first-parent", "--reverse", checkout.commit, "--not", "--remotes", "--")
+        checkout.git("rev-list", "--first-parent", "--reverse", head, "--not", "--remotes", "--")
         .checked()
         .split()
     )
     if not line:
-        return _Commits(checkout.commit)
+        return _Commits(head)
     tip = checkout.git("rev-parse", "--verify", "--quiet", f"{line[0]}^").stdout.strip() or None
     size = 0
     for number, commit in enumerate(line):
