@@ -15,6 +15,7 @@ from .cargo import Cargo, Code
 from .checkout import Checkout, storable
 
 _MAX_NAMED = 8
+_SUBMODULE_MODE = "160000"
 _AGAIN = "then run `session-handoff apply` again"
 _RESEND = "On the other machine, push the work or change a file and run `session-handoff sync`."
 
@@ -144,61 +145,68 @@ def _is_valid_in_a_commit(path: str) -> bool:
 
 
 def _replaceable_changes(checkout: Checkout, code: Code, plan: Plan, past: Past) -> list[str]:
-    """Raises Refusal if the worktree has changes of its own."""
+    """Each uncommitted path stays as it is, is replaced, or is the user's own work and raises Refusal."""
     disk, status = Disk(checkout), _status.read(checkout)
-    incoming = _moved(plan) | set(code.files)
-    earlier: dict[str, str] = {}
-    for changes in past.superseded:
-        if past.was_interrupted or all(disk.fingerprint(path) == changes[path] for path in changes):
-            earlier |= changes
-    replaced, own = [], []
-    for path in sorted(status.paths):
-        now = disk.fingerprint(path)
-        never_travels = path in status.untracked and (
-            is_dotfile(path) or now.startswith((SYMLINK_MODE, NO_FILE))
-        )
-        has_no_successor = now == earlier.get(path) and path in code.left_behind
-        is_half_applied = (
-            past.was_interrupted
-            and (path in incoming or path in earlier)
-            and now in (GONE, plan.target.get(path), plan.current.get(path))
-        )
-        if path not in incoming and (never_travels or has_no_successor or path in past.never_sent):
-            continue  # It stays as it is.
-        if now in (earlier.get(path), code.files.get(path)) or is_half_applied:
-            replaced.append(path)
-        else:
-            own.append(path)
-    if own:
+    incoming, superseded = _incoming(code, plan), _superseded_here(disk, past)
+
+    def may_stay(path: str, now: str) -> bool:
+        """The cargo does not touch it, and could not have held it."""
+        never_travels = is_dotfile(path) or now.startswith((SYMLINK_MODE, NO_FILE))
+        stayed_here = path in past.never_sent or (path in status.untracked and never_travels)
+        stayed_there = path in code.left_behind and now == superseded.get(path)
+        return path not in incoming and (stayed_here or stayed_there)
+
+    def may_go(path: str, now: str) -> bool:
+        """The cargo holds the same bytes or carries on from them, or a killed apply left them."""
+        versions = [code.files.get(path), superseded.get(path)]
+        if past.was_interrupted and (path in incoming or path in superseded):
+            versions += [GONE, plan.current.get(path), plan.target.get(path)]
+        return now in versions
+
+    on_disk = {path: disk.fingerprint(path) for path in sorted(status.paths)}
+    must_go = [path for path, now in on_disk.items() if not may_stay(path, now)]
+    if own := [path for path in must_go if not may_go(path, on_disk[path])]:
         raise Refusal(
             f"this worktree has changes of its own: {_named(own)}. "
             f"Set them aside with `git stash --include-untracked`, {_AGAIN}."
         )
-    return replaced
+    return must_go
+
+
+def _superseded_here(disk: Disk, past: Past) -> Tree:
+    """A set of changes counts only if all of it is untouched, or if a killed apply has begun on it."""
+    found: Tree = {}
+    for changes in past.superseded:
+        if past.was_interrupted or all(disk.fingerprint(path) == changes[path] for path in changes):
+            found |= changes
+    return found
 
 
 def _check_nothing_is_in_the_way(checkout: Checkout, code: Code, plan: Plan) -> None:
     """Git's status does not show ignored files, and they are the user's too."""
-    disk, known = Disk(checkout), {*plan.current, *plan.replaced}
-    after = plan.target | code.files
-    final = {path: after.get(path, GONE) for path in _moved(plan) | set(code.files)}
-    in_the_way = set()
-    for path in (path for path in final if final[path] != GONE or path in plan.target):
-        above = (each for each in folders_of(path) if disk.fingerprint(each) != GONE)
-        is_a_submodule = plan.target.get(path, "").startswith("160000")
-        below = () if is_a_submodule else _files_under(checkout, path)
-        itself = (
-            [path]
-            if disk.fingerprint(path) not in (GONE, None if path in plan.target else final[path])
-            and not is_a_submodule
-            else []
-        )
-        in_the_way |= {*above, *below, *itself} - known
-    if in_the_way:
+    disk = Disk(checkout)
+    found: set[str] = set()
+    for path in _incoming(code, plan):
+        committed, sent = plan.target.get(path), code.files.get(path, GONE)
+        if committed is None and sent == GONE:
+            continue  # Nothing is written there.
+        found.update(folder for folder in folders_of(path) if disk.fingerprint(folder) != GONE)
+        if _is_submodule(committed):
+            continue  # Git leaves its folder as it is.
+        found.update(_files_under(checkout, path))
+        # Git refuses to check a file out over an ignored one, even with the same bytes.
+        harmless = (GONE,) if committed else (GONE, sent)
+        if disk.fingerprint(path) not in harmless:
+            found.add(path)
+    if in_the_way := sorted(found.difference(plan.current, plan.replaced)):
         raise Refusal(
-            f"the work would overwrite {_named(sorted(in_the_way))}, which Git does not track. "
+            f"the work would overwrite {_named(in_the_way)}, which Git does not track. "
             f"Move that away, {_AGAIN}."
         )
+
+
+def _is_submodule(fingerprint: str | None) -> bool:
+    return fingerprint is not None and fingerprint.startswith(_SUBMODULE_MODE)
 
 
 def _files_under(checkout: Checkout, path: str) -> list[str]:
@@ -209,9 +217,9 @@ def _files_under(checkout: Checkout, path: str) -> list[str]:
     ]
 
 
-def _moved(plan: Plan) -> set[str]:
-    """The paths that the switch of commits changes."""
-    return {path for path, _ in plan.current.items() ^ plan.target.items()}
+def _incoming(code: Code, plan: Plan) -> set[str]:
+    """The paths that the switch of commits changes, and the uncommitted ones."""
+    return {path for path, _ in plan.current.items() ^ plan.target.items()} | set(code.files)
 
 
 def _named(paths: list[str]) -> str:
