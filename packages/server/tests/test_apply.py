@@ -233,3 +233,13 @@ def test_during_a_rebase_the_branch_travels_as_it_was(a, b):
     assert "an unfinished rebase" in a.sync().warnings[0]
     assert "an unfinished rebase" in b.apply()
     assert (b.git("rev-parse", "vat"), b.git("status", "--short")) == (tip, "")
+
+
+def test_a_change_that_git_overlooks_is_never_overwritten(a, b):
+    a.write("cart.py")
+    a.sync()
+    b.write("cart.py", "mine\n")
+    for mark in ("skip-worktree", "assume-unchanged"):
+        b.git("update-index", f"--{mark}", "cart.py")
+        refused(b, f"--no-{mark} -- cart.py")
+        b.git("update-index", f"--no-{mark}", "cart.py")

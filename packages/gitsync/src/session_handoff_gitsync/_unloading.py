@@ -60,6 +60,7 @@ def make_plan(checkout: Checkout, cargo: Cargo, past: Past) -> Plan:
     _check_files_stay_inside(checkout, code, target)
     plan = Plan([], current, target)
     plan = plan._replace(replaced=_replaceable_changes(checkout, code, plan, past))
+    _check_no_change_is_hidden(checkout, code, plan)
     _check_nothing_is_in_the_way(checkout, code, plan)
     return plan
 
@@ -180,6 +181,20 @@ def _superseded_here(disk: Disk, past: Past) -> Tree:
         if past.was_interrupted or all(disk.fingerprint(path) == changes[path] for path in changes):
             found |= changes
     return found
+
+
+def _check_no_change_is_hidden(checkout: Checkout, code: Code, plan: Plan) -> None:
+    """Git's status does not show a change to a file that the user told it to overlook."""
+    index, incoming = checkout.git("ls-files", "-v", "-z").checked(), _incoming(code, plan)
+    for tag, path in re.findall(r"\0([hsS]) ([^\0]+)", f"\0{index}"):
+        # A sparse checkout marks the files that it leaves off the disk in the same way.
+        if path in incoming and os.path.lexists(checkout.root / path):
+            flag = "--no-skip-worktree" if tag == "S" else "--no-assume-unchanged"
+            command = shlex.join(["git", "-C", str(checkout.root), "update-index", flag, "--", path])
+            raise Refusal(
+                f"the work would overwrite {storable(path)}, whose changes Git was told to overlook. "
+                f"Run `{storable(command)}`, {_AGAIN}."
+            )
 
 
 def _check_nothing_is_in_the_way(checkout: Checkout, code: Code, plan: Plan) -> None:
