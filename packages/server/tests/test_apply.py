@@ -243,3 +243,12 @@ def test_a_change_that_git_overlooks_is_never_overwritten(a, b):
         b.git("update-index", f"--{mark}", "cart.py")
         refused(b, f"--no-{mark} -- cart.py")
         b.git("update-index", f"--no-{mark}", "cart.py")
+
+
+def test_a_folder_may_differ_from_a_file_in_case_alone(a, b):
+    if (a.code / "readme").exists():
+        pytest.skip("this disk ignores case")
+    a.write("readme/intro.txt")
+    a.sync()
+    b.apply()
+    assert b.work() == a.work()

@@ -127,15 +127,16 @@ def _tree(scratch: Scratch, commit: str | None) -> Tree:
 
 def _check_files_stay_inside(checkout: Checkout, code: Code, target: Tree) -> None:
     """A commit may hold a symlink to anywhere, and a file "inside" that would be written there."""
-    no_folders = {
-        path.casefold() for path, fingerprint in (target | code.files).items() if fingerprint != GONE
-    }
-    for path, fingerprint in code.files.items():
-        is_below_a_link = fingerprint != GONE and no_folders.intersection(folders_of(path.casefold()))
+    files = {path: each for path, each in (target | code.files).items() if each != GONE}
+    # On a disk that ignores case, `LINK/file` lies behind `link` too.
+    links = {path.casefold() for path, each in files.items() if each.startswith(SYMLINK_MODE)}
+    for path in code.files:
+        folders = folders_of(path) if path in files else []
+        is_below_a_file = any(folder in files or folder.casefold() in links for folder in folders)
         is_in_git = any(
             (checkout.root / path).is_relative_to(each) for each in (checkout.git_dir, checkout.common_dir)
         )
-        if is_below_a_link or is_in_git:
+        if is_below_a_file or is_in_git:
             raise Refusal(f"the parcel is damaged: {path} would land outside the worktree. {_RESEND}")
     if unsafe := [path for path in target if not _is_valid_in_a_commit(path)]:
         raise Refusal(f"the parcel is damaged: a commit holds the path {storable(unsafe[0])}. {_RESEND}")
