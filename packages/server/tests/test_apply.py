@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from repos import commit, files_under, git, posix_only
+from repos import commit, files_under, git, make_repo, posix_only
 from samples import TOKEN
 from session_handoff_store.errors import HandoffError
 
@@ -252,3 +252,16 @@ def test_a_folder_may_differ_from_a_file_in_case_alone(a, b):
     a.sync()
     b.apply()
     assert b.work() == a.work()
+
+
+def test_a_submodule_that_lags_behind_is_no_change_of_the_users(a, b):
+    commit(make_repo(a.code / "lib"), "First")
+    commit(a.code, "Add the library")
+    a.sync()
+    b.apply()
+    make_repo(b.code / "lib")
+    commit(a.code / "lib", "Second")
+    commit(a.code, "Upgrade the library")
+    a.sync()
+    b.apply()
+    assert b.git("rev-parse", "HEAD") == a.git("rev-parse", "HEAD")
