@@ -265,3 +265,18 @@ def test_a_submodule_that_lags_behind_is_no_change_of_the_users(a, b):
     a.sync()
     b.apply()
     assert b.git("rev-parse", "HEAD") == a.git("rev-parse", "HEAD")
+
+
+def test_files_go_on_top_of_later_commits_that_leave_them_alone(a, b):
+    a.write("cart.py")
+    a.sync()
+    later = commit(b.code, "Add rates", rates="1")
+    b.git("push")
+    commit(b.code, "Change the cart too", **{"cart.py": "other\n"})
+    refused(b, "later commits here, which also change cart.py")
+    b.git("reset", "--hard", later)
+    assert "keeps them" in b.apply()
+    assert (b.git("rev-parse", "HEAD"), b.git("status", "--short")) == (later, "M cart.py")
+    b.sync()
+    a.write("cart.py", "later\n")
+    assert "session-handoff apply" not in a.resume().briefing

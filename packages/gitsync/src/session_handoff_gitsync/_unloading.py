@@ -46,6 +46,8 @@ class Plan(NamedTuple):
     current: Tree
     target: Tree
     """The commits before and after."""
+    tip: str | None
+    """The commit to switch to. That is the cargo's, unless the branch here is already past it."""
 
 
 def make_plan(checkout: Checkout, cargo: Cargo, past: Past) -> Plan:
@@ -56,9 +58,10 @@ def make_plan(checkout: Checkout, cargo: Cargo, past: Past) -> Plan:
     with scratch_for(checkout, like=code.tip) as scratch:
         _unbundle(scratch, cargo)
         _check_branch(checkout, scratch, code)
-        current, target = _tree(scratch, checkout.commit), _tree(scratch, code.tip)
+        tip = _choose_tip(checkout, scratch, code)
+        current, target = _tree(scratch, checkout.commit), _tree(scratch, tip)
     _check_files_stay_inside(checkout, code, target)
-    plan = Plan([], current, target)
+    plan = Plan([], current, target, tip)
     plan = plan._replace(replaced=_replaceable_changes(checkout, code, plan, past))
     _check_no_change_is_hidden(checkout, code, plan)
     _check_nothing_is_in_the_way(checkout, code, plan)
@@ -103,19 +106,36 @@ def _check_branch(checkout: Checkout, scratch: Scratch, code: Code) -> None:
         )
     if code.tip is None and checkout.commit:
         raise Refusal(f"the work was begun before any commit, and this clone has some. {_RESEND}")
-    local = checkout.git("rev-parse", "--verify", "--quiet", f"refs/heads/{code.branch}").stdout.strip()
-    if code.branch and local and not scratch.git("merge-base", "--is-ancestor", local, code.tip or local).ok:
-        rename = shlex.join(["git", "branch", "-m", code.branch, f"{code.branch}-here"])
-        raise Refusal(
-            f"`{code.branch}` has diverged: it has commits here that the other machine lacked. "
-            f"Set yours aside with `{rename}`, {_AGAIN}, and merge the two."
-        )
     if checkout.commit and not checkout.branch:
         is_kept = not checkout.git(
             "rev-list", "-1", "HEAD", "--not", "--branches", "--remotes", "--tags"
         ).checked()
         if not (is_kept or scratch.git("merge-base", "--is-ancestor", checkout.commit, code.tip or "").ok):
             raise Refusal(f"HEAD has commits that are on no branch. Run `git switch -c NAME`, {_AGAIN}.")
+
+
+def _choose_tip(checkout: Checkout, scratch: Scratch, code: Code) -> str | None:
+    """The branch never moves back. If it is ahead, as after a pull, the files may still fit on top of it."""
+    if code.branch is None or code.tip is None:
+        return code.tip
+    local = checkout.git("rev-parse", "--verify", "--quiet", f"refs/heads/{code.branch}").stdout.strip()
+    if not local or scratch.git("merge-base", "--is-ancestor", local, code.tip).ok:
+        return code.tip
+    rename = shlex.join(["git", "branch", "-m", code.branch, f"{code.branch}-here"])
+    advice = f"Set yours aside with `{rename}`, {_AGAIN}, and merge the two"
+    if not scratch.git("merge-base", "--is-ancestor", code.tip, local).ok:
+        raise Refusal(
+            f"`{code.branch}` has diverged: it has commits here that the other machine lacked. "
+            f"{advice}, unless that machine amended or rebased those commits."
+        )
+    then, now = _tree(scratch, code.tip), _tree(scratch, local)
+    if clashes := [
+        path for path, sent in code.files.items() if now.get(path, GONE) not in (then.get(path, GONE), sent)
+    ]:
+        raise Refusal(
+            f"`{code.branch}` has later commits here, which also change {_named(sorted(clashes))}. {advice}."
+        )
+    return local
 
 
 def _tree(scratch: Scratch, commit: str | None) -> Tree:

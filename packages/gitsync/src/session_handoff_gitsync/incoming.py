@@ -39,7 +39,7 @@ def carry_out(checkout: Checkout, cargo: Cargo, plan: Plan, *, backup: Path) -> 
         worktree.git("bundle", "unbundle", str(worktree.staging))
     if plan.replaced:
         worktree.revert(plan)
-    worktree.switch(cargo.code.branch, cargo.code.tip)
+    worktree.switch(cargo.code.branch, plan.tip)
     # Deletions go first, since a new folder may take a deleted file's name.
     for path, fingerprint in cargo.code.files.items():
         if fingerprint == GONE and path in plan.target:

@@ -185,6 +185,8 @@ def _describe(received: Received, plan: Plan, backup: Path | None) -> list[str]:
         f"{'Applied' if backup else 'Would apply'} {wording.contents(code)} from {wording.origin(manifest)}."
     ]
     lines += [f"Uncommitted: {names(sorted(code.files))}"] if code.files else []
+    if plan.tip != code.tip:
+        lines.append("The branch has later commits here, and keeps them. The files go on top.")
     if plan.replaced:
         earlier = f"the earlier changes to {count(len(plan.replaced), 'file')}"
         lines.append(f"Replaced {earlier}; copies are in {backup}" if backup else f"Would replace {earlier}.")

@@ -55,7 +55,8 @@ class Applied(NamedTuple):
     files: dict[str, str]
 
     def is_same_as(self, code: Code) -> bool:
-        return (self.tip, self.files) == (code.tip, code.files)
+        """The same files on another pushed commit are no new work."""
+        return self.files == code.files and (self.tip == code.tip or not code.commits)
 
 
 class Manifest(NamedTuple):
