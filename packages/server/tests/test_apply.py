@@ -162,7 +162,7 @@ def test_a_missing_base_is_refused_until_a_fetch(a, b):
     a.git("push")
     a.write("cart.py")
     a.sync()
-    refused(b, "lacks commit.*git fetch")
+    refused(b, f"lacks commit.*git fetch --all.*git fetch origin {a.git('rev-parse', 'HEAD')}")
     b.git("fetch")
     b.apply()
     assert b.work() == a.work()

@@ -82,7 +82,8 @@ def _check_bases(checkout: Checkout, code: Code) -> None:
     for base in code.bases:
         if not checkout.has_commit(base):
             raise Refusal(
-                f"this clone lacks commit {base[:8]}, on which the work builds. Run `git fetch`, {_AGAIN}."
+                f"this clone lacks commit {base[:8]}, on which the work builds. Run `git fetch --all`, "
+                f"{_AGAIN}. A shallow or single-branch clone needs `git fetch origin {base}`."
             )
 
 
