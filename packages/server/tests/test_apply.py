@@ -187,6 +187,8 @@ def test_each_branch_has_its_own_parcel_and_command(remotes, a, b):
     assert "`session-handoff apply vat` brings" in briefing
     with pytest.raises(HandoffError, match="No code waits for the branch `other`"):
         b.apply(branch="other")
+    b.git("branch", "login/old")
+    refused(b, "`login` beside `login/old`")
     b.apply(branch="vat")
     assert b.git("rev-parse", "HEAD") == a.git("rev-parse", "vat")
 

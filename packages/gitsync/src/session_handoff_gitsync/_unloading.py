@@ -105,6 +105,8 @@ def _check_branch(checkout: Checkout, scratch: Scratch, code: Code) -> None:
         raise Refusal(
             f"`{code.branch}` is checked out in another worktree. Run `session-handoff apply` there."
         )
+    if code.branch:
+        _check_name_is_free(checkout, code.branch)
     if code.tip is None and checkout.commit:
         raise Refusal(f"the work was begun before any commit, and this clone has some. {_RESEND}")
     if checkout.commit and not checkout.branch:
@@ -113,6 +115,16 @@ def _check_branch(checkout: Checkout, scratch: Scratch, code: Code) -> None:
         ).checked()
         if not (is_kept or scratch.git("merge-base", "--is-ancestor", checkout.commit, code.tip or "").ok):
             raise Refusal(f"HEAD has commits that are on no branch. Run `git switch -c NAME`, {_AGAIN}.")
+
+
+def _check_name_is_free(checkout: Checkout, branch: str) -> None:
+    others = checkout.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").checked()
+    for other in others.split("\n"):
+        if other in folders_of(branch) or branch in folders_of(other):
+            raise Refusal(
+                f"Git cannot have a branch `{branch}` beside `{storable(other)}`. "
+                f"Rename that one with `git branch -m`, {_AGAIN}."
+            )
 
 
 def _choose_tip(checkout: Checkout, scratch: Scratch, code: Code) -> str | None:
