@@ -6,6 +6,9 @@ import pytest
 
 from repos import commit, files_under, git, make_repo, posix_only
 from samples import TOKEN
+from session_handoff_server.apply import apply
+from session_handoff_server.caller import Caller
+from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 
 
@@ -128,13 +131,16 @@ def test_the_way_back_is_refused_if_the_other_machine_never_applied(a, b):
 
 
 def test_a_newer_parcel_replaces_an_applied_one_that_is_untouched(a, b):
-    a.write("draft.py")
+    a.write("new/draft.py")
     a.sync()
     b.apply()
-    (a.code / "draft.py").unlink()
-    a.write("cart.py")
+    (a.code / "new/draft.py").unlink()
+    a.write("new/books.py")
     a.sync()
-    b.apply()
+    with b.active():
+        os.chdir("new")
+        apply(load_config(), Caller("cli"))
+        assert os.listdir() == ["books.py"]
     assert b.work() == a.work()
 
 

@@ -102,6 +102,8 @@ class _Worktree:
             file.unlink()
         with suppress(OSError):  # Like Git, it takes a folder away with its last file.
             for folder in folders_of(path):
+                if (self._root / folder).samefile(os.curdir):
+                    break  # The user's shell would be left in a folder that is gone.
                 (self._root / folder).rmdir()
 
     def write(self, path: str, content: bytes, *, is_executable: bool) -> None:
