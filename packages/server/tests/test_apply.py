@@ -288,3 +288,14 @@ def test_files_go_on_top_of_later_commits_that_leave_them_alone(a, b):
     b.sync()
     a.write("cart.py", "later\n")
     assert "session-handoff apply" not in a.resume().briefing
+
+
+def test_the_way_back_holds_when_the_work_moved_to_a_new_branch(a, b):
+    a.write("cart.py")
+    a.sync()
+    b.apply()
+    b.git("switch", "-c", "vat")
+    commit(b.code, "Finish the cart", **{"cart.py": "finished\n"})
+    b.sync()
+    a.apply()
+    assert a.work() == b.work()

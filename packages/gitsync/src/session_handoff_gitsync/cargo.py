@@ -1,7 +1,7 @@
 """A worktree's code that its remote lacks, as it travels to another machine."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ._files import GONE, Disk, blob_id, is_safe_path
@@ -78,14 +78,12 @@ def is_pushed(checkout: Checkout, cargo: Cargo) -> bool:
     return _is_in_history(checkout, cargo, set(cargo.code.files), "--remotes")
 
 
-def is_taken_along(checkout: Checkout, earlier: Code, current: Code) -> bool:
+def is_taken_along(checkout: Checkout, tip: str | None, files: Iterable[str], current: Code) -> bool:
     """Whether work from another branch lives on in this one, as after `git switch -c`. Raises GitError."""
-    if not (earlier.tip and checkout.git("merge-base", "--is-ancestor", earlier.tip, "HEAD").ok):
+    if not (tip and checkout.git("merge-base", "--is-ancestor", tip, "HEAD").ok):
         return False
-    committed = checkout.git(
-        "diff-tree", "-r", "-z", "--name-only", "--no-renames", earlier.tip, "HEAD"
-    ).checked()
-    return set(earlier.files) <= {*current.files, *committed.split("\0")}
+    committed = checkout.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", tip, "HEAD").checked()
+    return set(files) <= {*current.files, *committed.split("\0")}
 
 
 def has_arrived(checkout: Checkout, cargo: Cargo) -> bool:

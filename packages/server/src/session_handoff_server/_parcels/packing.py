@@ -4,6 +4,7 @@ import platform
 import time
 from pathlib import Path
 
+from session_handoff_gitsync.cargo import Code, is_taken_along
 from session_handoff_gitsync.checkout import Checkout
 from session_handoff_gitsync.outgoing import gather
 from session_handoff_store.redaction import holds_credential
@@ -14,7 +15,7 @@ from .._threads.board import Board
 from .._threads.listing import most_worth_listing
 from .._threads.work import Work
 from ..text import from_home
-from .parcel import Carried, Manifest, Parcel, Task, tidied
+from .parcel import Applied, Carried, Manifest, Parcel, Task, tidied
 from .receipts import receipts_of
 
 _MAX_TASKS = 3
@@ -29,16 +30,25 @@ def make_parcel(call: Call, checkout: Checkout) -> Parcel:
         return is_ignored(path, (*config.ignore_folders, config.data_repo_path))
 
     cargo = gather(checkout, holds_credential, is_excluded=is_excluded)
-    receipt = receipts_of(checkout.root).get(checkout.branch or "")
     manifest = Manifest(
         sent_at=time.time(),
         host=platform.node(),
         folder=from_home(str(checkout.root)),
         code=cargo.code,
-        applied=receipt.applied if receipt else None,
+        applied=_carried_on_from(checkout, cargo.code),
         tasks=_tasks(call),
     )
     return Parcel(manifest, cargo)
+
+
+def _carried_on_from(checkout: Checkout, code: Code) -> Applied | None:
+    """The code that was last applied on this branch, or on one whose changes were taken along to it."""
+    for branch, (applied, _) in reversed(receipts_of(checkout.root).items()):
+        if branch == (code.branch or ""):
+            return applied
+        if applied.files and is_taken_along(checkout, applied.tip, applied.files, code):
+            return applied
+    return None
 
 
 def _tasks(call: Call) -> tuple[Task, ...]:

@@ -17,7 +17,7 @@ class Receipt(NamedTuple):
 
 
 def receipts_of(root: Path) -> dict[str, Receipt]:
-    """By branch, with "" for a detached HEAD."""
+    """By branch, with "" for a detached HEAD. The latest is last."""
     stored = read_state(_RECEIPTS, str(root))
     try:
         return from_json(dict[str, Receipt], stored) if stored else {}
@@ -26,5 +26,7 @@ def receipts_of(root: Path) -> dict[str, Receipt]:
 
 
 def keep_receipt(root: Path, branch: str | None, receipt: Receipt) -> None:
-    receipts = receipts_of(root) | {branch or "": receipt}
+    receipts = receipts_of(root)
+    receipts.pop(branch or "", None)
+    receipts[branch or ""] = receipt
     write_state(_RECEIPTS, str(root), {name: to_json(each) for name, each in receipts.items()})

@@ -95,5 +95,7 @@ def _is_spent(checkout: Checkout, shelf: Shelf, copy: Copy, current: Code) -> bo
     has_only_sessions = cargo.code.is_empty and bool(manifest.tasks)
     return is_deleted or (
         not has_only_sessions
-        and (is_pushed(checkout, cargo) or is_taken_along(checkout, cargo.code, current))
+        and (
+            is_pushed(checkout, cargo) or is_taken_along(checkout, cargo.code.tip, cargo.code.files, current)
+        )
     )
