@@ -30,9 +30,14 @@ def name_of(call: Call) -> Name:
         digest(call.project_id),
         here.machine,
         here.worktree,
-        digest(here.branch or ""),
+        branch_digest(here.branch),
     )
     return Name(*((each or "")[:_DIGITS] for each in digests))
+
+
+def branch_digest(branch: str | None) -> str:
+    """A branch as a name holds it."""
+    return digest(branch or "")[:_DIGITS]
 
 
 def parse_name(text: str) -> Name | None:

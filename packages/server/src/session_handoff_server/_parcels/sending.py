@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -17,7 +18,7 @@ from .cache import Copy, copies_of
 from .fetching import fetch
 from .inbox import KEEP_SECONDS
 from .ledger import note, note_failure, noted
-from .names import name_of
+from .names import branch_digest, name_of
 from .packing import make_parcel
 from .parcel import DamagedParcel, Parcel, pack, to_json
 
@@ -54,48 +55,56 @@ def send(call: Call) -> Sending:
 
 def _send_if_changed(call: Call, checkout: Checkout, shelf: Shelf, parcel: Parcel) -> Sending:
     """An unchanged parcel is not sent again even if it is gone, since another machine has then applied it."""
-    name, code = name_of(call), parcel.cargo.code
-    before = noted(checkout.root)
+    name, code, before = name_of(call), parcel.cargo.code, noted(checkout.root)
     content = digest(json.dumps([shelf.address, name, to_json(parcel.manifest._replace(sent_at=0))]))
-    is_unchanged = content == before.get("content")
-    is_worth_sending = not code.is_empty or code.has_work_left_behind or bool(parcel.manifest.tasks)
-    if is_unchanged and not (before.get("failure") or before.get("has_other_parcels")):
+    has_changed = content != before.get("content")
+    if not (has_changed or before.get("failure") or before.get("has_other_parcels")):
         return Sending("unchanged", code)
 
-    own = [each for each in copies_of(list(shelf.versions().items())) if each.name.worktree == name.worktree]
-    if is_worth_sending and not is_unchanged:
-        shelf.put(str(name), pack(parcel))
-    others = [each for each in own if each.name != name or not is_worth_sending]
-    spent = [
-        each for each in others if each.name.branch == name.branch or _is_spent(checkout, shelf, each, code)
-    ]
-    shelf.remove({str(each.name): each.commit for each in spent})
-    for each in spent:
-        each.delete()
+    is_worth_sending = not code.is_empty or code.has_work_left_behind or bool(parcel.manifest.tasks)
+    others = _parcels_of(shelf, {name.worktree})
+    if is_worth_sending:
+        others = [each for each in others if each.name != name]
+        if has_changed:
+            shelf.put(str(name), pack(parcel))
+    kept = _remove_spent(checkout, shelf, others, code)
     note(
         checkout.root,
         content=content,
         left_behind=list(code.left_behind),
         failure=None,
-        has_other_parcels=others != spent,
+        has_other_parcels=bool(kept),
     )
-    return Sending("sent" if is_worth_sending and not is_unchanged else "unchanged", code)
+    return Sending("sent" if is_worth_sending and has_changed else "unchanged", code)
+
+
+def _parcels_of(shelf: Shelf, worktrees: Collection[str]) -> list[Copy]:
+    return [each for each in copies_of(list(shelf.versions().items())) if each.name.worktree in worktrees]
+
+
+def _remove_spent(checkout: Checkout, shelf: Shelf, parcels: list[Copy], current: Code) -> list[Copy]:
+    """Returns those that stay."""
+    spent = [each for each in parcels if _is_spent(checkout, shelf, each, current)]
+    shelf.remove({str(each.name): each.commit for each in spent})
+    for each in spent:
+        each.delete()
+    return [each for each in parcels if each not in spent]
 
 
 def _is_spent(checkout: Checkout, shelf: Shelf, copy: Copy, current: Code) -> bool:
-    """Whether this worktree's parcel of another branch has nothing left to offer."""
+    """Whether an earlier parcel has nothing left to offer."""
+    if copy.name.branch == branch_digest(current.branch):
+        return True
     fetch(shelf, copy)
     try:
         manifest, cargo = copy.read()
     except DamagedParcel:
         return True
+    code = cargo.code
     if manifest.sent_at < time.time() - KEEP_SECONDS:
         return True
-    is_deleted = cargo.code.branch is not None and not checkout.has_branch(cargo.code.branch)
-    has_only_sessions = cargo.code.is_empty and bool(manifest.tasks)
-    return is_deleted or (
-        not has_only_sessions
-        and (
-            is_pushed(checkout, cargo) or is_taken_along(checkout, cargo.code.tip, cargo.code.files, current)
-        )
-    )
+    if code.branch is not None and not checkout.has_branch(code.branch):
+        return True
+    if code.is_empty and manifest.tasks:
+        return False  # No push takes its sessions anywhere.
+    return is_pushed(checkout, cargo) or is_taken_along(checkout, code.tip, code.files, current)
