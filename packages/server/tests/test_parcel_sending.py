@@ -141,3 +141,15 @@ def test_a_file_that_is_no_longer_tracked_counts_as_ignored_or_untracked(remotes
         a.write(name, "for this machine only")
     assert ".env (an untracked dotfile)" in a.sync().warnings[0]
     assert b"for this machine only" not in everything_in(remotes)
+
+
+def test_the_parcel_of_a_removed_worktree_goes_with_its_branch(remotes, a):
+    a.git("worktree", "add", "-b", "vat", "vat")
+    a.write("vat/cart.py")
+    a.sync()
+    a.git("worktree", "remove", "--force", "vat")
+    a.sync()
+    assert len(remotes.parcels()) == 1
+    a.git("branch", "-D", "vat")
+    a.sync()
+    assert remotes.parcels() == []

@@ -7,7 +7,7 @@ from typing import Any
 from session_handoff_store.config import Config
 
 from .._ignoring import is_ignored
-from .._state import read_state, read_states, write_state
+from .._state import read_state, read_states, remove_state, write_state
 
 _SENDERS = "senders"
 
@@ -32,6 +32,18 @@ def known_senders(config: Config) -> list[Path]:
     """The worktrees that have sent before, and still may."""
     roots = sorted(Path(facts["root"]) for facts in read_states(_SENDERS))
     return [root for root in roots if is_carried(config, root) and os.path.exists(root / ".git")]
+
+
+def removed_worktrees(main_root: Path) -> list[Path]:
+    """The linked worktrees of a clone that have sent before, and are gone."""
+    of_clone = (facts for facts in read_states(_SENDERS) if facts.get("main_root") == str(main_root))
+    roots = (Path(facts["root"]) for facts in of_clone)
+    return [root for root in roots if not os.path.exists(root / ".git")]
+
+
+def forget(root: Path) -> None:
+    """Drop the worktree's facts."""
+    remove_state(_SENDERS, str(root))
 
 
 def note_failure(root: Path, cause: str) -> str:

@@ -1,8 +1,9 @@
 """A parcel's name on the remote. It tells whose parcel it is without a download, and reveals no path."""
 
+from pathlib import Path
 from typing import NamedTuple
 
-from session_handoff_store.identity import digest
+from session_handoff_store.identity import digest, worktree_digest
 
 from .._call import Call
 
@@ -38,6 +39,11 @@ def name_of(call: Call) -> Name:
 def branch_digest(branch: str | None) -> str:
     """A branch as a name holds it."""
     return digest(branch or "")[:_DIGITS]
+
+
+def worktree_in_name(root: Path) -> str:
+    """A worktree of this machine as a name holds it."""
+    return worktree_digest(root)[:_DIGITS]
 
 
 def parse_name(text: str) -> Name | None:

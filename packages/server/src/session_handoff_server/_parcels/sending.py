@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -17,8 +16,8 @@ from ..text import one_line
 from .cache import Copy, copies_of
 from .fetching import fetch
 from .inbox import KEEP_SECONDS
-from .ledger import note, note_failure, noted
-from .names import branch_digest, name_of
+from .ledger import forget, note, note_failure, noted, removed_worktrees
+from .names import branch_digest, name_of, worktree_in_name
 from .packing import make_parcel
 from .parcel import DamagedParcel, Parcel, pack, to_json
 
@@ -45,7 +44,9 @@ def send(call: Call) -> Sending:
             checkout = Checkout(root, seconds=_GATHER_SECONDS)
             parcel = make_parcel(call, checkout)
             shelf.restart_clock()
-            return _send_if_changed(call, checkout, shelf, parcel)
+            sending = _send_if_changed(call, checkout, shelf, parcel)
+            _clear_up_after_removed_worktrees(checkout, shelf, parcel.cargo.code)
+            return sending
     except ShelfError as error:
         cause = str(error)
     except (GitError, OSError) as error:
@@ -62,7 +63,7 @@ def _send_if_changed(call: Call, checkout: Checkout, shelf: Shelf, parcel: Parce
         return Sending("unchanged", code)
 
     is_worth_sending = not code.is_empty or code.has_work_left_behind or bool(parcel.manifest.tasks)
-    others = _parcels_of(shelf, {name.worktree})
+    others = _parcels_of(shelf, name.worktree)
     if is_worth_sending:
         others = [each for each in others if each.name != name]
         if has_changed:
@@ -70,6 +71,7 @@ def _send_if_changed(call: Call, checkout: Checkout, shelf: Shelf, parcel: Parce
     kept = _remove_spent(checkout, shelf, others, code)
     note(
         checkout.root,
+        main_root=str(checkout.main_root),
         content=content,
         left_behind=list(code.left_behind),
         failure=None,
@@ -78,8 +80,15 @@ def _send_if_changed(call: Call, checkout: Checkout, shelf: Shelf, parcel: Parce
     return Sending("sent" if is_worth_sending and has_changed else "unchanged", code)
 
 
-def _parcels_of(shelf: Shelf, worktrees: Collection[str]) -> list[Copy]:
-    return [each for each in copies_of(list(shelf.versions().items())) if each.name.worktree in worktrees]
+def _clear_up_after_removed_worktrees(checkout: Checkout, shelf: Shelf, current: Code) -> None:
+    """They send no more, so another worktree of the same clone removes their parcels."""
+    for root in removed_worktrees(checkout.main_root):
+        if not _remove_spent(checkout, shelf, _parcels_of(shelf, worktree_in_name(root)), current):
+            forget(root)
+
+
+def _parcels_of(shelf: Shelf, worktree: str) -> list[Copy]:
+    return [each for each in copies_of(list(shelf.versions().items())) if each.name.worktree == worktree]
 
 
 def _remove_spent(checkout: Checkout, shelf: Shelf, parcels: list[Copy], current: Code) -> list[Copy]:
