@@ -146,7 +146,7 @@ def test_a_file_that_is_no_longer_tracked_counts_as_ignored_or_untracked(remotes
 def test_the_parcel_of_a_removed_worktree_goes_with_its_branch(remotes, a):
     a.git("worktree", "add", "-b", "vat", "vat")
     a.write("vat/cart.py")
-    a.sync()
+    assert a.sync().warnings == []
     a.git("worktree", "remove", "--force", "vat")
     a.sync()
     assert len(remotes.parcels()) == 1

@@ -95,7 +95,15 @@ def _uncommitted(checkout: Checkout, commits: _Commits) -> tuple[set[str], set[s
     tracked = status.tracked | (_changed_since(checkout, commits.tip) if commits.left_behind else set())
     # After `git rm --cached`, Git shows a change to a file that it no longer tracks, and may now ignore.
     tracked -= _on_disk_only(checkout, tracked)
-    return tracked, status.untracked - tracked
+    return tracked, status.untracked - tracked - _worktrees_inside(checkout)
+
+
+def _worktrees_inside(checkout: Checkout) -> set[str]:
+    """Git's status shows each as an untracked folder. It sends its own parcel, so it does not stay behind."""
+    listing = checkout.git("worktree", "list", "--porcelain").stdout
+    roots = map(Path, re.findall(r"(?m)^worktree (.+)", listing))
+    inside = (root.relative_to(checkout.root) for root in roots if root.is_relative_to(checkout.root))
+    return {f"{path.as_posix()}/" for path in inside}
 
 
 def _count(checkout: Checkout, tip: str | None) -> int:
