@@ -1,6 +1,7 @@
 """Code goes from one machine to another, and nothing of the user's is overwritten."""
 
 import os
+import sys
 
 import pytest
 
@@ -85,6 +86,16 @@ def test_commits_stop_before_the_first_that_holds_a_credential(a, b):
     assert b.git("rev-parse", "HEAD") == safe
     assert git(b.code, "cat-file", "-t", leaky, check=False) == ""
     assert (b.code / "keys.py").read_text() == "key = None\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a disk that takes any bytes as a name")
+def test_a_name_that_cannot_travel_does_not_bar_the_way_back(a, b):
+    odd = a.write(os.fsdecode(b"caf\xe9"))
+    a.sync()
+    b.write("cart.py")
+    b.sync()
+    a.apply()
+    assert odd.exists()
 
 
 def test_work_goes_back_and_forth_over_the_changes_that_it_came_from(a, b):

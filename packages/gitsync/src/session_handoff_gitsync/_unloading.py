@@ -189,7 +189,7 @@ def _replaceable_changes(checkout: Checkout, code: Code, plan: Plan, past: Past)
         if _is_submodule(plan.current.get(path)) and _is_submodule(plan.target.get(path)):
             return path not in code.files  # A switch of commits leaves a submodule's files alone.
         never_travels = is_dotfile(path) or now.startswith((SYMLINK_MODE, NO_FILE))
-        stayed_here = path in past.never_sent or (path in status.untracked and never_travels)
+        stayed_here = storable(path) in past.never_sent or (path in status.untracked and never_travels)
         stayed_there = path in code.left_behind and now == superseded.get(path)
         return path not in incoming and (stayed_here or stayed_there)
 
