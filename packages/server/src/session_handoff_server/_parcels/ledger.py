@@ -48,7 +48,8 @@ def forget(root: Path) -> None:
 
 def note_failure(root: Path, cause: str) -> str:
     """Keep a failure until a send succeeds. Returns the sentence that reports it."""
-    failure = f"The work in {root} was not sent: {cause} Then run `session-handoff sync`."
+    retry = "" if "`session-handoff sync`" in cause else " Then run `session-handoff sync`."
+    failure = f"The work in {root} was not sent: {cause}{retry}"
     note(root, failure=failure)
     return failure
 
