@@ -77,6 +77,14 @@ def test_connect_changes_nothing_if_the_remote_cannot_serve(remotes, new, fault)
     assert files_under(new.home) == before
 
 
+def test_a_conflict_with_an_older_data_repository_can_be_mended_by_hand(remotes, new):
+    git(make_repo(remotes.folder / "theirs"), "push", remotes.data, "main")
+    make_repo(new.data)
+    error = run_on(new, "connect", remotes.data, status=1).stderr
+    assert "git pull --rebase origin" in error
+    assert "git remote add origin" in error
+
+
 @pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs /proc")
 def test_a_turn_sends_every_few_minutes_and_a_limit_or_an_end_always(remotes):
     a = remotes.machine("a")

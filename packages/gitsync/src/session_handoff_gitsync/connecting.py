@@ -1,6 +1,7 @@
 """Makes the data folder a repository with a remote, once that remote has been seen to work."""
 
 import re
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -103,4 +104,8 @@ def attached(folder: Path, url: str, branch: str) -> Iterator[None]:
             git("remote", "remove", "origin")
         if isinstance(error, GitError):
             raise ConnectError(f"{cause_of(error)}. Check {folder}.") from None
+        if isinstance(error, ConnectError) and not (is_new or remotes):
+            # The cause may advise a Git command that needs the remote.
+            add = shlex.join(["git", "remote", "add", "origin", url])
+            raise ConnectError(f"{error} To work on that by hand, first run `{add}` there.") from None
         raise
