@@ -1,11 +1,15 @@
 """Code goes from one machine to another, and nothing of the user's is overwritten."""
 
 import os
+import sys
 
 import pytest
 
-from repos import commit, files_under, git, posix_only
+from repos import commit, files_under, git, make_repo, posix_only
 from samples import TOKEN
+from session_handoff_server.apply import apply
+from session_handoff_server.caller import Caller
+from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 
 
@@ -84,6 +88,16 @@ def test_commits_stop_before_the_first_that_holds_a_credential(a, b):
     assert (b.code / "keys.py").read_text() == "key = None\n"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a disk that takes any bytes as a name")
+def test_a_name_that_cannot_travel_does_not_bar_the_way_back(a, b):
+    odd = a.write(os.fsdecode(b"caf\xe9"))
+    a.sync()
+    b.write("cart.py")
+    b.sync()
+    a.apply()
+    assert odd.exists()
+
+
 def test_work_goes_back_and_forth_over_the_changes_that_it_came_from(a, b):
     a.write("cart.py")
     a.write("draft.py")
@@ -128,13 +142,16 @@ def test_the_way_back_is_refused_if_the_other_machine_never_applied(a, b):
 
 
 def test_a_newer_parcel_replaces_an_applied_one_that_is_untouched(a, b):
-    a.write("draft.py")
+    a.write("new/draft.py")
     a.sync()
     b.apply()
-    (a.code / "draft.py").unlink()
-    a.write("cart.py")
+    (a.code / "new/draft.py").unlink()
+    a.write("new/books.py")
     a.sync()
-    b.apply()
+    with b.active():
+        os.chdir("new")
+        apply(load_config(), Caller("cli"))
+        assert os.listdir() == ["books.py"]
     assert b.work() == a.work()
 
 
@@ -162,7 +179,7 @@ def test_a_missing_base_is_refused_until_a_fetch(a, b):
     a.git("push")
     a.write("cart.py")
     a.sync()
-    refused(b, "lacks commit.*git fetch")
+    refused(b, f"lacks commit.*git fetch --all.*git fetch origin {a.git('rev-parse', 'HEAD')}")
     b.git("fetch")
     b.apply()
     assert b.work() == a.work()
@@ -187,6 +204,8 @@ def test_each_branch_has_its_own_parcel_and_command(remotes, a, b):
     assert "`session-handoff apply vat` brings" in briefing
     with pytest.raises(HandoffError, match="No code waits for the branch `other`"):
         b.apply(branch="other")
+    b.git("branch", "login/old")
+    refused(b, "`login` beside `login/old`")
     b.apply(branch="vat")
     assert b.git("rev-parse", "HEAD") == a.git("rev-parse", "vat")
 
@@ -209,3 +228,85 @@ def test_a_parcel_that_was_fetched_can_be_applied_offline(remotes, a, b):
     b.apply()
     assert b.work() == a.work()
     refused(b, "Could not pull")
+
+
+def test_merges_travel_unless_one_adds_a_credential(a, b):
+    merges = []
+    for branch, content in (("vat", "rates = 1\n"), ("keys", TOKEN)):
+        a.git("switch", "-c", branch)
+        commit(a.code, branch, **{branch: "1"})
+        a.git("switch", "main")
+        a.git("merge", "--no-ff", "--no-commit", branch)
+        merges.append(commit(a.code, "Merge", **{"rates.py": content}))
+    assert f"commit {merges[1][:8]} (holds a credential)" in a.sync().warnings[0]
+    b.apply()
+    assert b.git("rev-parse", "HEAD") == merges[0]
+
+
+def test_during_a_rebase_the_branch_travels_as_it_was(a, b):
+    a.git("switch", "-c", "vat")
+    tip = commit(a.code, "Ours", **{"cart.py": "ours\n"})
+    a.git("switch", "main")
+    commit(a.code, "Theirs", **{"cart.py": "theirs\n"})
+    git(a.code, "rebase", "main", "vat", check=False)
+    assert "an unfinished rebase" in a.sync().warnings[0]
+    assert "an unfinished rebase" in b.apply()
+    assert (b.git("rev-parse", "vat"), b.git("status", "--short")) == (tip, "")
+
+
+def test_a_change_that_git_overlooks_is_never_overwritten(a, b):
+    a.write("cart.py")
+    a.sync()
+    b.write("cart.py", "mine\n")
+    for mark in ("skip-worktree", "assume-unchanged"):
+        b.git("update-index", f"--{mark}", "cart.py")
+        refused(b, f"--no-{mark} -- cart.py")
+        b.git("update-index", f"--no-{mark}", "cart.py")
+
+
+def test_a_folder_may_differ_from_a_file_in_case_alone(a, b):
+    if (a.code / "readme").exists():
+        pytest.skip("this disk ignores case")
+    a.write("readme/intro.txt")
+    a.sync()
+    b.apply()
+    assert b.work() == a.work()
+
+
+def test_a_submodule_that_lags_behind_is_no_change_of_the_users(a, b):
+    commit(make_repo(a.code / "lib"), "First")
+    commit(a.code, "Add the library")
+    a.sync()
+    b.apply()
+    make_repo(b.code / "lib")
+    commit(a.code / "lib", "Second")
+    commit(a.code, "Upgrade the library")
+    a.sync()
+    b.apply()
+    assert b.git("rev-parse", "HEAD") == a.git("rev-parse", "HEAD")
+
+
+def test_files_go_on_top_of_later_commits_that_leave_them_alone(a, b):
+    a.write("cart.py")
+    a.sync()
+    later = commit(b.code, "Add rates", rates="1")
+    b.git("push")
+    commit(b.code, "Change the cart too", **{"cart.py": "other\n"})
+    refused(b, "later commits here, which also change cart.py")
+    b.git("reset", "--hard", later)
+    assert "keeps them" in b.apply()
+    assert (b.git("rev-parse", "HEAD"), b.git("status", "--short")) == (later, "M cart.py")
+    b.sync()
+    a.write("cart.py", "later\n")
+    assert "session-handoff apply" not in a.resume().briefing
+
+
+def test_the_way_back_holds_when_the_work_moved_to_a_new_branch(a, b):
+    a.write("cart.py")
+    a.sync()
+    b.apply()
+    b.git("switch", "-c", "vat")
+    commit(b.code, "Finish the cart", **{"cart.py": "finished\n"})
+    b.sync()
+    a.apply()
+    assert a.work() == b.work()

@@ -9,6 +9,10 @@ import pytest
 
 from repos import commit, files_under, git
 from samples import TOKEN
+from session_handoff_server._call import Call
+from session_handoff_server._parcels.sending import send
+from session_handoff_server.caller import Caller
+from session_handoff_store.config import load_config
 from transcripts import ClaudeTranscript
 
 
@@ -126,8 +130,32 @@ def test_a_failed_send_is_reported_until_one_succeeds(remotes, a):
     a.write("cart.py")
     away = remotes.data.rename(remotes.folder / "away")
     assert any("was not sent" in each for each in a.save().warnings)
+    with a.active():
+        assert send(Call(load_config(), Caller("cli"))).failure.count("session-handoff sync") == 1
     away.rename(remotes.data)
     assert any("was not sent" in each for each in a.resume().warnings)
     assert not a.sync().has_failed
     assert a.resume().warnings == []
     assert len(remotes.parcels()) == 1
+
+
+def test_a_file_that_is_no_longer_tracked_counts_as_ignored_or_untracked(remotes, a):
+    commit(a.code, "Add settings", **{"local.cfg": "", ".env": ""})
+    a.git("rm", "--cached", "local.cfg", ".env")
+    a.write(".gitignore", "local.cfg\n")
+    for name in ("local.cfg", ".env"):
+        a.write(name, "for this machine only")
+    assert ".env (an untracked dotfile)" in a.sync().warnings[0]
+    assert b"for this machine only" not in everything_in(remotes)
+
+
+def test_the_parcel_of_a_removed_worktree_goes_with_its_branch(remotes, a):
+    a.git("worktree", "add", "-b", "vat", "vat")
+    a.write("vat/cart.py")
+    assert a.sync().warnings == []
+    a.git("worktree", "remove", "--force", "vat")
+    a.sync()
+    assert len(remotes.parcels()) == 1
+    a.git("branch", "-D", "vat")
+    a.sync()
+    assert remotes.parcels() == []

@@ -15,6 +15,7 @@ from .cargo import Cargo, Code
 from .checkout import Checkout, storable
 
 _MAX_NAMED = 8
+_SUBMODULE_MODE = "160000"
 _AGAIN = "then run `session-handoff apply` again"
 _RESEND = "On the other machine, push the work or change a file and run `session-handoff sync`."
 
@@ -45,6 +46,8 @@ class Plan(NamedTuple):
     current: Tree
     target: Tree
     """The commits before and after."""
+    tip: str | None
+    """The commit to switch to. That is the cargo's, unless the branch here is already past it."""
 
 
 def make_plan(checkout: Checkout, cargo: Cargo, past: Past) -> Plan:
@@ -55,10 +58,12 @@ def make_plan(checkout: Checkout, cargo: Cargo, past: Past) -> Plan:
     with scratch_for(checkout, like=code.tip) as scratch:
         _unbundle(scratch, cargo)
         _check_branch(checkout, scratch, code)
-        current, target = _tree(scratch, checkout.commit), _tree(scratch, code.tip)
+        tip = _choose_tip(checkout, scratch, code)
+        current, target = _tree(scratch, checkout.commit), _tree(scratch, tip)
     _check_files_stay_inside(checkout, code, target)
-    plan = Plan([], current, target)
+    plan = Plan([], current, target, tip)
     plan = plan._replace(replaced=_replaceable_changes(checkout, code, plan, past))
+    _check_no_change_is_hidden(checkout, code, plan)
     _check_nothing_is_in_the_way(checkout, code, plan)
     return plan
 
@@ -77,7 +82,8 @@ def _check_bases(checkout: Checkout, code: Code) -> None:
     for base in code.bases:
         if not checkout.has_commit(base):
             raise Refusal(
-                f"this clone lacks commit {base[:8]}, on which the work builds. Run `git fetch`, {_AGAIN}."
+                f"this clone lacks commit {base[:8]}, on which the work builds. Run `git fetch --all`, "
+                f"{_AGAIN}. A shallow or single-branch clone needs `git fetch origin {base}`."
             )
 
 
@@ -99,21 +105,50 @@ def _check_branch(checkout: Checkout, scratch: Scratch, code: Code) -> None:
         raise Refusal(
             f"`{code.branch}` is checked out in another worktree. Run `session-handoff apply` there."
         )
+    if code.branch:
+        _check_name_is_free(checkout, code.branch)
     if code.tip is None and checkout.commit:
         raise Refusal(f"the work was begun before any commit, and this clone has some. {_RESEND}")
-    local = checkout.git("rev-parse", "--verify", "--quiet", f"refs/heads/{code.branch}").stdout.strip()
-    if code.branch and local and not scratch.git("merge-base", "--is-ancestor", local, code.tip or local).ok:
-        rename = shlex.join(["git", "branch", "-m", code.branch, f"{code.branch}-here"])
-        raise Refusal(
-            f"`{code.branch}` has diverged: it has commits here that the other machine lacked. "
-            f"Set yours aside with `{rename}`, {_AGAIN}, and merge the two."
-        )
     if checkout.commit and not checkout.branch:
         is_kept = not checkout.git(
             "rev-list", "-1", "HEAD", "--not", "--branches", "--remotes", "--tags"
         ).checked()
         if not (is_kept or scratch.git("merge-base", "--is-ancestor", checkout.commit, code.tip or "").ok):
             raise Refusal(f"HEAD has commits that are on no branch. Run `git switch -c NAME`, {_AGAIN}.")
+
+
+def _check_name_is_free(checkout: Checkout, branch: str) -> None:
+    others = checkout.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").checked()
+    for other in others.split("\n"):
+        if other in folders_of(branch) or branch in folders_of(other):
+            raise Refusal(
+                f"Git cannot have a branch `{branch}` beside `{storable(other)}`. "
+                f"Rename that one with `git branch -m`, {_AGAIN}."
+            )
+
+
+def _choose_tip(checkout: Checkout, scratch: Scratch, code: Code) -> str | None:
+    """The branch never moves back. If it is ahead, as after a pull, the files may still fit on top of it."""
+    if code.branch is None or code.tip is None:
+        return code.tip
+    local = checkout.git("rev-parse", "--verify", "--quiet", f"refs/heads/{code.branch}").stdout.strip()
+    if not local or scratch.git("merge-base", "--is-ancestor", local, code.tip).ok:
+        return code.tip
+    rename = shlex.join(["git", "branch", "-m", code.branch, f"{code.branch}-here"])
+    advice = f"Set yours aside with `{rename}`, {_AGAIN}, and merge the two"
+    if not scratch.git("merge-base", "--is-ancestor", code.tip, local).ok:
+        raise Refusal(
+            f"`{code.branch}` has diverged: it has commits here that the other machine lacked. "
+            f"{advice}, unless that machine amended or rebased those commits."
+        )
+    then, now = _tree(scratch, code.tip), _tree(scratch, local)
+    if clashes := [
+        path for path, sent in code.files.items() if now.get(path, GONE) not in (then.get(path, GONE), sent)
+    ]:
+        raise Refusal(
+            f"`{code.branch}` has later commits here, which also change {_named(sorted(clashes))}. {advice}."
+        )
+    return local
 
 
 def _tree(scratch: Scratch, commit: str | None) -> Tree:
@@ -125,15 +160,16 @@ def _tree(scratch: Scratch, commit: str | None) -> Tree:
 
 def _check_files_stay_inside(checkout: Checkout, code: Code, target: Tree) -> None:
     """A commit may hold a symlink to anywhere, and a file "inside" that would be written there."""
-    no_folders = {
-        path.casefold() for path, fingerprint in (target | code.files).items() if fingerprint != GONE
-    }
-    for path, fingerprint in code.files.items():
-        is_below_a_link = fingerprint != GONE and no_folders.intersection(folders_of(path.casefold()))
+    files = {path: each for path, each in (target | code.files).items() if each != GONE}
+    # On a disk that ignores case, `LINK/file` lies behind `link` too.
+    links = {path.casefold() for path, each in files.items() if each.startswith(SYMLINK_MODE)}
+    for path in code.files:
+        folders = folders_of(path) if path in files else []
+        is_below_a_file = any(folder in files or folder.casefold() in links for folder in folders)
         is_in_git = any(
             (checkout.root / path).is_relative_to(each) for each in (checkout.git_dir, checkout.common_dir)
         )
-        if is_below_a_link or is_in_git:
+        if is_below_a_file or is_in_git:
             raise Refusal(f"the parcel is damaged: {path} would land outside the worktree. {_RESEND}")
     if unsafe := [path for path in target if not _is_valid_in_a_commit(path)]:
         raise Refusal(f"the parcel is damaged: a commit holds the path {storable(unsafe[0])}. {_RESEND}")
@@ -144,61 +180,84 @@ def _is_valid_in_a_commit(path: str) -> bool:
 
 
 def _replaceable_changes(checkout: Checkout, code: Code, plan: Plan, past: Past) -> list[str]:
-    """Raises Refusal if the worktree has changes of its own."""
+    """Each uncommitted path stays as it is, is replaced, or is the user's own work and raises Refusal."""
     disk, status = Disk(checkout), _status.read(checkout)
-    incoming = _moved(plan) | set(code.files)
-    earlier: dict[str, str] = {}
-    for changes in past.superseded:
-        if past.was_interrupted or all(disk.fingerprint(path) == changes[path] for path in changes):
-            earlier |= changes
-    replaced, own = [], []
-    for path in sorted(status.paths):
-        now = disk.fingerprint(path)
-        never_travels = path in status.untracked and (
-            is_dotfile(path) or now.startswith((SYMLINK_MODE, NO_FILE))
-        )
-        has_no_successor = now == earlier.get(path) and path in code.left_behind
-        is_half_applied = (
-            past.was_interrupted
-            and (path in incoming or path in earlier)
-            and now in (GONE, plan.target.get(path), plan.current.get(path))
-        )
-        if path not in incoming and (never_travels or has_no_successor or path in past.never_sent):
-            continue  # It stays as it is.
-        if now in (earlier.get(path), code.files.get(path)) or is_half_applied:
-            replaced.append(path)
-        else:
-            own.append(path)
-    if own:
+    incoming, superseded = _incoming(code, plan), _superseded_here(disk, past)
+
+    def may_stay(path: str, now: str) -> bool:
+        """The cargo does not touch it, and could not have held it."""
+        if _is_submodule(plan.current.get(path)) and _is_submodule(plan.target.get(path)):
+            return path not in code.files  # A switch of commits leaves a submodule's files alone.
+        never_travels = is_dotfile(path) or now.startswith((SYMLINK_MODE, NO_FILE))
+        stayed_here = storable(path) in past.never_sent or (path in status.untracked and never_travels)
+        stayed_there = path in code.left_behind and now == superseded.get(path)
+        return path not in incoming and (stayed_here or stayed_there)
+
+    def may_go(path: str, now: str) -> bool:
+        """The cargo holds the same bytes or carries on from them, or a killed apply left them."""
+        versions = [code.files.get(path), superseded.get(path)]
+        if past.was_interrupted and (path in incoming or path in superseded):
+            versions += [GONE, plan.current.get(path), plan.target.get(path)]
+        return now in versions
+
+    on_disk = {path: disk.fingerprint(path) for path in sorted(status.paths)}
+    must_go = [path for path, now in on_disk.items() if not may_stay(path, now)]
+    if own := [path for path in must_go if not may_go(path, on_disk[path])]:
         raise Refusal(
             f"this worktree has changes of its own: {_named(own)}. "
             f"Set them aside with `git stash --include-untracked`, {_AGAIN}."
         )
-    return replaced
+    return must_go
+
+
+def _superseded_here(disk: Disk, past: Past) -> Tree:
+    """A set of changes counts only if all of it is untouched, or if a killed apply has begun on it."""
+    found: Tree = {}
+    for changes in past.superseded:
+        if past.was_interrupted or all(disk.fingerprint(path) == changes[path] for path in changes):
+            found |= changes
+    return found
+
+
+def _check_no_change_is_hidden(checkout: Checkout, code: Code, plan: Plan) -> None:
+    """Git's status does not show a change to a file that the user told it to overlook."""
+    index, incoming = checkout.git("ls-files", "-v", "-z").checked(), _incoming(code, plan)
+    for tag, path in re.findall(r"\0([hsS]) ([^\0]+)", f"\0{index}"):
+        # A sparse checkout marks the files that it leaves off the disk in the same way.
+        if path in incoming and os.path.lexists(checkout.root / path):
+            flag = "--no-skip-worktree" if tag == "S" else "--no-assume-unchanged"
+            command = shlex.join(["git", "-C", str(checkout.root), "update-index", flag, "--", path])
+            raise Refusal(
+                f"the work would overwrite {storable(path)}, whose changes Git was told to overlook. "
+                f"Run `{storable(command)}`, {_AGAIN}."
+            )
 
 
 def _check_nothing_is_in_the_way(checkout: Checkout, code: Code, plan: Plan) -> None:
     """Git's status does not show ignored files, and they are the user's too."""
-    disk, known = Disk(checkout), {*plan.current, *plan.replaced}
-    after = plan.target | code.files
-    final = {path: after.get(path, GONE) for path in _moved(plan) | set(code.files)}
-    in_the_way = set()
-    for path in (path for path in final if final[path] != GONE or path in plan.target):
-        above = (each for each in folders_of(path) if disk.fingerprint(each) != GONE)
-        is_a_submodule = plan.target.get(path, "").startswith("160000")
-        below = () if is_a_submodule else _files_under(checkout, path)
-        itself = (
-            [path]
-            if disk.fingerprint(path) not in (GONE, None if path in plan.target else final[path])
-            and not is_a_submodule
-            else []
-        )
-        in_the_way |= {*above, *below, *itself} - known
-    if in_the_way:
+    disk = Disk(checkout)
+    found: set[str] = set()
+    for path in _incoming(code, plan):
+        committed, sent = plan.target.get(path), code.files.get(path, GONE)
+        if committed is None and sent == GONE:
+            continue  # Nothing is written there.
+        found.update(folder for folder in folders_of(path) if disk.fingerprint(folder) != GONE)
+        if _is_submodule(committed):
+            continue  # Git leaves its folder as it is.
+        found.update(_files_under(checkout, path))
+        # Git refuses to check a file out over an ignored one, even with the same bytes.
+        harmless = (GONE,) if committed else (GONE, sent)
+        if disk.fingerprint(path) not in harmless:
+            found.add(path)
+    if in_the_way := sorted(found.difference(plan.current, plan.replaced)):
         raise Refusal(
-            f"the work would overwrite {_named(sorted(in_the_way))}, which Git does not track. "
+            f"the work would overwrite {_named(in_the_way)}, which Git does not track. "
             f"Move that away, {_AGAIN}."
         )
+
+
+def _is_submodule(fingerprint: str | None) -> bool:
+    return fingerprint is not None and fingerprint.startswith(_SUBMODULE_MODE)
 
 
 def _files_under(checkout: Checkout, path: str) -> list[str]:
@@ -209,9 +268,9 @@ def _files_under(checkout: Checkout, path: str) -> list[str]:
     ]
 
 
-def _moved(plan: Plan) -> set[str]:
-    """The paths that the switch of commits changes."""
-    return {path for path, _ in plan.current.items() ^ plan.target.items()}
+def _incoming(code: Code, plan: Plan) -> set[str]:
+    """The paths that the switch of commits changes, and the uncommitted ones."""
+    return {path for path, _ in plan.current.items() ^ plan.target.items()} | set(code.files)
 
 
 def _named(paths: list[str]) -> str:

@@ -39,7 +39,7 @@ def carry_out(checkout: Checkout, cargo: Cargo, plan: Plan, *, backup: Path) -> 
         worktree.git("bundle", "unbundle", str(worktree.staging))
     if plan.replaced:
         worktree.revert(plan)
-    worktree.switch(cargo.code.branch, cargo.code.tip)
+    worktree.switch(cargo.code.branch, plan.tip)
     # Deletions go first, since a new folder may take a deleted file's name.
     for path, fingerprint in cargo.code.files.items():
         if fingerprint == GONE and path in plan.target:
@@ -102,6 +102,8 @@ class _Worktree:
             file.unlink()
         with suppress(OSError):  # Like Git, it takes a folder away with its last file.
             for folder in folders_of(path):
+                if (self._root / folder).samefile(os.curdir):
+                    break  # The user's shell would be left in a folder that is gone.
                 (self._root / folder).rmdir()
 
     def write(self, path: str, content: bytes, *, is_executable: bool) -> None:

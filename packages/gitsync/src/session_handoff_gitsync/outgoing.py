@@ -1,5 +1,6 @@
 """Gathers a worktree's unpushed commits and uncommitted files. It writes nothing in that repository."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -23,10 +24,12 @@ _MAX_PATCH_BYTES = 10 * MAX_BYTES  # A patch holds the removed lines too.
 _KEY_STORES = (".p12", ".pfx", ".jks", ".keystore", ".kdbx")
 _OVERSIZED = "over 5 MB in all"
 _CREDENTIAL = "holds a credential"
+# Another machine could not finish one of these, and would take its half-merged files for the work.
+_UNFINISHED = (("rebase-merge", "rebase"), ("rebase-apply", "rebase"), ("MERGE_HEAD", "merge"))
 # With these, a patch shows every byte that a commit adds, and runs none of the user's programs.
 _PATCH = (
     "-p",
-    "--cc",
+    "--format=medium",
     "--root",
     "--text",
     "-U0",
@@ -56,21 +59,51 @@ def gather(
     checkout: Checkout, holds_credential: HoldsCredential, *, is_excluded: Callable[[Path], bool]
 ) -> Cargo:
     """What travels, and what stays behind. An excluded file is not even named. Raises GitError, OSError."""
-    status = _status.read(checkout)
-    with scratch_for(checkout, like=checkout.commit) as scratch:
-        commits = _choose_commits(checkout, scratch, holds_credential, is_excluded)
+    unfinished = next((name for marker, name in _UNFINISHED if (checkout.git_dir / marker).exists()), None)
+    head = _tip_of_branch(checkout) if unfinished else checkout.commit
+    with scratch_for(checkout, like=head) as scratch:
+        commits = _choose_commits(checkout, scratch, head, holds_credential, is_excluded)
         count = _count(checkout, commits.tip)
         bases = _bases(checkout, commits.tip) if count else tuple(filter(None, [commits.tip]))
         bundle = _bundle(scratch, commits.tip, bases) if count and commits.tip else b""
-    # What the commits that stay behind changed may still travel, as uncommitted files.
-    tracked = status.tracked | (_changed_since(checkout, commits.tip) if commits.left_behind else set())
     files = _Files(checkout, holds_credential, room=MAX_BYTES - commits.size)
-    for paths, is_tracked in ((tracked, True), (status.untracked - tracked, False)):
-        files.add([path for path in paths if not is_excluded(checkout.root / path)], is_tracked=is_tracked)
+    stays = [commits.left_behind] if commits.left_behind else []
+    if unfinished:
+        stays.append(f"an unfinished {unfinished}, with all uncommitted files")
+    else:
+        for paths, is_tracked in zip(_uncommitted(checkout, commits), (True, False), strict=True):
+            wanted = [path for path in paths if not is_excluded(checkout.root / path)]
+            files.add(wanted, is_tracked=is_tracked)
     code = Code(
-        checkout.branch, commits.tip, bases, count, files.fingerprints, files.left_behind, commits.left_behind
+        checkout.branch, commits.tip, bases, count, files.fingerprints, files.left_behind, "; ".join(stays)
     )
     return Cargo(code, bundle, files.contents)
+
+
+def _tip_of_branch(checkout: Checkout) -> str | None:
+    """A rebase moves the branch only when it is finished."""
+    if checkout.branch is None:
+        return checkout.commit
+    found = checkout.git("rev-parse", "--verify", "--quiet", f"refs/heads/{checkout.branch}")
+    return found.stdout.strip() or checkout.commit
+
+
+def _uncommitted(checkout: Checkout, commits: _Commits) -> tuple[set[str], set[str]]:
+    """The tracked paths and the untracked ones."""
+    status = _status.read(checkout)
+    # What the commits that stay behind changed may still travel, as uncommitted files.
+    tracked = status.tracked | (_changed_since(checkout, commits.tip) if commits.left_behind else set())
+    # After `git rm --cached`, Git shows a change to a file that it no longer tracks, and may now ignore.
+    tracked -= _on_disk_only(checkout, tracked)
+    return tracked, status.untracked - tracked - _worktrees_inside(checkout)
+
+
+def _worktrees_inside(checkout: Checkout) -> set[str]:
+    """Git's status shows each as an untracked folder. It sends its own parcel, so it does not stay behind."""
+    listing = checkout.git("worktree", "list", "--porcelain").stdout
+    roots = map(Path, re.findall(r"(?m)^worktree (.+)", listing))
+    inside = (root.relative_to(checkout.root) for root in roots if root.is_relative_to(checkout.root))
+    return {f"{path.as_posix()}/" for path in inside}
 
 
 def _count(checkout: Checkout, tip: str | None) -> int:
@@ -80,19 +113,20 @@ def _count(checkout: Checkout, tip: str | None) -> int:
 def _choose_commits(
     checkout: Checkout,
     scratch: Scratch,
+    head: str | None,
     holds_credential: HoldsCredential,
     is_excluded: Callable[[Path], bool],
 ) -> _Commits:
     """They stop before the first that may not travel. A merge counts with the commits that it brings."""
-    if checkout.commit is None:
+    if head is None:
         return _Commits(None)
     line = (
-        checkout.git("rev-list", "--first-parent", "--reverse", checkout.commit, "--not", "--remotes", "--")
+        checkout.git("rev-list", "--first-parent", "--reverse", head, "--not", "--remotes", "--")
         .checked()
         .split()
     )
     if not line:
-        return _Commits(checkout.commit)
+        return _Commits(head)
     tip = checkout.git("rev-parse", "--verify", "--quiet", f"{line[0]}^").stdout.strip() or None
     size = 0
     for number, commit in enumerate(line):
@@ -120,9 +154,16 @@ def _new_in(commit: str, since: str | None) -> list[str]:
 
 def _patch(checkout: Checkout, scratch: Scratch, commit: str, *, since: str | None) -> bytes | None:
     """With the messages, indented as Git shows them. None if it is too large to look at."""
-    file = scratch.folder / "patch"
-    checkout.git("log", *_PATCH, "--format=medium", f"--output={file}", *_new_in(commit, since)).checked()
-    return file.read_bytes() if file.stat().st_size <= _MAX_PATCH_BYTES else None
+    file, commits = scratch.folder / "patch", _new_in(commit, since)
+    checkout.git("log", *_PATCH, "--no-merges", f"--output={file}", *commits).checked()
+    if file.stat().st_size > _MAX_PATCH_BYTES:
+        return None
+    # Git cannot write a merge's patch to a file. It is short, since it holds only what no parent has.
+    try:
+        merges = checkout.git("log", *_PATCH, "--merges", "--cc", *commits).checked()
+    except UnicodeError:  # On Windows, output that is not UTF-8 cannot be read.
+        return None
+    return file.read_bytes() + os.fsencode(merges)
 
 
 def _added_by(patch: bytes) -> bytes:
@@ -163,6 +204,12 @@ def _bundle(scratch: Scratch, tip: str, bases: tuple[str, ...]) -> bytes:
 def _changed_since(checkout: Checkout, tip: str | None) -> set[str]:
     command = ("diff-tree", "--no-renames", tip) if tip else ("ls-tree",)
     return set(checkout.git(*command, "-r", "-z", "--name-only", "HEAD").checked().split("\0")) - {""}
+
+
+def _on_disk_only(checkout: Checkout, paths: set[str]) -> set[str]:
+    """Those of the paths that are files on the disk, and are not in the index."""
+    in_index = checkout.git("ls-files", "-z").checked().split("\0") if paths else []
+    return {path for path in paths.difference(in_index) if os.path.isfile(checkout.root / path)}
 
 
 class _Files:

@@ -1,8 +1,9 @@
 """A parcel's name on the remote. It tells whose parcel it is without a download, and reveals no path."""
 
+from pathlib import Path
 from typing import NamedTuple
 
-from session_handoff_store.identity import digest
+from session_handoff_store.identity import digest, worktree_digest
 
 from .._call import Call
 
@@ -30,9 +31,19 @@ def name_of(call: Call) -> Name:
         digest(call.project_id),
         here.machine,
         here.worktree,
-        digest(here.branch or ""),
+        branch_digest(here.branch),
     )
     return Name(*((each or "")[:_DIGITS] for each in digests))
+
+
+def branch_digest(branch: str | None) -> str:
+    """A branch as a name holds it."""
+    return digest(branch or "")[:_DIGITS]
+
+
+def worktree_in_name(root: Path) -> str:
+    """A worktree of this machine as a name holds it."""
+    return worktree_digest(root)[:_DIGITS]
 
 
 def parse_name(text: str) -> Name | None:
