@@ -5,6 +5,7 @@ import pytest
 from repos import files_under, posix_only, write
 from session_handoff_server.clients import CLIENTS
 from session_handoff_server.hook import answer
+from session_handoff_server.quick_config import load_config_quickly
 from session_handoff_server.readability import readability
 from session_handoff_store.config import config_path
 from transcripts import WRITERS
@@ -32,6 +33,7 @@ def test_no_hook_acts_under_an_ignored_folder(session, repo, private, home, even
     work = session(private).ask("Go").edit("tax.py").answer("Done.", tokens=150_000)
     payload = work.hook_input(event)
     ignore(repo)
+    load_config_quickly()  # Any hook keeps a parsed copy of the config.
     before = files_under(home)
     assert answer(payload, CLIENTS[work.client]) is None
     assert files_under(home) == before

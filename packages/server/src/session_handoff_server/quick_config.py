@@ -17,7 +17,7 @@ def load_config_quickly() -> Config:
 def _remembered_lines(text: str, path: Path) -> list[Line]:
     known = read_state("config-lines", str(path))
     if known and known["text"] == text:
-        return list(known["lines"])
+        return [Line(*fields) for fields in known["lines"]]
     lines = lines_in(text, path)
     if app_folder().is_dir():
         write_state("config-lines", str(path), {"text": text, "lines": lines})

@@ -13,14 +13,21 @@ if TYPE_CHECKING:
 
 DATA_VARIABLE = "SESSION_HANDOFF_DATA_REPO"
 
-Line = tuple[int, str, str | list[str]]
-"""A setting's line number, key and value."""
-ReadLines = Callable[[str, Path], list[Line]]
-
 _MAX_BYTES = 100_000
 _NESTED = "[...]"
 _MADE_BY_AN_ESCAPE = r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff]"
 _BACKSLASH_ADVICE = "In double quotes a backslash starts an escape, so put a path in single quotes."
+
+
+class Line(NamedTuple):
+    """One setting as it is written."""
+
+    number: int
+    key: str
+    value: str | list[str]
+
+
+ReadLines = Callable[[str, Path], list[Line]]
 
 
 class _ListOf(NamedTuple):
@@ -73,7 +80,7 @@ def parse_settings(text: str, path: Path, read_lines: ReadLines | None = None) -
 def lines_in(text: str, path: Path) -> list[Line]:
     """The settings as they are written, unchecked. Raises ConfigError unless the text is a YAML mapping."""
     return [
-        (key.start_mark.line + 1, str(key.value).lower(), _written(value))
+        Line(key.start_mark.line + 1, str(key.value).lower(), _written(value))
         for key, value in parse_nodes(text, path)
     ]
 
