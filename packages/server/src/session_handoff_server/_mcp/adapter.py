@@ -1,6 +1,7 @@
 """Serves the tools through the SDK."""
 
 import functools
+import gc
 import json
 import logging
 from collections.abc import Iterator
@@ -114,6 +115,7 @@ async def _call_tool(
     except Exception as error:
         logging.getLogger(__name__).exception("%s failed", params.name)
         return _error(f"{params.name} failed with {type(error).__name__}. Run `session-handoff doctor`.")
+    gc.collect()  # A call's listing of the store hangs in reference cycles, and a dozen would pile up.
     text = result.model_dump_json()
     return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=json.loads(text))
 
