@@ -3,6 +3,7 @@
 # Annotations are not evaluated, so that listing and headings work without loading pydantic.
 from __future__ import annotations
 
+import functools
 import heapq
 import os
 import stat
@@ -21,6 +22,7 @@ __all__ = ["Entry", "Store", "is_valid_file"]
 
 _SUFFIX = ".yaml"
 _MAX_NAMED = 5
+_SMALL_BYTES = 20_000
 
 
 class Entry(NamedTuple):
@@ -124,7 +126,7 @@ class Store:
     def parse(self, entry: Entry, content: bytes) -> schema.Checkpoint | None:
         """Like `load`, for bytes that `read` already gave."""
         try:
-            checkpoint = schema.parse_checkpoint(content)
+            checkpoint = (_parse_once if len(content) <= _SMALL_BYTES else schema.parse_checkpoint)(content)
         except InvalidCheckpoint as error:
             self.skipped[self._file(entry)] = str(error)
             return None
@@ -186,7 +188,10 @@ class Store:
         return next(filter(os.path.islink, (os.path.dirname(folder), folder)), None)
 
     def _entries(self, project_id: str, tag: str) -> Iterator[Entry]:
-        for name in reversed(self.file_names(project_id)):
+        names = self.file_names(project_id)
+        if tag and tag not in "/".join(names):
+            return  # One search of all the names is far quicker than one search of each.
+        for name in reversed(names):
             if tag in name and (entry := self.entry_of_file(project_id, name)):
                 yield entry
 
@@ -209,6 +214,12 @@ def is_valid_file(path: Path) -> bool:
     except InvalidCheckpoint:
         return False
     return True
+
+
+@functools.lru_cache(maxsize=32)
+def _parse_once(content: bytes) -> schema.Checkpoint:
+    """A server reads the same few checkpoints at every call."""
+    return schema.parse_checkpoint(content)
 
 
 def _starts_or_ends_with(text: str, fragment: str) -> bool:

@@ -121,9 +121,11 @@ def conflicted_copies(store: Store) -> dict[str, str]:
     copies: dict[str, str] = {}
     project_ids = set(store.project_ids())
     for folder in project_ids:
-        if originals := {folder[:length] for length in range(1, len(folder))} & project_ids:
+        # A copy's name is the project's, then a space or a sign, then anything.
+        if originals := {folder[: sign.start()] for sign in re.finditer(r"[\W_]", folder)} & project_ids:
             # A checkpoint names the project that it was saved to, wherever it is copied.
-            oldest = min(store.entries(folder), default=None)
+            files = (store.entry_of_file(folder, name) for name in store.file_names(folder))
+            oldest = next(filter(None, files), None)
             with suppress(InvalidCheckpoint):
                 saved_to = parse_checkpoint(store.read(oldest) or b"").project_id if oldest else None
                 copies |= {folder: saved_to} if saved_to in originals else {}
