@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import threading
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,33 +29,12 @@ class Status(NamedTuple):
         return self.tracked | self.untracked
 
 
-class EarlyStatus:
-    """Git works on it in a thread, while the caller does something else."""
-
-    def __init__(self, checkout: Checkout) -> None:
-        self._answer: Status | Exception = GitError("Git gave no answer")
-        self._thread = threading.Thread(target=self._ask, args=[checkout], daemon=True)
-        self._thread.start()
-
-    def wait(self) -> Status:
-        self._thread.join()
-        if isinstance(self._answer, Exception):
-            raise self._answer
-        return self._answer
-
-    def _ask(self, checkout: Checkout) -> None:
-        try:
-            self._answer = _read_now(checkout)
-        except (GitError, OSError) as error:
-            self._answer = error
-
-
 def read(checkout: Checkout) -> Status:
     """What is uncommitted. Raises GitError."""
-    return checkout.early_status.wait() if checkout.early_status else _read_now(checkout)
+    return checkout.early_status.wait() if checkout.early_status else read_now(checkout)
 
 
-def _read_now(checkout: Checkout) -> Status:
+def read_now(checkout: Checkout) -> Status:
     filters = _filter_names(checkout, checkout.root)
     if any("=" in name for name in filters):
         raise GitError("a Git filter with `=` in its name cannot be turned off; rename it")

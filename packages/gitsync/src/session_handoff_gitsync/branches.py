@@ -4,6 +4,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from ._early import Early
 from .checkout import TRUNKS, Checkout
 from .past import uncommitted_paths
 
@@ -28,6 +29,8 @@ class Branches:
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
+        # Off the trunk, the current branch's fate is sure to be asked for.
+        self._early_refs = Early(self._list_refs) if checkout.branch not in TRUNKS else None
 
     def fate(self, branch: str, *, commit: str | None, was_here: bool, last_active: float) -> BranchFate:
         """What became of the branch since some work on it.
@@ -121,6 +124,9 @@ class Branches:
 
     @cached_property
     def _refs(self) -> dict[str, _Ref]:
+        return self._early_refs.wait() if self._early_refs else self._list_refs()
+
+    def _list_refs(self) -> dict[str, _Ref]:
         format_ = "--format=%(refname) %(objectname) %(committerdate:unix) %(symref)"
         listing = self._checkout.git("for-each-ref", format_, "refs/heads", "refs/remotes/origin").checked()
         rows = (line.split(" ") for line in listing.split("\n") if line)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from session_handoff_schema import Workspace
 
 from . import _fingerprints, _status, _versions
+from ._early import Early
 from ._fate import Fate, fate_of_uncommitted
 from ._runner import GitError
 from .checkout import Checkout, storable
@@ -87,7 +88,7 @@ def fingerprint_uncommitted(checkout: Checkout, *, ignoring: Path) -> tuple[dict
 
 def start_looking(checkout: Checkout) -> None:
     """Have Git list the uncommitted files in the background. That one list then serves this Checkout."""
-    checkout.early_status = _status.EarlyStatus(checkout)
+    checkout.early_status = Early(lambda: _status.read_now(checkout))
 
 
 def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignoring: Path) -> Changes:

@@ -8,12 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ._early import Early
 from ._runner import GitError, Output, run, start_directly
 
 if TYPE_CHECKING:
     from session_handoff_schema import Workspace
 
-    from ._status import EarlyStatus
+    from ._status import Status
 
 __all__ = ["Checkout", "GitError"]
 
@@ -37,14 +38,15 @@ class Checkout:
 
     def __init__(self, root: Path, *, seconds: float | None = None) -> None:
         self.root = root
-        self.early_status: EarlyStatus | None = None
+        self.early_status: Early[Status] | None = None
         self._seconds_left = seconds or _TOTAL_SECONDS
         self._command_seconds = seconds or _COMMAND_SECONDS
+        remote = Early(self._remote)
         git_dir, common_dir, commit = self._locate()
         self.git_dir, self.common_dir = git_dir, common_dir
         self.commit = commit
         self.branch = self._branch(git_dir)
-        self.remote = self._remote()
+        self.remote = remote.wait()
         is_linked = git_dir != common_dir
         self.main_root = _main_worktree(common_dir) if is_linked else root
 
