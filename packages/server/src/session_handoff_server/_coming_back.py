@@ -49,7 +49,7 @@ def _projects_saved_to(config: Config, since: float) -> list[str]:
     changed = []
     for name in os.listdir(projects) if projects.is_dir() else ():
         folder = os.path.join(projects, name, "checkpoints")
-        if os.path.isdir(folder) and _may_have_changed(folder, since):
+        if os.path.isdir(folder) and _may_have_changed(folder, since) and _has_later_id(folder, since):
             changed.append(name)
     return changed
 
@@ -58,6 +58,11 @@ def _may_have_changed(folder: str, since: float) -> bool:
     """A file's time lags by up to a tick, which is long on a disk that keeps only whole seconds."""
     changed_at = os.path.getmtime(folder)
     return changed_at + (_COARSE_TICK_SECONDS if changed_at.is_integer() else _TICK_SECONDS) > since
+
+
+def _has_later_id(folder: str, since: float) -> bool:
+    """An id starts with its time. A deletion, or a pull of older checkpoints, is no news."""
+    return max(os.listdir(folder), default="") >= time.strftime("%Y%m%dT%H%M%S", time.gmtime(since))
 
 
 def _has_other_session(root: Path, since: float, own_id: str) -> bool:
