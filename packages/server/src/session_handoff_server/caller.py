@@ -1,7 +1,10 @@
 """Who is calling a use case."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+
+from .clients import Session, Source
 
 __all__ = ["Caller"]
 
@@ -15,3 +18,5 @@ class Caller(NamedTuple):
     session_id: str | None = None
     call_id: str | None = None
     """The id of this tool call in the caller's transcript, for a client that names no session."""
+    read_ahead: Callable[[Source], Session | None] | None = None
+    """Gives a session that the caller has already had read."""

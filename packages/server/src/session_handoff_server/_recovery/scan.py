@@ -129,7 +129,8 @@ class Scan:
     def _session(self, client: Client, source: Source) -> Session:
         if source in self._read:
             return self._read[source]
-        session = with_shell_effects(client.reader.read(source))
+        already_read = self._caller.read_ahead(source) if self._caller.read_ahead else None
+        session = with_shell_effects(already_read or client.reader.read(source))
         if len(self._read) < _KEPT_IN_MEMORY:
             self._read[source] = session
         return session
