@@ -74,6 +74,7 @@ class _Streams:
 
     async def flush(self) -> None:
         await self._wire.flush()
+        gc.collect()  # A call's listing of the store hangs in reference cycles, and a dozen would pile up.
 
 
 async def _list_tools(request: Request, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
@@ -115,7 +116,6 @@ async def _call_tool(
     except Exception as error:
         logging.getLogger(__name__).exception("%s failed", params.name)
         return _error(f"{params.name} failed with {type(error).__name__}. Run `session-handoff doctor`.")
-    gc.collect()  # A call's listing of the store hangs in reference cycles, and a dozen would pile up.
     text = result.model_dump_json()
     return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=json.loads(text))
 

@@ -32,8 +32,8 @@ class Board:
         own = call.heads(call.project_id)
         # A repository may have saved to other projects too, and that work stays in sight.
         others = [head for head in call.heads_of_repository if head.project_id != call.project_id]
-        self._heads = sorted([*own, *others], key=lambda head: head.entry, reverse=True)
-        self._by_key = {(h.project_id, key_of(h.entry.id, h.thread, h.folder)): h for h in self._heads}
+        self._heads = sorted([*own, *others], key=lambda head: head.tips[0], reverse=True)
+        self._by_key = {(h.project_id, key_of(h.tips[0], h.thread, h.folder)): h for h in self._heads}
         self._states: dict[Entry, Checkpoint | None] = {}
         newest = self._state(self._heads[0]) if self._heads else None
         self._last_saved = self._time_of(newest) if newest else 0
@@ -46,7 +46,7 @@ class Board:
     def recent(self) -> list[Work]:
         """The open work that may lead or be listed, the latest first."""
         still_open = [head for head in self._heads if not head.is_done]
-        on_branch = [head for head in still_open if self._call.tags.branch in head.entry.id]
+        on_branch = [head for head in still_open if self._call.tags.branch in head.tips[0]]
         in_area = [head for head in on_branch if is_same_area(head.folder, self._call.subfolder)]
         works = self._works([*still_open[:_NEWEST_HEADS], *on_branch[:1], *in_area[:1]])
         last_activity = max([self._last_saved, *(work.last_active for work in works)])

@@ -55,7 +55,7 @@ def heads_of(store: Store, project_id: str) -> list[Head]:
     if len(unread) >= _WORTH_INDEXING:
         summary = summary._replace(files=len(names))
         write_state(_INDEX, index_name, [_checksum(store, names, summary), summary])
-    return sorted(summary.heads.values(), key=lambda head: head.entry, reverse=True)
+    return sorted(summary.heads.values(), key=lambda head: head.tips[0], reverse=True)
 
 
 def key_of(checkpoint_id: str, thread: str | None, folder: str | None) -> str:
