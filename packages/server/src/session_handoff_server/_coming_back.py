@@ -9,13 +9,13 @@ from pathlib import Path
 
 from session_handoff_store.config import Config
 
+from ._file_times import may_be_after
 from ._folders import folder_of_call, is_project_folder, worktree_of
 from ._windows import told_until
 from .clients import CLIENTS, Client, HookEvent, Reply, Request, Search, Session
 from .homes import homes_of
 
 _PROMPT_SECONDS = 60
-_TICK_SECONDS, _COARSE_TICK_SECONDS = 0.02, 2
 
 
 def welcome_back(config: Config, client: Client, event: HookEvent) -> Reply:
@@ -49,15 +49,10 @@ def _projects_saved_to(config: Config, since: float) -> list[str]:
     changed = []
     for name in os.listdir(projects) if projects.is_dir() else ():
         folder = os.path.join(projects, name, "checkpoints")
-        if os.path.isdir(folder) and _may_have_changed(folder, since) and _has_later_id(folder, since):
+        has_changed = os.path.isdir(folder) and may_be_after(os.path.getmtime(folder), since)
+        if has_changed and _has_later_id(folder, since):
             changed.append(name)
     return changed
-
-
-def _may_have_changed(folder: str, since: float) -> bool:
-    """A file's time lags by up to a tick, which is long on a disk that keeps only whole seconds."""
-    changed_at = os.path.getmtime(folder)
-    return changed_at + (_COARSE_TICK_SECONDS if changed_at.is_integer() else _TICK_SECONDS) > since
 
 
 def _has_later_id(folder: str, since: float) -> bool:

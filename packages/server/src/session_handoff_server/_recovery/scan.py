@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from .._file_times import may_be_after
 from .._ignoring import is_ignored, worked_in
 from .._shell.effects import with_shell_effects
 from .._state import read_state, write_state
@@ -24,7 +25,6 @@ _KEPT_IN_MEMORY = 4
 # A transcript below this size is as quick to read as its outline.
 _WORTH_AN_OUTLINE_BYTES = 250_000
 _OUTLINES = "outlines-2"  # The number changes with the fields of an Outline.
-_FILE_TIME_LAG_SECONDS = 2
 _CALL_SECONDS = 120
 _FLUSH_WAITS, _FLUSH_SECONDS = 5, 0.1
 
@@ -76,7 +76,7 @@ class Scan:
     def _scan(self) -> None:
         self.sessions, bytes_left = {}, _MAX_BYTES_READ
         for client, source in self._sources():
-            if source.modified < self.since - _FILE_TIME_LAG_SECONDS:
+            if not may_be_after(source.modified, self.since):
                 break
             if source not in self._outlines and not self._load_outline(source):
                 if bytes_left <= 0:

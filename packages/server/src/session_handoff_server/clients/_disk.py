@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from .._file_times import may_be_after
+
 _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 _COUNTED_BYTES = 32_000_000
-_FILE_TIME_LAG_SECONDS = 2  # On some file systems, a file's time trails the clock by this much.
 
 
 class File(NamedTuple):
@@ -46,7 +47,7 @@ def newest_first(entries: Iterable[os.DirEntry[str] | Path], since: float) -> li
         try:
             if entry.name.endswith(".jsonl") and entry.is_file():
                 status = entry.stat()
-                if status.st_mtime > since - _FILE_TIME_LAG_SECONDS:
+                if may_be_after(status.st_mtime, since):
                     found.append(File(status.st_mtime, os.fspath(entry), status.st_size))
         except OSError:
             continue
