@@ -131,7 +131,7 @@ class Store:
             self.skipped[self._file(entry)] = str(error)
             return None
         # People rename project folders, so the file's path overrides the ids written in it.
-        return checkpoint.model_copy(update=entry._asdict(), deep=True)
+        return checkpoint.model_copy(update=entry._asdict())
 
     def find(self, fragment: str, *scopes: Iterable[Entry]) -> schema.Checkpoint:
         """The checkpoint whose id starts or ends with the fragment, in the first scope that has one.
