@@ -60,7 +60,7 @@ def types(session: nox.Session) -> None:
 def unit(session: nox.Session, package: str) -> None:
     """One package's tests, with only that package's dependencies."""
     _install(session, f"--package=session-handoff-{package}", "--group=test")
-    session.run("pytest", "-q", f"packages/{package}", *session.posargs)
+    session.run("pytest", "-q", f"packages/{package}", *PARALLEL, *session.posargs)
 
 
 @nox.session
