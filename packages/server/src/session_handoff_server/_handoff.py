@@ -130,22 +130,31 @@ class Gatherer:
         advice = f"Open now: {still_open}." if still_open else "No work is open."
         raise HandoffError(f"No thread is named `{one_line(name, 80)}`. {advice}")
 
-    def _saved_work(self, lead: Work | None, works: Sequence[Work]) -> Work | None:
-        call = self._call
-        latest = call.latest()
-        if lead and lead.checkpoint and self._is_beyond_doubt(lead, latest):
-            return lead
-        work = self.board.work_of(latest) if latest else None
-        # That checkpoint's thread may since have been closed, or have gone on on another branch.
-        if latest is None or (work and not work.is_closed and work.branch == latest.workspace.branch):
-            return work
-        saved = (each for each in (lead, *works, *self.board.everything()) if each and each.checkpoint)
-        return next((each for each in saved if each.is_of(call.project_id)), work)
+    def _saved_work(self, lead: Work | None, recent: Sequence[Work]) -> Work | None:
+        """The work whose checkpoint a resume gives: the lead, the latest checkpoint's, or any that is open.
 
-    def _is_beyond_doubt(self, lead: Work, latest: Checkpoint | None) -> bool:
-        """Without threads, sessions or folders to go by, a resume takes the branch's latest checkpoint."""
+        `latest` is the store's choice, which goes by branch and time alone. If its work is closed and
+        nothing else is open, it is still given.
+        """
+        latest = self._call.latest()
+        if lead and lead.checkpoint and self._outranks_latest(lead, latest):
+            return lead
+        if latest is None:
+            return None
+        of_latest = self.board.work_of(latest)
+        # That checkpoint's thread may since have been closed, or have gone on on another branch.
+        if not of_latest.is_closed and of_latest.branch == latest.workspace.branch:
+            return of_latest
+        still_open = (lead, *recent, *self.board.everything())
+        saved = (each for each in still_open if each and each.checkpoint)
+        return next((each for each in saved if each.is_of(self._call.project_id)), of_latest)
+
+    def _outranks_latest(self, lead: Work, latest: Checkpoint | None) -> bool:
+        """Whether there are sessions, folders or threads to go by. The store's choice sees none of them."""
+        has_unsaved_sessions = bool(lead.session_ids)
         is_from_this_folder = is_same_area(lead.folder, self._call.subfolder)
-        return bool(lead.session_ids or is_from_this_folder or (latest and latest.thread))
+        uses_threads = bool(latest and latest.thread)
+        return has_unsaved_sessions or is_from_this_folder or uses_threads
 
     def _handoff(self, lead: Work | None, other: Work | None = None) -> Handoff:
         """`other` is a checkpoint to give after a lead that has none."""
