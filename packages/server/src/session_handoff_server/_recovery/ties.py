@@ -62,29 +62,21 @@ class Ties:
         return self._takes_up(earlier.touches, earlier.outline.last_active, touches)
 
     def may_follow(self, link: Link, earlier: Sequence[Link]) -> Link | Saved | None:
-        """The work that the session would take for its own, if it looks like that work's next session."""
-        if (link.visit.briefed_on or "").startswith(CARRIED):
+        """A guess at the session or checkpoint that this session carries on from, or None for a new task.
+
+        It serves when there is no sure sign, and goes by time, branch, folder and the first request.
+        """
+        visit = link.visit
+        if (visit.briefed_on or "").startswith(CARRIED):
             return None  # It was told of another machine's work, not of any that is known here.
-        outline = link.visit.outline
-        folder = link.visit.folder
         by_people = (each for each in earlier if not each.visit.outline.is_finished_script)
-        sessions = [each for each in by_people if _may_share_area(each.visit.folder, folder)]
-        saves = [each for each in self.saves if _may_share_area(each.folder, folder)]
-        everything: list[Link | Saved] = [*sessions, *saves]
-        before = [each for each in everything if 0 <= link.began - _end(each) < _MAX_GAP_SECONDS]
-        briefed = [each for each in before if _id(each) == link.visit.briefed_on]
-        on_branch = [each for each in before if _may_be_on(each, outline.branch)]
-        if outline.opens_briefly:
-            # "Continue" can only mean earlier work. "Add VAT" on a branch of its own is a new task.
-            near = (briefed or on_branch or before) if outline.opens_with_filler else on_branch
-            still_open = [each for each in near if not _is_closed(each, before)]
-            return max([each for each in still_open if each in briefed] or still_open, key=_end, default=None)
-        latest = max([each for each in briefed if each in on_branch] or on_branch, key=_end, default=None)
-        if latest is None or outline.is_finished_script:
-            return None
-        is_next = not any(each.began > _end(latest) and _may_be_on(each, outline.branch) for each in sessions)
-        was_left_open = not latest.is_done if isinstance(latest, Saved) else latest.visit.outline.is_cut_off
-        return latest if is_next and was_left_open else None
+        sessions = [each for each in by_people if _may_share_area(each.visit.folder, visit.folder)]
+        saves = [each for each in self.saves if _may_share_area(each.folder, visit.folder)]
+        in_area: list[Link | Saved] = [*sessions, *saves]
+        before = [each for each in in_area if 0 <= link.began - _end(each) < _MAX_GAP_SECONDS]
+        if visit.outline.opens_briefly:
+            return _meant_by_brief_request(visit, before)
+        return _left_open_just_before(visit, before, sessions)
 
     def _takes_up(self, left: Sequence[Touch], left_at: float, touches: Sequence[Touch]) -> bool:
         """Whether one of the later edits changed a file that was left uncommitted."""
@@ -94,6 +86,38 @@ class Ties:
             for touch in touches
             if touch.name in last_edits
         )
+
+
+def _meant_by_brief_request(visit: Visit, before: list[Link | Saved]) -> Link | Saved | None:
+    """A word or two cannot state a task, so they are taken to mean open work that came before."""
+    on_branch = [each for each in before if _may_be_on(each, visit.outline.branch)]
+    # "Continue" can only mean earlier work. "Add VAT" on a branch of its own is a new task.
+    if visit.outline.opens_with_filler:
+        candidates = _briefed_on(visit, before) or on_branch or before
+    else:
+        candidates = on_branch
+    return _briefed_or_latest(visit, [each for each in candidates if not _is_closed(each, before)])
+
+
+def _left_open_just_before(
+    visit: Visit, before: list[Link | Saved], sessions: list[Link]
+) -> Link | Saved | None:
+    """A full request may be a new task. It follows only unfinished work that nobody took up in between."""
+    branch = visit.outline.branch
+    last = _briefed_or_latest(visit, [each for each in before if _may_be_on(each, branch)])
+    if last is None or visit.outline.is_finished_script:
+        return None
+    is_next = not any(each.began > _end(last) and _may_be_on(each, branch) for each in sessions)
+    was_left_open = not last.is_done if isinstance(last, Saved) else last.visit.outline.is_cut_off
+    return last if is_next and was_left_open else None
+
+
+def _briefed_or_latest(visit: Visit, works: list[Link | Saved]) -> Link | Saved | None:
+    return max(_briefed_on(visit, works) or works, key=_end, default=None)
+
+
+def _briefed_on(visit: Visit, works: list[Link | Saved]) -> list[Link | Saved]:
+    return [each for each in works if _id(each) == visit.briefed_on]
 
 
 def _is_sequel(visit: Visit, earlier: Visit) -> bool:
