@@ -89,13 +89,23 @@ class Work(NamedTuple):
         return any(link.visit.session_id == session_id for link in self.links)
 
     def as_seen_from(self, window: Collection[str], *, saved_there: bool) -> "Work":
-        """Without the parts that only a weak guess joined across two windows."""
-        first = self.links[0] if self.links else None
-        if first is None or not first.is_weak_guess or (first.visit.session_id in window) == saved_there:
+        """The part that is a cleared window's own, when only a weak guess joined it to another window's.
+
+        The left window saves a checkpoint, and the right one then starts a task of its own, which is guessed
+        to carry on from it. After a clear, the left gets its checkpoint and the right gets its session.
+
+        Args:
+            window: The ids of the window's sessions.
+            saved_there: One of them saved the checkpoint, or opened it by name.
+        """
+        if not (self.links and self.links[0].is_weak_guess):
             return self
-        if saved_there:
+        began_there = self.links[0].visit.session_id in window
+        if saved_there and not began_there:
             return self._replace(links=tuple(link for link in self.links if link.visit.session_id in window))
-        return self.without_checkpoint()
+        if began_there and not saved_there:
+            return self.without_checkpoint()
+        return self
 
     def without_checkpoint(self) -> "Work":
         """Its sessions alone, of which the first then carries on from nothing."""
