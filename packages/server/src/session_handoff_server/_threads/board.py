@@ -145,27 +145,36 @@ class Board:
         return with_visitors(list(works.values()), [*filter(None, map(self._visitor, arrivals))])
 
     def _visitor(self, arrival: Arrival) -> Visitor | None:
-        """None once the task is old or dismissed, or has a newer checkpoint than its sessions."""
+        """A parcel's task as work, or None if it is closed or none of its sessions is still worth telling."""
         task, store = arrival.task, self._call.store
-        carried = [
-            each
-            for each in task.sessions
-            if each.machine != self._call.workspace.machine
-            and each.ended > max(dismissed_at(each.session_id), time.time() - REACH_SECONDS)
-        ]
+        # A parcel may bring this machine's own sessions back. Their transcripts already tell of them.
+        elsewhere = (each for each in task.sessions if each.machine != self._call.workspace.machine)
+        too_old = time.time() - REACH_SECONDS
+        carried = tuple(
+            each for each in elsewhere if each.ended > max(dismissed_at(each.session_id), too_old)
+        )
         entry = store.entry(task.checkpoint_id) if task.checkpoint_id else None
-        checkpoint = store.load(entry) if entry else None
-        state = self._newest_of(checkpoint) if checkpoint else None
-        work = Work(state, self._time_of(state) if state else 0, carried=tuple(carried))
-        if not carried or work.is_closed or (state != checkpoint and work.saved_at > carried[-1].ended):
+        sent_with = store.load(entry) if entry else None
+        state = self._newest_of(sent_with) if sent_with else None
+        work = Work(state, self._time_of(state) if state else 0, carried=carried)
+        if not carried or work.is_closed:
             return None
+        ended = carried[-1].ended
+        # The sender found the sessions unsaved as of `sent_with`, so only another checkpoint can cover them.
+        was_saved_since = state != sent_with and work.saved_at > ended
+        if was_saved_since:
+            return None
+        is_overtaken = self._has_branch_moved_on(work, after=ended)
+        session_ids = frozenset(each.session_id for each in task.sessions)
+        return Visitor(work, session_ids, is_settled=is_overtaken and not arrival.awaits_code)
+
+    def _has_branch_moved_on(self, work: Work, *, after: float) -> bool:
+        """Whether the newest checkpoint on the work's branch is other work's, and is later than that time."""
         on_branch = [
             head for head in self._heads if not work.branch or branch_tag(work.branch) in head.entry.id
         ]
         newest = self._state(on_branch[0]) if on_branch else None
-        is_overtaken = newest is not None and newest != state and self._time_of(newest) > carried[-1].ended
-        session_ids = frozenset(each.session_id for each in task.sessions)
-        return Visitor(work, session_ids, is_settled=is_overtaken and not arrival.awaits_code)
+        return newest is not None and newest != work.checkpoint and self._time_of(newest) > after
 
     def _work_of_chain(self, chain: Chain) -> Work:
         began_in = next(iter(chain.links[0].visit.outline.folders), "")
