@@ -15,7 +15,7 @@ from .._recovery.facts import Chain, Saved, handle_of
 from .._recovery.gathering import believable_time, plain_objective
 from .._recovery.recovery import REACH_SECONDS, Recovery
 from .._windows import dismissed_at
-from .carried import Visitor, with_visitors
+from .carried import ForeignTask, with_foreign_tasks
 from .catalog import Head, key_of
 from .lead import is_same_area
 from .rules import newest_state
@@ -142,9 +142,9 @@ class Board:
             links = (*works[key].links, *work.links) if key in works else work.links
             works[key] = work._replace(links=tuple(sorted(links, key=lambda link: link.began)))
         arrivals = self.inbox.arrivals() if self.recovery else []
-        return with_visitors(list(works.values()), [*filter(None, map(self._visitor, arrivals))])
+        return with_foreign_tasks(list(works.values()), [*filter(None, map(self._foreign_task, arrivals))])
 
-    def _visitor(self, arrival: Arrival) -> Visitor | None:
+    def _foreign_task(self, arrival: Arrival) -> ForeignTask | None:
         """A parcel's task as work, or None if it is closed or none of its sessions is still worth telling."""
         task, store = arrival.task, self._call.store
         # A parcel may bring this machine's own sessions back. Their transcripts already tell of them.
@@ -166,7 +166,7 @@ class Board:
             return None
         is_overtaken = self._has_branch_moved_on(work, after=ended)
         session_ids = frozenset(each.session_id for each in task.sessions)
-        return Visitor(work, session_ids, is_settled=is_overtaken and not arrival.awaits_code)
+        return ForeignTask(work, session_ids, is_settled=is_overtaken and not arrival.awaits_code)
 
     def _has_branch_moved_on(self, work: Work, *, after: float) -> bool:
         """Whether the newest checkpoint on the work's branch is other work's, and is later than that time."""

@@ -10,7 +10,7 @@ from .._recovery.facts import CARRIED, Link, handle_of
 from .work import Work
 
 
-class Visitor(NamedTuple):
+class ForeignTask(NamedTuple):
     """A task from another machine."""
 
     work: Work
@@ -21,22 +21,22 @@ class Visitor(NamedTuple):
     """Its code is here, and there is a later save on its branch."""
 
 
-def with_visitors(works: Sequence[Work], visitors: Sequence[Visitor]) -> list[Work]:
-    """Each visitor becomes one with the work of the same task, or else stands alone unless it is settled."""
+def with_foreign_tasks(works: Sequence[Work], tasks: Sequence[ForeignTask]) -> list[Work]:
+    """Each task becomes one with the work of the same task, or else stands alone unless it is settled."""
     works = list(works)
-    for visitor in visitors:
-        same = [work for work in works if _is_same_task(work, visitor)]
-        if same or not visitor.is_settled:
-            works = [*(work for work in works if work not in same), _joined([*same, visitor.work])]
+    for task in tasks:
+        same = [work for work in works if _is_same_task(work, task)]
+        if same or not task.is_settled:
+            works = [*(work for work in works if work not in same), _joined([*same, task.work])]
     return works
 
 
-def _is_same_task(work: Work, visitor: Visitor) -> bool:
-    if work.checkpoint and work.checkpoint != visitor.work.checkpoint:
+def _is_same_task(work: Work, task: ForeignTask) -> bool:
+    if work.checkpoint and work.checkpoint != task.work.checkpoint:
         return False
-    if work.checkpoint or not visitor.session_ids.isdisjoint(work.session_ids):
+    if work.checkpoint or not task.session_ids.isdisjoint(work.session_ids):
         return True
-    return any(_takes_up(link, session) for link in work.links for session in visitor.work.carried)
+    return any(_takes_up(link, session) for link in work.links for session in task.work.carried)
 
 
 def _takes_up(link: Link, session: Carried) -> bool:

@@ -17,7 +17,7 @@ Rules = dict[str, list[str]]
 """The items of each field that is carried."""
 
 
-class Carried(NamedTuple):
+class NewRules(NamedTuple):
     """The rules of a new checkpoint, and how they came about."""
 
     rules: Rules
@@ -50,7 +50,7 @@ def newest_state(store: Store, head: Head) -> Checkpoint | None:
     return tips[0].model_copy(update=merged)
 
 
-def carry(inherited: Mapping[str, list[str]], given: Rules, to_retire: Sequence[str]) -> Carried:
+def carry(inherited: Mapping[str, list[str]], given: Rules, to_retire: Sequence[str]) -> NewRules:
     """The inherited rules that were not retired, and then the new ones."""
     every_item = _unique(*inherited.values())
     retired, warnings = [], []
@@ -69,7 +69,7 @@ def carry(inherited: Mapping[str, list[str]], given: Rules, to_retire: Sequence[
     if (total := sum(map(len, rules.values()))) > _TOO_MANY:
         warnings.append(f"The thread has {total} rules. Name those that no longer hold in `retired`.")
     carried = [item for item in every_item if item not in retired and item not in sent]
-    return Carried(rules, carried, _unique(retired), warnings)
+    return NewRules(rules, carried, _unique(retired), warnings)
 
 
 def _starting_with(start: str, items: list[str]) -> list[str]:
