@@ -59,7 +59,7 @@ class Board:
     def count_open(self) -> int:
         """How many pieces of work `everything` holds."""
         saved = sum(not head.is_done for head in self._heads)
-        return saved + sum(work.checkpoint is None for work in self._unsettled)
+        return saved + sum(work.checkpoint is None for work in self._open_with_sessions)
 
     def named(self, name: str) -> Work | None:
         """The work with this thread name or handle."""
@@ -114,20 +114,26 @@ class Board:
 
     def _works(self, heads: list[Head]) -> list[Work]:
         saved = [self.work_of(state) for state in map(self._state, heads) if state]
-        works = {(work.name, work.last_id): work for work in (*saved, *self._unsettled)}
+        works = {(work.name, work.last_id): work for work in (*saved, *self._open_with_sessions)}
         return sorted(works.values(), key=lambda work: work.last_active, reverse=True)
 
     @cached_property
-    def _unsettled(self) -> list[Work]:
-        """Work that nobody saved is over once its edits are committed and later work exists."""
+    def _open_with_sessions(self) -> list[Work]:
+        """The work that has unsaved sessions, without that which is over.
+
+        Work that has no checkpoint cannot be marked as done. It counts as over once later work exists and it
+        has left nothing to come back to, as when its edits are committed.
+        """
         works = self._with_sessions
         by_people = (work.last_active for work in works if not work.is_finished_script)
         latest = max([self._last_saved, *by_people])
         return [
-            work for work in works if work.checkpoint or work.last_active >= latest or self._is_open(work)
+            work
+            for work in works
+            if work.checkpoint or work.last_active >= latest or self._has_loose_ends(work)
         ]
 
-    def _is_open(self, work: Work) -> bool:
+    def _has_loose_ends(self, work: Work) -> bool:
         if work.was_last_elsewhere:
             return True  # Its own machine stops sending it when it is over.
         if all(link.is_idle for link in work.links) and not work.carried:
@@ -136,6 +142,7 @@ class Board:
 
     @cached_property
     def _with_sessions(self) -> list[Work]:
+        """All work that has unsaved sessions, on this machine or another, whether or not it is over."""
         works: dict[str, Work] = {}
         for work in map(self._work_of_chain, self.recovery.chains if self.recovery else ()):
             key = work.checkpoint.id if work.checkpoint else work.last_id
