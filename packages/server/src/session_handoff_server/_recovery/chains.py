@@ -23,6 +23,8 @@ class Chains(NamedTuple):
 
 
 class _Saving(NamedTuple):
+    """A save, whether it is known from its checkpoint or from a transcript, with the edits behind it."""
+
     at: float
     saver: Visit | None
     touches: list[Touch]
@@ -87,22 +89,32 @@ def _sure_predecessor(ties: Ties, link: Link, earlier: list[Link]) -> Link | Sav
 
 
 def _covered_until(ties: Ties) -> dict[str, float]:
-    """A save covers its own session, and those from which that one surely carried on."""
+    """For each session's id, the time up to which its work counts as saved. Zero if none of it does.
+
+    A save covers its own session, and those from which that one surely carried on. If B goes on with A's
+    uncommitted files, and C goes on with B's and saves, then all three are covered.
+    """
     # A typed save is for the whole worktree. One that closes a task speaks only of that task.
     typed = [each.at for each in ties.saves if each.is_typed and each.is_from_here and not each.is_done]
     covered = {visit.session_id: max([visit.dismissed_at, *typed]) for visit in ties.visits}
     for saving in sorted(_savings(ties), key=lambda saving: saving.at, reverse=True):
         if saving.saver:
             covered[saving.saver.session_id] = max(covered[saving.saver.session_id], saving.at)
-        waiting = [saving]
-        while waiting:
-            step = waiting.pop()
-            for visit in ties.visits:
-                is_uncovered = covered[visit.session_id] < visit.outline.last_active <= saving.at
-                if is_uncovered and _carries_on_from(ties, step, visit):
-                    covered[visit.session_id] = saving.at
-                    waiting.append(_Saving(saving.at, visit, list(visit.touches)))
+        _cover_predecessors(ties, saving, covered)
     return covered
+
+
+def _cover_predecessors(ties: Ties, saving: _Saving, covered: dict[str, float]) -> None:
+    """Walks back from a save. Each session that it covers is then treated as if it had made the save."""
+    waiting = [saving]
+    while waiting:
+        successor = waiting.pop()
+        for visit in ties.visits:
+            has_unsaved_part = covered[visit.session_id] < visit.outline.last_active
+            ended_before_save = visit.outline.last_active <= saving.at
+            if has_unsaved_part and ended_before_save and _carries_on_from(ties, successor, visit):
+                covered[visit.session_id] = saving.at
+                waiting.append(_Saving(saving.at, visit, list(visit.touches)))
 
 
 def _carries_on_from(ties: Ties, saving: _Saving, earlier: Visit) -> bool:
