@@ -31,13 +31,13 @@ def take_owed_briefing(session_id: str) -> dict[str, list[str] | None] | None:
     return owed
 
 
-def has_begun(session_id: str) -> bool:
+def is_briefing_claimed(session_id: str) -> bool:
     """Whether one of the hooks that race to brief the session has won."""
     return bool(read_state("begun", session_id))
 
 
-def note_begun(session_id: str) -> bool:
-    """Returns whether the disk took the note."""
+def claim_briefing(session_id: str) -> bool:
+    """Tell the other hook in the race to stay silent. Returns whether the disk took the note."""
     return write_state("begun", session_id, True)
 
 

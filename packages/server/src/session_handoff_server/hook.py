@@ -12,10 +12,10 @@ from ._ignoring import is_ignored
 from ._parcels.dispatch import send_in_background
 from ._reminder import forget_reminders, remind
 from ._windows import (
+    claim_briefing,
     enter_window,
-    has_begun,
+    is_briefing_claimed,
     is_new_compaction,
-    note_begun,
     note_scripted,
     owe_briefing,
     sessions_of_window,
@@ -76,28 +76,37 @@ def _hit_a_limit(config: Config, client: Client, event: HookEvent) -> bool:
 
 
 def _on_start(config: Config, client: Client, event: HookEvent) -> Reply:
+    """The briefing, unless it has to wait for the first prompt, or that prompt's hook has given it."""
     earlier = _enter_window(client, event)
     if event.session_id and event.is_scripted:
         note_scripted(event.session_id)
     if event.session_id and not event.reaches_model:
         owe_briefing(event.session_id, earlier)
         return Reply()
+    # When the client does not say, a window that has held another session must have been cleared.
     after_clear = bool(earlier) if event.after_clear is None else event.after_clear
     reply = _brief(config, client, event._replace(after_clear=after_clear), earlier)
-    if event.session_id and event.is_in_race:  # Decided last, since the briefing takes a while.
-        if has_begun(event.session_id):
+    # The first prompt's hook may overtake this one while it makes the briefing, so that is checked last.
+    if event.session_id and event.is_in_race:
+        if is_briefing_claimed(event.session_id):
             return Reply()
-        note_begun(event.session_id)
+        claim_briefing(event.session_id)
     return reply
 
 
 def _on_prompt(config: Config, client: Client, event: HookEvent) -> Reply:
-    """For some clients, a prompt is the first chance to be heard after a clear or a compaction."""
+    """A briefing that the start hook could not give, or else what the session has lost or missed.
+
+    For some clients, a prompt is the first chance to be heard after a clear or a compaction.
+    """
     session_id = event.session_id or ""
-    is_first = session_id and event.is_in_race and not has_begun(session_id) and note_begun(session_id)
+    # An owed briefing needs the claim too, or a second prompt before any answer would be briefed again.
+    has_won_race = False
+    if session_id and event.is_in_race and not is_briefing_claimed(session_id):
+        has_won_race = claim_briefing(session_id)
     if owed := take_owed_briefing(session_id):
         return _brief(config, client, event._replace(after_clear=True), owed["earlier"])
-    if is_first:
+    if has_won_race:
         return _brief(config, client, event, None)
     was_compacted = event.compactions and is_new_compaction(session_id, event.compactions)
     rules = _restore_rules(config, client, event) if was_compacted else Reply()
