@@ -11,7 +11,7 @@ from session_handoff_store.config import Config
 
 from ._file_times import may_be_after
 from ._folders import folder_of_call, is_project_folder, worktree_of
-from ._windows import told_until
+from ._session_notes import told_until
 from .clients import CLIENTS, Client, HookEvent, Reply, Request, Search, Session
 from .homes import homes_of
 

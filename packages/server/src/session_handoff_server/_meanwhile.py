@@ -19,8 +19,8 @@ from ._recovery.past import Past
 from ._recovery.scan import Scan
 from ._recovery.scope import Scope
 from ._recovery.ties import Ties
+from ._session_notes import note_told
 from ._shell.effects import with_shell_effects
-from ._windows import note_told
 from .caller import Caller
 from .clients import Client, HookEvent, Reply
 

@@ -11,7 +11,7 @@ from ._folders import folder_of_call, working_folder, worktree_of
 from ._ignoring import is_ignored
 from ._parcels.dispatch import send_in_background
 from ._reminder import forget_reminders, remind
-from ._windows import (
+from ._session_notes import (
     claim_briefing,
     enter_window,
     is_briefing_claimed,

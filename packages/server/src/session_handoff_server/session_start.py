@@ -10,10 +10,10 @@ from session_handoff_store.errors import NoProjectError
 from ._briefing.compose import brief, brief_after_compaction, origin
 from ._call import Call
 from ._handoff import Gatherer, Handoff
+from ._session_notes import note_briefing
 from ._shell.effects import with_shell_effects
 from ._threads.board import Board
 from ._threads.listing import task_of
-from ._windows import note_briefing
 from .caller import Caller
 from .clients import CLIENTS, Client, Opening, Save, client_of
 from .text import count, one_line

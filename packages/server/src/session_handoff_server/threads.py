@@ -9,11 +9,11 @@ from session_handoff_store.errors import HandoffError
 from ._call import Call
 from ._handoff import Gatherer
 from ._recovery.facts import Link, handle_of
+from ._session_notes import dismiss
 from ._threads.joining import join
 from ._threads.listing import listed
 from ._threads.rules import rules_of
 from ._threads.work import Work
-from ._windows import dismiss
 from .caller import Caller
 from .save import store_checkpoint
 

@@ -11,7 +11,7 @@ from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.identity import worktree_digest
 
 from .._folders import subfolder_of
-from .._windows import briefed_on, dismissed_at
+from .._session_notes import briefed_on, dismissed_at
 from .facts import Saved, Touch, Visit
 from .outline import Outline
 from .scope import Scope

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from .._file_times import may_be_after
 from .._ignoring import is_ignored, worked_in
+from .._session_notes import was_scripted
 from .._shell.effects import with_shell_effects
 from .._state import read_state, write_state
-from .._windows import was_scripted
 from ..caller import Caller
 from ..clients import CLIENTS, PENDING_CALL, Client, Search, Session, Source
 from ..homes import homes_of

@@ -14,7 +14,7 @@ from .._recovery.extract import Extract
 from .._recovery.facts import Chain, Saved, handle_of
 from .._recovery.gathering import believable_time, plain_objective
 from .._recovery.recovery import REACH_SECONDS, Recovery
-from .._windows import dismissed_at
+from .._session_notes import dismissed_at
 from .carried import ForeignTask, with_foreign_tasks
 from .catalog import Head, key_of
 from .lead import is_same_area
