@@ -112,14 +112,19 @@ class Inbox:
         return [each for each in self.received if self.has_new_code(each) and not self.has_arrived(each)]
 
     def has_new_code(self, received: Received) -> bool:
-        """Code that this worktree once applied is not new. Neither is its own, sent back unchanged."""
+        """Whether the parcel holds code other than what this worktree last applied, or itself sent.
+
+        It goes by receipts alone. Whether the code came another way, as by a push, is for `has_arrived`.
+        """
         code = received.parcel.cargo.code
+        if code.is_empty:
+            return False
         receipt = self.receipts.get(code.branch or "")
-        known = (
-            receipt.applied if receipt else None,
-            received.parcel.manifest.applied if self.is_reply(received) else None,
-        )
-        return not code.is_empty and not any(each.is_same_as(code) for each in known if each)
+        was_applied_here = receipt is not None and receipt.applied.is_same_as(code)
+        # The other machine applied our parcel, changed nothing, and so sends our own code back.
+        ours = received.parcel.manifest.applied if self.is_reply(received) else None
+        is_echo = ours is not None and ours.is_same_as(code)
+        return not (was_applied_here or is_echo)
 
     def is_reply(self, received: Received) -> bool:
         """Whether its sender had applied a parcel of this worktree's."""
@@ -128,6 +133,7 @@ class Inbox:
         return name is not None and name.worktree == self._own.worktree
 
     def has_arrived(self, received: Received) -> bool:
+        """Whether Git finds the parcel's code in this clone. If it cannot say, the code is still offered."""
         checkout = self._call.checkout
         try:
             return checkout is not None and has_arrived(checkout, received.parcel.cargo)
