@@ -109,8 +109,11 @@ def _nothing_to_apply(
     if branch and inbox.waiting:
         raise HandoffError(f"No code waits for the branch `{one_line(branch, 60)}`. {' '.join(offers)}")
     advice = "To send some, run `session-handoff sync` on the other machine, in a folder under `carry_work`."
-    for each in () if dry_run else filter(inbox.has_new_code, inbox.received):
-        _remove_from_remote(call, each, only_without_tasks=True)
+    if not dry_run:
+        # Code that came by a push leaves its parcel with nothing to offer, unless it has sessions to tell of.
+        for each in inbox.received:
+            if inbox.has_new_code(each) and not each.parcel.manifest.tasks:
+                _remove_from_remote(call, each)
     verdict = "the other machines' code is already here." if inbox.received else f"no code waits. {advice}"
     return Report(
         ["Nothing to apply." if offers else f"Nothing to apply: {verdict}", *offers], call.warnings()
@@ -165,9 +168,7 @@ def _acknowledge(call: Call, root: Path, received: Received, *, is_online: bool)
         _remove_from_remote(call, received)
 
 
-def _remove_from_remote(call: Call, received: Received, *, only_without_tasks: bool = False) -> None:
-    if only_without_tasks and received.parcel.manifest.tasks:
-        return
+def _remove_from_remote(call: Call, received: Received) -> None:
     try:
         shelf = Shelf(call.config.data_repo_path, timeout=call.config.git_timeout_seconds)
         shelf.remove({str(received.copy.name): received.copy.commit})
