@@ -89,6 +89,10 @@ class Passage:
         return Rendered(self._text(self._details[fitting - 1]), is_cut=True)
 
     def _least_to_most(self) -> list[_Detail]:
+        """Every way to tell the passage, for `render` to search. It adds lines and lengthens them by turns.
+
+        The essential lines come first, then those down to LOW, then the spare ones, and then the fillers.
+        """
         essential, wanted, spare, every = (
             sum(line.rank <= rank for line in self._ranked)
             for rank in (Rank.ESSENTIAL, Rank.LOW, Rank.SPARE, Rank.FILLER)

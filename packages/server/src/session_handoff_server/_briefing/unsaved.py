@@ -214,16 +214,24 @@ def _messages(extract: Extract, *, is_current: bool) -> Iterator[Group]:
     texts = (*extract.messages_before, *extract.messages_after)
     lines = []
     for number, text in enumerate(texts):
+        # The messages of a session that another took over from count as two places older.
         newer = len(texts) - number - 1 + (0 if is_current else 2)
-        rank = (
-            Rank.HIGH if newer == 0 else Rank.MIDDLE if newer < 3 else Rank.LOW if newer < 5 else Rank.SPARE
-        )
-        rank = Rank.FILLER if any(text == said.question for said in extract.said) else rank
+        is_quoted_as_question = any(text == said.question for said in extract.said)
+        rank = Rank.FILLER if is_quoted_as_question else _rank_of_message(newer)
         lines.append(Line(text, rank, 800 if newer == 0 else 400, order=newer - 10))
     before = len(extract.messages_before)
     yield Group("The agent's last messages before the latest request:", lines[:before])
     since = " since the latest request" if extract.said else ""
     yield Group(f"The agent's last messages{since}:", lines[before:])
+
+
+def _rank_of_message(newer: int) -> Rank:
+    """By how many messages came after it."""
+    if newer == 0:
+        return Rank.HIGH
+    if newer < 3:
+        return Rank.MIDDLE
+    return Rank.LOW if newer < 5 else Rank.SPARE
 
 
 def _fact(text: str, rank: Rank) -> Line:
