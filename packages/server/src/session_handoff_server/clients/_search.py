@@ -26,6 +26,17 @@ class Source(NamedTuple):
     """How an agent can read more of it, if `path` is no file to send an agent to."""
 
 
+def source_of(file: _disk.File, session_id: str, subagents: list[_disk.File]) -> Source:
+    """A transcript with its subagents' files, which count towards its time and its size."""
+    return Source(
+        file.path,
+        session_id,
+        modified=max(each.modified for each in (file, *subagents)),
+        size=sum(each.size for each in (file, *subagents)),
+        subagents=tuple(each.path for each in subagents),
+    )
+
+
 class Search(NamedTuple):
     """The sessions that may have worked in one worktree."""
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import _disk, _jsonl
-from .._search import Search, Source
+from .._search import Search, Source, source_of
 from .._session import Session
 from .records import Parser
 
@@ -19,14 +19,7 @@ def find(search: Search) -> Iterator[Source]:
     files = (file for folder in _launch_folders(search) for file in _disk.listing(folder))
     for file in _disk.newest_first(files, search.since)[:_MAX_FILES]:
         if _may_have_worked_there(search, file.path):
-            subagents = _subagents(file.path)
-            yield Source(
-                file.path,
-                Path(file.path).stem,
-                modified=max(each.modified for each in (file, *subagents)),
-                size=sum(each.size for each in (file, *subagents)),
-                subagents=tuple(each.path for each in subagents),
-            )
+            yield source_of(file, Path(file.path).stem, _subagents(file.path))
 
 
 def locate(transcript: str) -> Source:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import _disk, _jsonl
-from .._search import Search, Source
+from .._search import Search, Source, source_of
 from .._session import Session
 from .folders import home
 from .records import Parser
@@ -77,14 +77,7 @@ def _source(file: _disk.File, subagents: list[_disk.File], entries: list[os.DirE
     if any("_" in entry.name and thread in entry.name for entry in entries):
         same_thread = (entry for entry in entries if _thread_id(entry.name) == thread)
         parts = [entry.path for entry in sorted(same_thread, key=lambda entry: entry.name)]
-    return Source(
-        parts[-1],
-        thread,
-        modified=max(each.modified for each in (file, *subagents)),
-        size=sum(each.size for each in (file, *subagents)),
-        subagents=tuple(each.path for each in subagents),
-        earlier_parts=tuple(parts[:-1]),
-    )
+    return source_of(file, thread, subagents)._replace(path=parts[-1], earlier_parts=tuple(parts[:-1]))
 
 
 def _start_of(path: str) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import _disk, _jsonl
-from .._search import Search, Source
+from .._search import Search, Source, source_of
 from .._session import Session
 from .records import Parser
 
@@ -42,13 +42,7 @@ def _source(file: _disk.File) -> Source:
     found = re.search(rb'"sessionId": ?"([\w-]+)"', _disk.peek(file.path, _HEAD_BYTES))
     session_id = found[1].decode() if found else Path(file.path).stem
     subagents = _disk.newest_first(_disk.listing(Path(file.path).parent / session_id), since=0)
-    return Source(
-        file.path,
-        session_id,
-        modified=max(each.modified for each in (file, *subagents)),
-        size=sum(each.size for each in (file, *subagents)),
-        subagents=tuple(each.path for each in subagents),
-    )
+    return source_of(file, session_id, subagents)
 
 
 def _folder_of(transcript: str) -> str:
