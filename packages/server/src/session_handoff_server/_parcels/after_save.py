@@ -8,7 +8,6 @@ from session_handoff_schema import CheckpointResult, Workspace
 
 from .._call import Call
 from .._state import read_state, write_state
-from ..text import count
 from . import wording
 from .inbox import may_receive
 from .ledger import is_carried, note, note_failure, noted
@@ -52,14 +51,9 @@ def _warn_once_that_code_stays(
     files, commits = len(workspace.uncommitted or ()) + workspace.uncommitted_omitted, 0
     with suppress(GitError):
         commits = count_unpushed(checkout) if checkout.remote else 0
-    parts = [
-        count(number, noun)
-        for number, noun in ((commits, "unpushed commit"), (files, "uncommitted file"))
-        if number
-    ]
-    if parts:
+    if stays := wording.amount(commits, files):
         write_state(_WARNED, work, True)
         call.warn(
-            f"Only the checkpoint syncs. This code stays on this machine: {' and '.join(parts)}. "
+            f"Only the checkpoint syncs. This code stays on this machine: {stays}. "
             "To have it on another, push it, or add this folder to `carry_work` in the config."
         )

@@ -34,10 +34,15 @@ def origin(manifest: Manifest) -> str:
 
 
 def contents(code: Code) -> str:
-    """As in "1 unpushed commit and 2 uncommitted files"."""
-    parts = [count(code.commits, "unpushed commit")] if code.commits else []
-    parts += [count(len(code.files), "uncommitted file")] if code.files else []
-    return " and ".join(parts) or "no code"
+    """How much code a parcel holds."""
+    return amount(code.commits, len(code.files)) or "no code"
+
+
+def amount(commits: int, files: int) -> str:
+    """As in "1 unpushed commit and 2 uncommitted files". Empty if there is neither."""
+    parts = [count(commits, "unpushed commit")] if commits else []
+    parts += [count(files, "uncommitted file")] if files else []
+    return " and ".join(parts)
 
 
 def left_behind(code: Code) -> str:
