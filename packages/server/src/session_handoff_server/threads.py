@@ -67,7 +67,11 @@ def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
 
 
 def _sessions_of(work: Work, name: str | None) -> list[Link]:
-    """A session that came next with a request of its own may be another task, which stays open."""
+    """The sessions to dismiss when the work is closed.
+
+    A session that came next with a request of its own may be another task, which stays open. So the sessions
+    are split at each such one, and the first part is taken, or without a checkpoint the part that is named.
+    """
     tasks: list[list[Link]] = [[]]
     for link in work.links:
         if link.is_guess and not link.visit.outline.opens_briefly:

@@ -1,4 +1,15 @@
-"""What this machine remembers of each worktree's sending. The hooks of every turn read it."""
+"""What this machine remembers of each worktree's sending. The hooks of every turn read it.
+
+A worktree's facts, of which any but `root` may be missing:
+
+    root, main_root     Its path, and that of its clone's main worktree.
+    content             A digest of the last parcel, to tell whether there is anything new to send.
+    left_behind         The files that the last parcel could not take.
+    told_of             What the user last heard about those, so that a save does not repeat it.
+    has_other_parcels   Parcels of its other branches are still on the remote, and may need removing.
+    background_at       When a hook's send last ended, other than with nothing to do.
+    failure             Why the last send failed.
+"""
 
 import os
 from pathlib import Path

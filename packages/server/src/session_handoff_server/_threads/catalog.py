@@ -59,7 +59,10 @@ def heads_of(store: Store, project_id: str) -> list[Head]:
 
 
 def key_of(checkpoint_id: str, thread: str | None, folder: str | None) -> str:
-    """The same for all checkpoints of one piece of work. No thread's name starts with a dash."""
+    """The same for all checkpoints of one piece of work: its thread, or else its branch's tag and folder.
+
+    The two kinds cannot collide, since that tag starts with a dash and no thread's name does.
+    """
     return thread or f"{checkpoint_id[_BRANCH]} {folder or ''}"
 
 
