@@ -133,8 +133,8 @@ class Gatherer:
     def _saved_work(self, lead: Work | None, recent: Sequence[Work]) -> Work | None:
         """The work whose checkpoint a resume gives: the lead, the latest checkpoint's, or any that is open.
 
-        `latest` is the store's choice, which goes by branch and time alone. If its work is closed and
-        nothing else is open, it is still given.
+        `latest` is the store's choice, by branch, worktree and time. If its work is closed and no other
+        saved work is open, it is still given.
         """
         latest = self._call.latest()
         if lead and lead.checkpoint and self._outranks_latest(lead, latest):

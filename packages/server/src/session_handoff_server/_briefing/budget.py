@@ -59,7 +59,7 @@ def _footer(fields: list[str], the_rest: str) -> str:
 
 
 def _share(sections: Sequence[Told], room: int) -> dict[Told, Rendered]:
-    """Each section's text, in `room` bytes together. Each pass raises a section's cap, and none lowers it."""
+    """Each section's text, in `room` bytes together. A pass may add to a share, and never takes from it."""
     ranked = sorted(sections, key=lambda section: _MOST_USEFUL_FIRST.index(section.field))
     shares = _Shares(sections, room)
     _place_essentials(shares, [section for section in ranked if section.field in _ESSENTIAL], room)
