@@ -9,11 +9,11 @@ from session_handoff_store.errors import HandoffError
 from ._call import Call
 from ._handoff import Gatherer
 from ._recovery.facts import Link, handle_of
+from ._session_notes import dismiss
 from ._threads.joining import join
 from ._threads.listing import listed
 from ._threads.rules import rules_of
 from ._threads.work import Work
-from ._windows import dismiss
 from .caller import Caller
 from .save import store_checkpoint
 
@@ -67,7 +67,11 @@ def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
 
 
 def _sessions_of(work: Work, name: str | None) -> list[Link]:
-    """A session that came next with a request of its own may be another task, which stays open."""
+    """The sessions to dismiss when the work is closed.
+
+    A session that came next with a request of its own may be another task, which stays open. So the sessions
+    are split at each such one, and the first part is taken, or without a checkpoint the part that is named.
+    """
     tasks: list[list[Link]] = [[]]
     for link in work.links:
         if link.is_guess and not link.visit.outline.opens_briefly:

@@ -14,8 +14,8 @@ from .._recovery.extract import Extract
 from .._recovery.facts import Chain, Saved, handle_of
 from .._recovery.gathering import believable_time, plain_objective
 from .._recovery.recovery import REACH_SECONDS, Recovery
-from .._windows import dismissed_at
-from .carried import Visitor, with_visitors
+from .._session_notes import dismissed_at
+from .carried import ForeignTask, with_foreign_tasks
 from .catalog import Head, key_of
 from .lead import is_same_area
 from .rules import newest_state
@@ -59,7 +59,7 @@ class Board:
     def count_open(self) -> int:
         """How many pieces of work `everything` holds."""
         saved = sum(not head.is_done for head in self._heads)
-        return saved + sum(work.checkpoint is None for work in self._unsettled)
+        return saved + sum(work.checkpoint is None for work in self._open_with_sessions)
 
     def named(self, name: str) -> Work | None:
         """The work with this thread name or handle."""
@@ -114,20 +114,26 @@ class Board:
 
     def _works(self, heads: list[Head]) -> list[Work]:
         saved = [self.work_of(state) for state in map(self._state, heads) if state]
-        works = {(work.name, work.last_id): work for work in (*saved, *self._unsettled)}
+        works = {(work.name, work.last_id): work for work in (*saved, *self._open_with_sessions)}
         return sorted(works.values(), key=lambda work: work.last_active, reverse=True)
 
     @cached_property
-    def _unsettled(self) -> list[Work]:
-        """Work that nobody saved is over once its edits are committed and later work exists."""
+    def _open_with_sessions(self) -> list[Work]:
+        """The work that has unsaved sessions, without that which is over.
+
+        Work that has no checkpoint cannot be marked as done. It counts as over once later work exists and it
+        has left nothing to come back to, as when its edits are committed.
+        """
         works = self._with_sessions
         by_people = (work.last_active for work in works if not work.is_finished_script)
         latest = max([self._last_saved, *by_people])
         return [
-            work for work in works if work.checkpoint or work.last_active >= latest or self._is_open(work)
+            work
+            for work in works
+            if work.checkpoint or work.last_active >= latest or self._has_loose_ends(work)
         ]
 
-    def _is_open(self, work: Work) -> bool:
+    def _has_loose_ends(self, work: Work) -> bool:
         if work.was_last_elsewhere:
             return True  # Its own machine stops sending it when it is over.
         if all(link.is_idle for link in work.links) and not work.carried:
@@ -136,36 +142,46 @@ class Board:
 
     @cached_property
     def _with_sessions(self) -> list[Work]:
+        """All work that has unsaved sessions, on this machine or another, whether or not it is over."""
         works: dict[str, Work] = {}
         for work in map(self._work_of_chain, self.recovery.chains if self.recovery else ()):
             key = work.checkpoint.id if work.checkpoint else work.last_id
             links = (*works[key].links, *work.links) if key in works else work.links
             works[key] = work._replace(links=tuple(sorted(links, key=lambda link: link.began)))
         arrivals = self.inbox.arrivals() if self.recovery else []
-        return with_visitors(list(works.values()), [*filter(None, map(self._visitor, arrivals))])
+        return with_foreign_tasks(list(works.values()), [*filter(None, map(self._foreign_task, arrivals))])
 
-    def _visitor(self, arrival: Arrival) -> Visitor | None:
-        """None once the task is old or dismissed, or has a newer checkpoint than its sessions."""
+    def _foreign_task(self, arrival: Arrival) -> ForeignTask | None:
+        """A parcel's task as work, or None if it is closed or none of its sessions is still worth telling."""
         task, store = arrival.task, self._call.store
-        carried = [
-            each
-            for each in task.sessions
-            if each.machine != self._call.workspace.machine
-            and each.ended > max(dismissed_at(each.session_id), time.time() - REACH_SECONDS)
-        ]
+        # A parcel may bring this machine's own sessions back. Their transcripts already tell of them.
+        elsewhere = (each for each in task.sessions if each.machine != self._call.workspace.machine)
+        too_old = time.time() - REACH_SECONDS
+        carried = tuple(
+            each for each in elsewhere if each.ended > max(dismissed_at(each.session_id), too_old)
+        )
         entry = store.entry(task.checkpoint_id) if task.checkpoint_id else None
-        checkpoint = store.load(entry) if entry else None
-        state = self._newest_of(checkpoint) if checkpoint else None
-        work = Work(state, self._time_of(state) if state else 0, carried=tuple(carried))
-        if not carried or work.is_closed or (state != checkpoint and work.saved_at > carried[-1].ended):
+        sent_with = store.load(entry) if entry else None
+        state = self._newest_of(sent_with) if sent_with else None
+        work = Work(state, self._time_of(state) if state else 0, carried=carried)
+        if not carried or work.is_closed:
             return None
+        ended = carried[-1].ended
+        # The sender found the sessions unsaved as of `sent_with`, so only another checkpoint can cover them.
+        was_saved_since = state != sent_with and work.saved_at > ended
+        if was_saved_since:
+            return None
+        is_overtaken = self._has_branch_moved_on(work, after=ended)
+        session_ids = frozenset(each.session_id for each in task.sessions)
+        return ForeignTask(work, session_ids, is_settled=is_overtaken and not arrival.awaits_code)
+
+    def _has_branch_moved_on(self, work: Work, *, after: float) -> bool:
+        """Whether the newest checkpoint on the work's branch is other work's, and is later than that time."""
         on_branch = [
             head for head in self._heads if not work.branch or branch_tag(work.branch) in head.entry.id
         ]
         newest = self._state(on_branch[0]) if on_branch else None
-        is_overtaken = newest is not None and newest != state and self._time_of(newest) > carried[-1].ended
-        session_ids = frozenset(each.session_id for each in task.sessions)
-        return Visitor(work, session_ids, is_settled=is_overtaken and not arrival.awaits_code)
+        return newest is not None and newest != work.checkpoint and self._time_of(newest) > after
 
     def _work_of_chain(self, chain: Chain) -> Work:
         began_in = next(iter(chain.links[0].visit.outline.folders), "")
