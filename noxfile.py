@@ -59,7 +59,9 @@ def types(session: nox.Session) -> None:
 @nox.parametrize("package", PACKAGES, ids=PACKAGES)
 def unit(session: nox.Session, package: str) -> None:
     """One package's tests, with only that package's dependencies."""
-    _install(session, f"--package=session-handoff-{package}", "--group=test")
+    # The root distribution adds only the console script to the CLI's package.
+    name = "session-handoff" if package == "cli" else f"session-handoff-{package}"
+    _install(session, f"--package={name}", "--group=test")
     session.run("pytest", "-q", f"packages/{package}", *PARALLEL, *session.posargs)
 
 

@@ -22,7 +22,7 @@ def megabytes(folder: Path) -> float:
     for parent, _, names in os.walk(folder):
         for name in names:
             try:
-                blocks += Path(parent, name).lstat().st_blocks
+                blocks += getattr(Path(parent, name).lstat(), "st_blocks")  # noqa: B009 - Windows has none.
             except FileNotFoundError:
                 continue
     return blocks * 512 / 1e6

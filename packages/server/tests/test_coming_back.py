@@ -2,15 +2,22 @@
 
 import json
 import os
+import subprocess
+import sys
 from datetime import timedelta
 
 import pytest
 
-from product import cli
 from repos import commit, posix_only, stand_in
 from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
 from use_cases import hear, save, save_in
 
+PRINT_ANSWER = """
+import json, sys
+from session_handoff_server.clients import CLIENTS
+from session_handoff_server.hook import answer
+print(answer(json.loads(sys.argv[2]), CLIENTS[sys.argv[1]]))
+"""
 every_writer = pytest.mark.parametrize("writer", WRITERS)
 EITHER_WAY = pytest.mark.parametrize(
     ("first", "second"), [(ClaudeTranscript, CodexTranscript), (CodexTranscript, ClaudeTranscript)]
@@ -136,11 +143,12 @@ def test_a_quiet_prompt_loads_nothing_heavy_and_runs_no_git(begin, tmp_path, wri
         save_in(other, thread="login")
     path = stand_in(tmp_path / "bin", "git", f"touch {tmp_path / 'git-ran'}")
     payload = json.dumps(session.hook_input("prompt"))
-    done = cli(
-        "hook", "--client", session.client, stdin=payload, env={"PATH": path, "PYTHONPROFILEIMPORTTIME": "1"}
+    command = [sys.executable, "-X", "importtime", "-c", PRINT_ANSWER, session.client, payload]
+    done = subprocess.run(
+        command, env=os.environ | {"PATH": path}, capture_output=True, text=True, check=True
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert not done.stdout
+    assert done.stdout == "None\n"
     assert beside == "nothing" or "session_handoff_server._meanwhile" in imported
     assert not imported & {"pydantic", "git"}
     assert not os.path.exists(tmp_path / "git-ran")
