@@ -78,3 +78,9 @@ def test_a_slow_copilot_command_is_followed_to_its_end(home, repo):
     assert "Ran (outcome unknown: it went to the background): make" in told(repo)
     work.tool("read_bash", {"shellId": "4"}, "No rule.", shellExecution={"exitCode": 2})
     assert "Ran (failed, exit 2): make" in told(repo)
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_to_do_list_from_before_a_save_is_not_unsaved_work(writer, home, repo):
+    save_in(writer(home, repo).ask("Add VAT").plan("Add the rates", "pending").edit("tax.py"))
+    assert not resume(repo).has_unsaved_work

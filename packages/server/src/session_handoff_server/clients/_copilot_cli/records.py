@@ -9,6 +9,7 @@ from .._session import Usage
 
 _SHELLS = ("bash", "powershell")
 _SHELL_READERS = ("read_bash", "read_powershell")
+_CHANGES_TODOS = re.compile(r"(?i)\b(?:insert|update|delete)\b[^;]{0,40}?\btodos\b")
 _SHELL_TRAILER = re.compile(r"<[^<>\n]{0,40}shellId: ([\w-]+)[^<>]{0,400}>\s*\Z")
 _KNOWN_FAMILIES = ("session", "assistant", "tool", "hook", "user", "subagent", "permission", "skill")
 
@@ -96,6 +97,8 @@ class Parser:
             self._shell_news(call_id, data, output)
         elif name in _SHELL_READERS:
             self._shell_news(self._shells.get(str(arguments["shellId"]), ""), data, output)
+        elif name == "sql" and _CHANGES_TODOS.search(arguments["query"]):
+            recorder.todos(())  # Only the time is known here.
         elif name == "ask_user" and (answer := re.match(r"(?s)User (?:selected|responded): (.*)", output)):
             recorder.request(answer[1], question=arguments.get("question") or arguments.get("message", ""))
         else:

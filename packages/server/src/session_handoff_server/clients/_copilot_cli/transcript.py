@@ -28,10 +28,15 @@ def locate(transcript: str) -> Source:
 
 def read(source: Source) -> Session:
     session = _jsonl.read(source, Parser)
-    todos = _todos(os.path.join(os.path.dirname(source.path), "session.db")) if session.events else ()
-    if not todos:
+    # The transcript shows only when the list was last changed. The list itself is in a database.
+    changes = session.of(Todos)
+    if not changes:
         return session
-    return session._replace(events=(*session.events, Todos(session.events[-1].at, todos)))
+    todos = _todos(os.path.join(os.path.dirname(source.path), "session.db"))
+    events = (each._replace(items=todos) if each is changes[-1] else each for each in session.events)
+    return session._replace(
+        events=tuple(each for each in events if not isinstance(each, Todos) or each.items)
+    )
 
 
 def glance(transcript: str) -> Session:
