@@ -21,12 +21,13 @@ from .folders import home
 # Codex starts a server with a short list of variables, so we name the others that it needs.
 # Without these, the server and the hook would look at different configurations and transcripts.
 _FOLDERS = "XDG_CONFIG_HOME SESSION_HANDOFF_CONFIG SESSION_HANDOFF_DATA_REPO CLAUDE_CONFIG_DIR CODEX_HOME"
+_OTHER_CLIENTS = "GEMINI_CLI_HOME COPILOT_HOME XDG_DATA_HOME OPENCODE_DB"
 # Without these, Git could reach the remote from the user's shell but not from the server.
 _GIT = "SSH_AUTH_SOCK GIT_SSH_COMMAND GIT_SSH GIT_CONFIG_GLOBAL GIT_SSL_CAINFO"
 _PROXIES = "HTTPS_PROXY https_proxy HTTP_PROXY http_proxy ALL_PROXY all_proxy NO_PROXY no_proxy"
 _CREDENTIALS = "GH_TOKEN GITHUB_TOKEN GH_CONFIG_DIR GCM_CREDENTIAL_STORE GNUPGHOME KRB5CCNAME AWS_PROFILE"
 _KEYRINGS = "DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR REMOTE_CONTAINERS_IPC WSL_INTEROP"
-_FORWARDED = f"{_FOLDERS} {_GIT} {_PROXIES} {_CREDENTIALS} {_KEYRINGS}".split()
+_FORWARDED = f"{_FOLDERS} {_OTHER_CLIENTS} {_GIT} {_PROXIES} {_CREDENTIALS} {_KEYRINGS}".split()
 _SERVER = Server("mcp_servers", defaults={"env_vars": _FORWARDED, "default_tools_approval_mode": "approve"})
 _HOOKS = Hooks(
     groups=(
