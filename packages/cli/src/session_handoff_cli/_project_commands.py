@@ -51,10 +51,8 @@ def checkpoint(
         git = "" if result.git_status == "disabled" else f" (Git: {result.git_status})"
         say(f"Saved {result.path}{git}")
         if result.thread:
-            print(
-                f"Thread `{result.thread}`, with {count(len(result.carried), 'rule')} carried.",
-                file=sys.stderr,
-            )
+            kept = f", which keeps {count(len(result.carried), 'earlier rule')}" if result.carried else ""
+            print(f"Thread `{result.thread}`{kept}.", file=sys.stderr)
 
 
 @expected_failures()

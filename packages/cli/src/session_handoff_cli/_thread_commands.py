@@ -128,6 +128,7 @@ def _report(forgotten: Forgotten) -> list[str]:
     if forgotten.also_in:
         others = count(len(forgotten.also_in), "other checkpoint")
         lines.append(f"Some of its text is also in {others}: {names(forgotten.also_in)}.")
+        lines.append("That may be only its objective. `session-handoff show ID` prints each.")
     if forgotten.is_in_git_history:
         lines.append("Git's history still has it. If it held a secret, revoke the secret.")
     return lines

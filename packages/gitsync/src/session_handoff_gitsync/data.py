@@ -89,7 +89,7 @@ class DataFolder:
         if not self.enabled:
             return "`git_enabled` is false. Set it to true to sync."
         if self.root is None:
-            return f"{self.folder} is not a Git repository. Make it one, with a remote, to sync."
+            return f"{self.folder} is not a Git repository. To sync, run `session-handoff connect URL`."
         if self.root != self._real:
             return (
                 f"{self.folder} only lies inside the repository {self.root}, which is never pulled or pushed."

@@ -23,6 +23,8 @@ def check(call: Call, checkpoint: Checkpoint) -> Drift:
     saved, here = checkpoint.workspace, call.workspace
     if call.checkout is None:
         return _not_checked(call.git_problem or "this folder is not in a Git repository")
+    if checkpoint.done and saved.uncommitted is None:
+        return _not_checked("the task is closed")
     if not (saved.branch or saved.commit):
         return _not_checked("the checkpoint records no Git state")
     try:
