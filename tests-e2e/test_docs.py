@@ -46,15 +46,17 @@ def test_the_sync_page_leads_from_an_empty_remote_to_apply(tmp_path):
 def test_the_guides_commands_print_what_it_shows(tmp_path):
     remotes = Remotes(tmp_path)
     first, second = (Machine(tmp_path / name, remotes.code) for name in ("first", "second"))
-    output = ""
+    outputs = []
     for kind, block in re.findall(r"```(sh|text)\n(.*?)```", page("docs/guide.md"), re.DOTALL):
         if kind == "text":
-            assert block in output
+            assert block in outputs[-1]
         else:
-            output = run_on(second if "# On the second machine" in block else first, block, remotes)
-    assert "thread `tax-rounding`" in output
-    assert "`session-handoff apply` brings" in output
-    assert "csv-export" not in output
+            outputs.append(run_on(second if "# On the second machine" in block else first, block, remotes))
+    *_, on_arrival, _, on_return = outputs
+    assert "thread `tax-rounding`" in on_arrival
+    assert "`session-handoff apply` brings" in on_arrival
+    assert "csv-export" not in on_arrival
+    assert "Replaced the earlier changes" in on_return
     assert second.work() == first.work()
     assert second.git("status", "--short") == "?? test_tax.py"
 
