@@ -69,21 +69,14 @@ def unit(session: nox.Session, package: str) -> None:
 def e2e(session: nox.Session) -> None:
     """The product as real processes, and the commands in the docs."""
     _install(session, "--group=test")
-    session.run("pytest", "-q", "tests-e2e", "-m", "not packaging", *PARALLEL, *session.posargs)
+    session.run("pytest", "-q", "tests-e2e", "-m", "not packaging and not slow", *PARALLEL, *session.posargs)
 
 
 @nox.session
 def released(session: nox.Session) -> None:
     """Nothing that a release offered is removed or narrowed, and its data still opens."""
     _install(session, "--group=test", "--group=released")
-    session.run("pytest", "-q", "tests-released", *session.posargs)
-
-
-@nox.session
-def packaging(session: nox.Session) -> None:
-    """Every way to install, outside the checkout. Needs the package index."""
-    _install(session, "--group=test")
-    session.run("pytest", "-q", "tests-e2e", "-m", "packaging", *session.posargs)
+    session.run("pytest", "-q", "tests-released", *PARALLEL, *session.posargs)
 
 
 @nox.session
@@ -91,6 +84,20 @@ def demo(session: nox.Session) -> None:
     """A thread from its first save, through a usage limit and a switch, to its end."""
     _install(session)
     session.run("python", "scripts/demo.py")
+
+
+@nox.session(default=False)
+def slow(session: nox.Session) -> None:
+    """Several machines, kills, full disks and the doctor, as real processes."""
+    _install(session, "--group=test")
+    session.run("pytest", "-q", "tests-e2e", "-m", "slow", *PARALLEL, *session.posargs)
+
+
+@nox.session(default=False)
+def packaging(session: nox.Session) -> None:
+    """Every way to install, outside the checkout. Needs the package index."""
+    _install(session, "--group=test")
+    session.run("pytest", "-q", "tests-e2e", "-m", "packaging", *session.posargs)
 
 
 @nox.session(default=False)

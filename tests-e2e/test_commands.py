@@ -226,11 +226,13 @@ def installed(home):
     cli("install", "codex")
 
 
+@pytest.mark.slow
 def test_the_doctor_passes_a_sound_installation(installed):
     assert "starts, and answers a tool call" in cli("doctor").stdout
 
 
 @pytest.mark.parametrize("writer", [ClaudeTranscript, CodexTranscript])
+@pytest.mark.slow
 def test_the_doctor_says_when_most_transcripts_are_not_understood(installed, home, repo, writer):
     writer(home, repo).ask("Add VAT").answer("Done.")
     assert "1 transcript understood" in cli("doctor").stdout
@@ -246,11 +248,13 @@ def test_a_limit_under_another_installed_account_is_recovered(repo, tmp_path):
     assert "Add VAT" in cli("resume", cwd=repo).stdout
 
 
+@pytest.mark.slow
 def test_the_doctor_finds_a_bad_config(installed, home):
     write(home / ".session-handoff" / "config.yaml", "nope: 1")
     assert list(failures()) == ["config"]
 
 
+@pytest.mark.slow
 def test_the_doctor_names_each_fault_with_its_fix(home, tmp_path):
     data = make_repo(
         home / ".session-handoff" / "data", remote=make_bare(tmp_path / "remote.git"), empty=True
@@ -273,6 +277,7 @@ def test_the_doctor_names_each_fault_with_its_fix(home, tmp_path):
 
 
 @posix_only
+@pytest.mark.slow
 def test_the_doctor_finds_a_set_up_that_is_switched_off_or_cannot_start(home, tmp_path):
     cli("install", "claude-code")
     cli("install", "codex")

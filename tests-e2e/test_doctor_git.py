@@ -6,6 +6,8 @@ from product import cli
 from repos import commit, git, make_bare, make_repo, posix_only, stand_in, write
 from samples import checkpoint_files, put_checkpoint
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def data(home, tmp_path):

@@ -17,6 +17,8 @@ from repos import eventually, is_running, make_repo, posix_only, stand_in, write
 from samples import SNAPSHOT, checkpoint_files
 from session_handoff_schema import parse_checkpoint
 
+pytestmark = pytest.mark.slow
+
 FROZEN_CLOCK = """
 import datetime
 from session_handoff_server import save

@@ -15,6 +15,8 @@ from product import SCRIPT, Wire, cli, cli_json, context_of, hook
 from repos import eventually, files_under, git, make_bare, make_repo, posix_only, stand_in, write
 from samples import SNAPSHOT, checkpoint_files, put_checkpoint
 
+pytestmark = pytest.mark.slow
+
 HOUR_BEHIND = """
 import datetime
 from session_handoff_server import save

@@ -16,6 +16,8 @@ from samples import SNAPSHOT, put_checkpoint
 from transcripts import ClaudeTranscript
 from use_cases import resume, save, section
 
+pytestmark = pytest.mark.slow
+
 FIRST_RELEASE = "e81b96c"
 
 

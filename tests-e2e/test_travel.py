@@ -16,6 +16,8 @@ from product import SCRIPT, cli, cli_json, hook
 from repos import commit, eventually, files_under, git, is_running, make_repo, posix_only, stand_in, write
 from samples import SNAPSHOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def remotes(tmp_path):
