@@ -1,11 +1,15 @@
 """Masks credentials, as a best effort. One set of rules serves every kind of text."""
 
+import re
 from typing import NamedTuple
 
 __all__ = ["Redacted", "holds_credential", "redact"]
 
 _MASK = "[REDACTED]"
 _PIECE, _OVERLAP = 200_000, 5_000
+_NOT_TEXT = r"\x00-\x08\x0e-\x1f\x7f\ufffd"
+# Among the bytes of an image or an archive, a few characters will spell `dbPw:` by chance.
+_CHANCE_TEXT = rf"(?<=[{_NOT_TEXT}])[^{_NOT_TEXT}]{{1,11}}(?=[{_NOT_TEXT}])"
 
 
 class Redacted(NamedTuple):
@@ -35,7 +39,7 @@ def redact(text: str, *, doubtful_too: bool = False) -> Redacted:
 
 def holds_credential(content: bytes) -> bool:
     """Whether a file surely holds one. Without its null bytes, UTF-16 reads as plain text."""
-    text = content.replace(b"\0", b"").decode(errors="replace")
+    text = re.sub(_CHANCE_TEXT, "", content.replace(b"\0", b"").decode(errors="replace"))
     return any(
         redact(text[start : start + _PIECE + _OVERLAP]).masked for start in range(0, len(text), _PIECE)
     )
