@@ -31,7 +31,8 @@ def tools() -> Interface:
 def json_results() -> Interface:
     """Run each command in a home that lets it succeed: a project, a client and a remote to sync with."""
     home = Path.home()
-    project = make_repo(home / "shop")
+    project = make_repo(home / "shop") / "web"
+    project.mkdir()
     write(home / ".gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n")
     data = make_repo(home / ".session-handoff" / "data", remote=make_bare(home / "remote.git"))
     git(data, "push", "--set-upstream", "origin", "main")
@@ -43,17 +44,20 @@ def json_results() -> Interface:
         ["show"],
         ["history"],
         ["projects"],
+        ["threads"],
+        ["close"],
         ["sync"],
         ["doctor"],
         ["uninstall", "codex"],
     ]
-    # A key and a session id fill the fields that would otherwise be null.
-    snapshot = json.dumps(SNAPSHOT | {"project_key": "shop"})
+    # A key, a thread, a subfolder and a session id fill the fields that would otherwise be null.
+    snapshot = json.dumps(SNAPSHOT | {"project_key": "shop", "thread": "csv-export"})
     interface: Interface = {}
     for run in runs:
         result = cli_json(*run, stdin=snapshot, cwd=project, env={"CODEX_THREAD_ID": "thread"})
         interface |= describe_value(run[0], result)
-    return interface
+    newest = cli_json("show", cwd=project)["id"]
+    return interface | describe_value("forget", cli_json("forget", newest, "--yes", cwd=project))
 
 
 PARTS: dict[str, Callable[[], Interface]] = {

@@ -19,7 +19,9 @@ RELEASED = {
     "auto_resume": {"full": "full", "pointer": "pointer", "none": "none"},
     "recover_unsaved": SWITCH,
     "remind_at_tokens": {"0": 0, "1000000000": 1_000_000_000},
+    "quote_output": SWITCH,
 }
+FOLDER_LISTS = ["ignore_folders", "carry_work"]
 SETTINGS = [(key, text, value) for key, values in RELEASED.items() for text, value in values.items()]
 
 
@@ -35,7 +37,7 @@ def test_a_released_value_keeps_its_meaning(home, key, text, value, case):
 
 
 @pytest.mark.parametrize("nothing", ["", "null"])
-@pytest.mark.parametrize("key", [*RELEASED, "data_repo_path"])
+@pytest.mark.parametrize("key", [*RELEASED, *FOLDER_LISTS, "data_repo_path"])
 def test_a_key_with_no_value_has_its_default(home, key, nothing):
     assert load(home, f"{key}: {nothing}") == load(home, "")
 
@@ -44,6 +46,12 @@ def test_a_key_with_no_value_has_its_default(home, key, nothing):
 def test_the_data_folder_is_absolute_or_under_the_home(home, spelling):
     (home / "notes" / "projects").mkdir(parents=True)
     assert load(home, f"data_repo_path: {spelling.format(home=home)}").data_repo_path == home / "notes"
+
+
+@pytest.mark.parametrize("spelling", ["~/shop", "[{home}/shop]", "\n  - ~/shop"])
+@pytest.mark.parametrize("key", FOLDER_LISTS)
+def test_a_list_of_folders_is_written_in_any_style(home, key, spelling):
+    assert getattr(load(home, f"{key}: {spelling.format(home=home)}"), key) == (home / "shop",)
 
 
 @pytest.mark.parametrize("line", ["a_removed_key: true", "sync_mode: a-removed-value"])

@@ -12,10 +12,13 @@ RELEASES = sorted((Path(__file__).parent / "pins").glob("[0-9]*"))
 
 
 @pytest.mark.parametrize("part", PARTS)
-@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
-def test_nothing_released_is_removed_or_narrowed(release, part):
-    released = json.loads((release / f"{part}.json").read_text("utf-8"))
-    found = breaks(released, PARTS[part]())
+def test_nothing_released_is_removed_or_narrowed(part):
+    now = PARTS[part]()
+    found = [
+        f"{release.name}: {each}"
+        for release in RELEASES
+        for each in breaks(json.loads((release / f"{part}.json").read_text("utf-8")), now)
+    ]
     assert not found, "\n".join(found)
 
 
