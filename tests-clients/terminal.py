@@ -9,7 +9,8 @@ from contextlib import suppress
 _PATIENCE_SECONDS = 60
 _POLL_SECONDS = 0.1
 # Gemini CLI takes an Enter within 40 ms of a paste for a line break, and shows no sign when that time is up.
-_AFTER_PASTE_SECONDS = 0.15
+# On a busy machine its timer runs late, so the wait is much longer than that.
+_AFTER_PASTE_SECONDS = 0.6
 # So large that no line is wrapped, and none scrolls away.
 _SIZE = ("-x", "240", "-y", "200")
 
