@@ -62,7 +62,7 @@ def unit(session: nox.Session, package: str) -> None:
     # The root distribution adds only the console script to the CLI's package.
     name = "session-handoff" if package == "cli" else f"session-handoff-{package}"
     _install(session, f"--package={name}", "--group=test")
-    session.run("pytest", "-q", f"packages/{package}", *PARALLEL, *session.posargs)
+    session.run("pytest", "-q", f"packages/{package}", "-m", "not slow", *PARALLEL, *session.posargs)
 
 
 @nox.session
@@ -88,9 +88,9 @@ def demo(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def slow(session: nox.Session) -> None:
-    """Several machines, kills, full disks and the doctor, as real processes."""
+    """Several machines and their parcels, kills, full disks and the doctor."""
     _install(session, "--group=test")
-    session.run("pytest", "-q", "tests-e2e", "-m", "slow", *PARALLEL, *session.posargs)
+    session.run("pytest", "-q", "packages", "tests-e2e", "-m", "slow", *PARALLEL, *session.posargs)
 
 
 @nox.session(default=False)

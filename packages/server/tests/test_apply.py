@@ -12,6 +12,8 @@ from session_handoff_server.caller import Caller
 from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 
+pytestmark = pytest.mark.slow
+
 
 def refused(machine, words):
     before = files_under(machine.code)

@@ -12,6 +12,8 @@ from session_handoff_store.config import load_config
 from transcripts import ClaudeTranscript, CodexTranscript
 from use_cases import hear, save_in
 
+pytestmark = pytest.mark.slow
+
 TASK = "Add the reduced VAT rate for books, and never touch the invoices"
 OFFER = "`session-handoff apply` brings"
 

@@ -15,6 +15,8 @@ from session_handoff_server.caller import Caller
 from session_handoff_store.config import load_config
 from transcripts import ClaudeTranscript
 
+pytestmark = pytest.mark.slow
+
 
 def everything_in(remotes):
     """Every object of the data remote, with the parcels unzipped."""
