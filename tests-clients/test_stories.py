@@ -139,7 +139,8 @@ def test_a_long_session_is_reminded_once_and_gets_its_rules_back_after_a_compact
     answers = [Say("There are two.", PAST_THRESHOLD), Say("I will not save.", PAST_THRESHOLD)]
     requests = chat.ask(prompts[1], *answers)
     assert [request.count(REMINDER) for request in requests] == [0, 1]
-    requests = chat.ask(prompts[2], client.write("books.py"), Say("Added books.", PAST_THRESHOLD))
+    edit = replace(client.write("books.py"), tokens=PAST_THRESHOLD)
+    requests = chat.ask(prompts[2], edit, Say("Added books.", PAST_THRESHOLD))
     assert [request.count(REMINDER) for request in requests] == [1, 1]
 
     chat.compact()

@@ -103,7 +103,9 @@ def test_the_reminder_fires_once_and_only_past_the_threshold_with_unsaved_edits(
     requests = chat.ask("edit again", *edit, Say("I will not save.", tokens=160_000))
     assert [request.count(REMINDER) for request in requests] == [0, 0, 1]
 
-    chat.ask("edit once more", client.write("c.py"), Say("Edited c.", tokens=160_000))
+    # Every step reports the full size, since a context that shrinks looks like a compaction.
+    edit = [replace(client.write("c.py"), tokens=160_000), Say("Edited c.", tokens=160_000)]
+    chat.ask("edit once more", *edit)
     [request] = chat.ask("anything else?", Say("Nothing else.", tokens=160_000))
     assert request.count(REMINDER) == 1
 
