@@ -3,10 +3,12 @@
 import json
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
 
+from session_handoff_server._session_notes import claim_briefing
 from transcripts import CopilotTranscript, GeminiTranscript, OpenCodeTranscript
 from use_cases import hear, save, told
 
@@ -24,6 +26,26 @@ def test_a_gemini_prompt_after_the_start_hook_is_not_briefed_again(home, repo):
     session = GeminiTranscript(home, repo)
     assert "Ship the export" in hear(session, "startup").context
     assert hear(session, "prompt") == ("", "")
+
+
+@pytest.mark.parametrize(("seconds_later", "waits"), [(0.25, [0.75]), (5, []), (-3600, [])])
+def test_a_gemini_prompt_waits_only_for_a_briefing_that_is_still_on_its_way(
+    home, repo, monkeypatch, seconds_later, waits
+):
+    save(repo)
+    session, started, slept = GeminiTranscript(home, repo), round(time.time()), []
+    monkeypatch.setattr(time, "time", lambda: started)
+    assert "Ship the export" in hear(session, "startup").context
+    monkeypatch.setattr(time, "time", lambda: started + seconds_later)
+    monkeypatch.setattr(time, "sleep", slept.append)
+    assert hear(session, "prompt") == ("", "")
+    assert slept == waits
+
+
+def test_of_hooks_that_claim_a_briefing_at_once_only_one_wins(home):
+    with ThreadPoolExecutor(8) as pool:
+        for session_id in map(str, range(20)):
+            assert sum(pool.map(claim_briefing, [session_id] * 8)) == 1
 
 
 def test_the_turns_that_a_gemini_compaction_keeps_are_told_once(home, repo):

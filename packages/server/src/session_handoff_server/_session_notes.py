@@ -2,7 +2,7 @@
 
 import time
 
-from ._state import read_state, remove_state, write_state
+from ._state import create_state, read_state, remove_state, write_state
 
 _SESSIONS_OF_A_WINDOW = 10
 
@@ -31,14 +31,14 @@ def take_owed_briefing(session_id: str) -> dict[str, list[str] | None] | None:
     return owed
 
 
-def is_briefing_claimed(session_id: str) -> bool:
-    """Whether one of the hooks that race to brief the session has won."""
-    return bool(read_state("begun", session_id))
+def briefing_claimed_at(session_id: str) -> float:
+    """When one of the hooks that race to brief the session won, or 0 if none has."""
+    return float(read_state("begun", session_id) or 0)
 
 
 def claim_briefing(session_id: str) -> bool:
-    """Tell the other hook in the race to stay silent. Returns whether the disk took the note."""
-    return write_state("begun", session_id, True)
+    """Tell the other hook in the race to stay silent. False if it came first, or the disk took no note."""
+    return not briefing_claimed_at(session_id) and create_state("begun", session_id, time.time())
 
 
 def is_new_compaction(session_id: str, compactions: int) -> bool:

@@ -1,5 +1,6 @@
 """Answers any client's hook. Whatever happens, it never fails the session."""
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,9 +13,9 @@ from ._ignoring import is_ignored
 from ._parcels.dispatch import send_in_background
 from ._reminder import forget_reminders, remind
 from ._session_notes import (
+    briefing_claimed_at,
     claim_briefing,
     enter_window,
-    is_briefing_claimed,
     is_new_compaction,
     note_scripted,
     owe_briefing,
@@ -26,6 +27,8 @@ from .clients import Client, HookEvent, Reply, client_of
 from .quick_config import load_config_quickly
 
 __all__ = ["answer"]
+
+_DELIVERY_SECONDS = 1.0  # Ample time for a hook to exit, and for its client to take the reply.
 
 
 def answer(payload: Mapping[str, Any], client: Client | None = None) -> dict[str, Any] | None:
@@ -88,9 +91,9 @@ def _on_start(config: Config, client: Client, event: HookEvent) -> Reply:
     reply = _brief(config, client, event._replace(after_clear=after_clear), earlier)
     # The first prompt's hook may overtake this one while it makes the briefing, so that is checked last.
     if event.session_id and event.is_in_race:
-        if is_briefing_claimed(event.session_id):
+        has_lost_race = not claim_briefing(event.session_id) and briefing_claimed_at(event.session_id)
+        if has_lost_race:
             return Reply()
-        claim_briefing(event.session_id)
     return reply
 
 
@@ -102,8 +105,10 @@ def _on_prompt(config: Config, client: Client, event: HookEvent) -> Reply:
     session_id = event.session_id or ""
     # An owed briefing needs the claim too, or a second prompt before any answer would be briefed again.
     has_won_race = False
-    if session_id and event.is_in_race and not is_briefing_claimed(session_id):
+    if session_id and event.is_in_race:
         has_won_race = claim_briefing(session_id)
+        if not has_won_race:
+            _wait_for_delivery(session_id)
     if owed := take_owed_briefing(session_id):
         return _brief(config, client, event._replace(after_clear=True), owed["earlier"])
     if has_won_race:
@@ -112,6 +117,13 @@ def _on_prompt(config: Config, client: Client, event: HookEvent) -> Reply:
     rules = _restore_rules(config, client, event) if was_compacted else Reply()
     news = welcome_back(config, client, event)
     return Reply(f"{rules.for_model}\n\n{news.for_model}".strip(), news.for_user or rules.for_user)
+
+
+def _wait_for_delivery(session_id: str) -> None:
+    """Hold the prompt back while the start hook's briefing may still be on its way to the client."""
+    age = time.time() - briefing_claimed_at(session_id)
+    if 0 <= age < _DELIVERY_SECONDS:
+        time.sleep(_DELIVERY_SECONDS - age)
 
 
 def _brief(config: Config, client: Client, event: HookEvent, earlier: list[str] | None) -> Reply:
