@@ -13,6 +13,11 @@ def test_a_password_is_found_in_any_encoding(encoding):
     assert holds_credential(SETTING.encode(encoding))
 
 
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_a_password_is_found_between_two_accents(encoding):
+    assert holds_credential("DB_PASSWORD=äbcd12ö\n".encode(encoding))
+
+
 def test_a_file_of_a_few_characters_is_read_whole():
     assert holds_credential(b"DB_PW=x7q1")
 

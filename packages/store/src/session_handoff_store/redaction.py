@@ -7,7 +7,8 @@ __all__ = ["Redacted", "holds_credential", "redact"]
 
 _MASK = "[REDACTED]"
 _PIECE, _OVERLAP = 200_000, 5_000
-_NOT_TEXT = r"\x00-\x08\x0e-\x1f\x7f\ufffd"
+_CONTROL = r"\x00-\x08\x0e-\x1f\x7f"
+_NOT_TEXT = rf"{_CONTROL}\ufffd"
 # Among the bytes of an image or an archive, a few characters will spell `dbPw:` by chance.
 _CHANCE_TEXT = rf"(?<=[{_NOT_TEXT}])[^{_NOT_TEXT}]{{1,11}}(?=[{_NOT_TEXT}])"
 
@@ -39,7 +40,11 @@ def redact(text: str, *, doubtful_too: bool = False) -> Redacted:
 
 def holds_credential(content: bytes) -> bool:
     """Whether a file surely holds one. Without its null bytes, UTF-16 reads as plain text."""
-    text = re.sub(_CHANCE_TEXT, "", content.replace(b"\0", b"").decode(errors="replace"))
+    text = content.replace(b"\0", b"").decode(errors="replace")
+    # Text in an older encoding is not binary: what stands between two of its accents is no chance.
+    is_binary = re.search(f"[{_CONTROL}]", text)
+    if is_binary:
+        text = re.sub(_CHANCE_TEXT, "", text)
     return any(
         redact(text[start : start + _PIECE + _OVERLAP]).masked for start in range(0, len(text), _PIECE)
     )
