@@ -2,7 +2,7 @@
 
 import time
 
-from ._state import create_state, read_state, remove_state, write_state
+from ._state import read_state, remove_state, write_state
 
 _SESSIONS_OF_A_WINDOW = 10
 
@@ -38,7 +38,9 @@ def briefing_claimed_at(session_id: str) -> float:
 
 def claim_briefing(session_id: str) -> bool:
     """Tell the other hook in the race to stay silent. False if it came first, or the disk took no note."""
-    return not briefing_claimed_at(session_id) and create_state("begun", session_id, time.time())
+    if briefing_claimed_at(session_id):
+        return False
+    return write_state("begun", session_id, time.time(), only_if_new=True)
 
 
 def is_new_compaction(session_id: str, compactions: int) -> bool:

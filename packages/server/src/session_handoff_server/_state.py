@@ -24,14 +24,23 @@ def read_states(kind: str) -> list[Any]:
     return list(filter(None, map(_read, (app_folder() / kind).glob("[!.]*"))))
 
 
-def write_state(kind: str, name: str, value: object) -> bool:
-    """Keep a value that JSON can hold. Returns whether the disk took it."""
-    from session_handoff_store.files import replace_file  # Not on a hook's quiet path: it loads tempfile.
+def write_state(kind: str, name: str, value: object, *, only_if_new: bool = False) -> bool:
+    """Keep a value that JSON can hold. Returns whether the disk took it.
 
+    With `only_if_new`, only the first of several processes that try gets True.
+    """
+    # Not on a hook's quiet path: it loads tempfile.
+    from session_handoff_store.files import create_file, replace_file
+
+    body = json.dumps(value, separators=(",", ":")).encode()
+    content = b"%d\n%b" % (zlib.crc32(body), body)
     file = _file(kind, name)
     is_new = not os.path.exists(file)
     try:
-        replace_file(file, _encode(value), flush=False)
+        if only_if_new:
+            create_file(file, content)
+        else:
+            replace_file(file, content, flush=False)
     except OSError:
         return False
     if is_new:
@@ -39,28 +48,10 @@ def write_state(kind: str, name: str, value: object) -> bool:
     return True
 
 
-def create_state(kind: str, name: str, value: object) -> bool:
-    """Keep a value unless there is one. Of several processes that try, only one gets True."""
-    from session_handoff_store.files import create_file  # Not on a hook's quiet path: it loads tempfile.
-
-    file = _file(kind, name)
-    try:
-        create_file(file, _encode(value))
-    except OSError:
-        return False
-    _remove_old_files(file.parent)
-    return True
-
-
 def remove_state(kind: str, name: str) -> None:
     """Forget a value."""
     with suppress(OSError):
         _file(kind, name).unlink()
-
-
-def _encode(value: object) -> bytes:
-    body = json.dumps(value, separators=(",", ":")).encode()
-    return b"%d\n%b" % (zlib.crc32(body), body)
 
 
 def _read(file: Path) -> Any:

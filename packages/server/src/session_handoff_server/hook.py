@@ -91,6 +91,7 @@ def _on_start(config: Config, client: Client, event: HookEvent) -> Reply:
     reply = _brief(config, client, event._replace(after_clear=after_clear), earlier)
     # The first prompt's hook may overtake this one while it makes the briefing, so that is checked last.
     if event.session_id and event.is_in_race:
+        # A claim also fails on a full disk. The other hook then has none, so this one still briefs.
         has_lost_race = not claim_briefing(event.session_id) and briefing_claimed_at(event.session_id)
         if has_lost_race:
             return Reply()
