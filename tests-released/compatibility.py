@@ -4,7 +4,7 @@ An interface maps each subject (a name, an argument, a result field) to the fact
 """
 
 from collections.abc import Iterator
-from typing import TypedDict
+from typing import Any, TypedDict
 
 
 class Facts(TypedDict, total=False):
@@ -36,6 +36,12 @@ def breaks(released: Interface, current: Interface) -> list[str]:
         else:
             found.append(f"{subject} is gone")
     return found
+
+
+def released_fields(now: dict[str, Any], then: dict[str, Any]) -> dict[str, Any]:
+    """What `show --json` prints now, without the keys that were added since it printed `then`."""
+    workspace = {key: now["workspace"][key] for key in then["workspace"]}
+    return {key: now[key] for key in then} | {"workspace": workspace}
 
 
 def _losses(then: Facts, now: Facts) -> Iterator[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from compatibility import released_fields
 from product import cli_json, context_of, hook
 from repos import files_under, make_repo, posix_only, write
 from samples import SNAPSHOT
@@ -40,16 +41,10 @@ def save(folder):
     return cli_json("checkpoint", stdin=json.dumps(SNAPSHOT), cwd=folder)
 
 
-def released_keys(now, then):
-    """Leave out the keys that were added since the release."""
-    return {key: now[key] for key in then}
-
-
 @pytest.mark.parametrize("then", SHOWN.values(), ids=SHOWN)
 def test_every_field_reads_back_as_the_release_read_it(then):
     now = cli_json("show", then["id"], "--project-key", then["project_id"])
-    now["workspace"] = released_keys(now["workspace"], then["workspace"])
-    assert released_keys(now, then) == then
+    assert released_fields(now, then) == then
 
 
 @pytest.mark.parametrize("project", NEWEST)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from compatibility import released_fields
 from product import cli_json
 from repos import make_repo
 from samples import SNAPSHOT
@@ -25,8 +26,7 @@ def shop(home, tmp_path):
 @pytest.mark.parametrize("then", SHOWN.values(), ids=SHOWN)
 def test_every_field_reads_back_as_the_release_read_it(shop, then):
     now = cli_json("show", then["id"], cwd=shop)
-    assert then["workspace"].items() <= now["workspace"].items()
-    assert then.items() <= (now | {"workspace": then["workspace"]}).items()
+    assert released_fields(now, then) == then
 
 
 def test_a_finished_thread_stays_closed(shop):
