@@ -76,7 +76,7 @@ def e2e(session: nox.Session) -> None:
 def released(session: nox.Session) -> None:
     """Nothing that a release offered is removed or narrowed, and its data still opens."""
     _install(session, "--group=test", "--group=released")
-    session.run("pytest", "-q", "tests-released", *PARALLEL, *session.posargs)
+    session.run("pytest", "-q", "tests-e2e/released", *PARALLEL, *session.posargs)
 
 
 @nox.session
@@ -124,7 +124,7 @@ def clients(session: nox.Session) -> None:
         'ip link set lo up && exec "$@"',
         "sh",
     ]
-    pytest = [os.path.join(session.bin, "pytest"), "-q", "tests-clients", *PARALLEL, *session.posargs]
+    pytest = [os.path.join(session.bin, "pytest"), "-q", "tests-e2e/clients", *PARALLEL, *session.posargs]
     session.run(*loopback_only, *pytest, env={"CLIENTS_BIN": str(programs)}, external=True)
 
 
@@ -154,4 +154,4 @@ def generate(session: nox.Session) -> None:
 def pin(session: nox.Session) -> None:
     """Record what this version offers, when it is released."""
     _install(session, "--group=test", "--group=released")
-    session.run("pytest", "-q", "tests-released/write_pins.py")
+    session.run("pytest", "-q", "tests-e2e/released/write_pins.py")

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 SCRIPT = shutil.which("session-handoff", path=Path(sys.executable).parent)
 MODERN = "2026-07-28"
 LEGACY = "2025-11-25"
