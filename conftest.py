@@ -8,7 +8,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import clock
 from repos import make_repo
+
+pytest_plugins = ["snapshots"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -18,6 +21,11 @@ settings.load_profile("seeded")
 # Coverage.py measures a subprocess only if its variables reach that process.
 _KEPT_PREFIXES = ("PYTEST_", "COVERAGE_")
 _TOOL_FOLDERS = [Path(found).parent for tool in ("git", "node") if (found := shutil.which(tool))]
+
+
+@pytest.fixture
+def tmp_path(tmp_path, scene_folder):
+    return scene_folder or tmp_path
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +42,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.chdir(tmp_path)
+    clock.tick()  # A stopped clock sets Git's dates again.
     return folder
 
 

@@ -11,6 +11,7 @@ from session_handoff_server.caller import Caller
 from session_handoff_server.connect import connect
 from session_handoff_server.sync import exchange_parcels, sync
 from session_handoff_store.config import load_config
+from snapshots import record
 from use_cases import resume, save
 
 PARCELS = "refs/session-handoff/parcels"
@@ -68,7 +69,9 @@ class Machine:
 
     def sync(self):
         with self.active():
-            return exchange_parcels(load_config(), sync(load_config()))
+            delivery = exchange_parcels(load_config(), sync(load_config()))
+        record(f"sync on {self.home.name}", "\n".join(delivery.news), warnings=delivery.warnings)
+        return delivery
 
     def save(self, **fields):
         with self.active():
@@ -80,7 +83,10 @@ class Machine:
 
     def apply(self, **options):
         with self.active():
-            return "\n".join(apply(load_config(), Caller("cli"), **options).lines)
+            report = apply(load_config(), Caller("cli"), **options)
+        text = "\n".join(report.lines)
+        record(f"apply on {self.home.name}", text, warnings=report.warnings)
+        return text
 
     def work(self):
         """The branch, the commit, and each file's bytes and executable bit."""

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import pytest
 
+import clock
+
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX processes or file modes")
 
 
 def git(folder, *arguments, check=True):
+    clock.tick()
     identity = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com"]
     done = subprocess.run(
         ["git", *identity, "-C", str(folder), *map(str, arguments)], capture_output=True, encoding="utf-8"
@@ -36,10 +39,12 @@ def commit(folder, message, **files):
 def make_repo(folder, *, remote=None, branch="main", empty=False):
     folder.mkdir(parents=True, exist_ok=True)
     git(folder, "init", "-b", branch)
+    clock.touch(folder / ".git" / "description")  # It tells when the repository was made.
     if remote:
         git(folder, "remote", "add", "origin", remote)
     if not empty:
-        commit(folder, "Start", README=f"{folder}\n")
+        # Each repository gets a first commit of its own, whose id is the same in any temporary folder.
+        commit(folder, "Start", README=f"{os.path.relpath(folder, Path.home())}\n")
     return folder
 
 

@@ -4,6 +4,7 @@ import sqlite3
 import uuid
 from contextlib import closing
 
+from snapshots import new_session_id
 from transcript_file import TranscriptFile
 
 
@@ -11,7 +12,7 @@ class CopilotTranscript(TranscriptFile):
     client = "copilot-cli"
 
     def __init__(self, home, cwd, *, ago=None, parent=None, branch="main"):
-        self.id, self._before_prompts = str(uuid.uuid4()), []
+        self.id, self._before_prompts = new_session_id(), []
         self._agent = {"agentId": self.id} if parent else {}
         own = home / ".copilot" / "session-state" / self.id / "events.jsonl"
         super().__init__(parent.path if parent else own, cwd, ago)

@@ -3,6 +3,8 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+import clock
+
 
 class TranscriptFile:
     def __init__(self, path, cwd, ago):
@@ -12,6 +14,8 @@ class TranscriptFile:
     def raw(self, content):
         with self.path.open("ab") as file:
             file.write(content)
+        clock.touch(self.path)
+        clock.tick()
         return self
 
     def _append(self, record):

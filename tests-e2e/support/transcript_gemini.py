@@ -4,6 +4,7 @@ import json
 import uuid
 import zlib
 
+from snapshots import new_session_id
 from transcript_file import TranscriptFile
 
 
@@ -11,8 +12,8 @@ class GeminiTranscript(TranscriptFile):
     client = "gemini-cli"
 
     def __init__(self, home, cwd, *, ago=None, parent=None, branch=None):
-        self.id, self._prompts = str(uuid.uuid4()), []
-        project = home / ".gemini" / "tmp" / f"{cwd.name}-{zlib.crc32(bytes(cwd))}"
+        self.id, self._prompts = new_session_id(), []
+        project = home / ".gemini" / "tmp" / f"{cwd.name}-{zlib.crc32(bytes(cwd)):010}"
         path = project / "chats" / f"session-2026-01-02T03-04-{self.id[:8]}.jsonl"
         super().__init__(parent.path.parent / parent.id / f"{self.id}.jsonl" if parent else path, cwd, ago)
         (project / "chats").mkdir(parents=True, exist_ok=True)

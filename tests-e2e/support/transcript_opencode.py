@@ -7,6 +7,9 @@ import uuid
 from contextlib import closing
 from datetime import timedelta
 
+import clock
+from snapshots import new_session_id
+
 TABLES = """
     CREATE TABLE IF NOT EXISTS session (id, parent_id, directory, permission, revert, time_updated);
     CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, time_created, time_updated, data);
@@ -18,8 +21,9 @@ class OpenCodeTranscript:
     client = "opencode"
 
     def __init__(self, home, cwd, *, ago=None, parent=None, scripted=False, branch=None):
+        digits = new_session_id().replace("-", "")
         self.id, self.cwd, self.ago = (
-            f"ses_{uuid.uuid4().hex[:20]}AbCdEf{uuid.uuid4().hex[:3]}",
+            f"ses_{digits[:20]}AbCdEf{digits[-3:]}",
             cwd,
             ago or timedelta(),
         )
@@ -34,6 +38,8 @@ class OpenCodeTranscript:
         with closing(sqlite3.connect(self.path)) as database, database:
             database.execute("PRAGMA synchronous = OFF")
             database.execute(statement, values)
+        clock.touch(self.path)
+        clock.tick()
         return self
 
     def _insert(self, table, *values):

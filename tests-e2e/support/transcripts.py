@@ -4,6 +4,7 @@ import json
 import re
 import uuid
 
+from snapshots import new_session_id
 from transcript_copilot import CopilotTranscript
 from transcript_file import TranscriptFile
 from transcript_gemini import GeminiTranscript
@@ -16,7 +17,7 @@ class ClaudeTranscript(TranscriptFile):
     def __init__(self, home, cwd, *, ago=None, parent=None, scripted=False, branch="main"):
         self._last, self._before_prompts = None, []
         self._entrypoint = "sdk-cli" if scripted else "cli"
-        self.id, self.branch, self._is_subagent = str(uuid.uuid4()), branch, parent is not None
+        self.id, self.branch, self._is_subagent = new_session_id(), branch, parent is not None
         folder = home / ".claude" / "projects" / re.sub("[^A-Za-z0-9]", "-", str(cwd))
         if parent:
             folder = parent.path.with_suffix("") / "subagents"
@@ -113,7 +114,7 @@ class CodexTranscript(TranscriptFile):
     mode = "paginated"
 
     def __init__(self, home, cwd, *, ago=None, parent=None, scripted=False, branch="main"):
-        self.id = str(uuid.uuid4())
+        self.id = new_session_id()
         name = f"rollout-2026-01-02T03-04-05-{self.id}.jsonl"
         super().__init__(home / ".codex" / "sessions" / "2026" / "01" / "02" / name, cwd, ago)
         source = {"subagent": {"thread_spawn": {"parent_thread_id": parent.id}}} if parent else "cli"
@@ -137,7 +138,7 @@ class CodexTranscript(TranscriptFile):
         """Esc Esc before the latest prompt: the thread goes on in a new file."""
         lines = self.path.read_bytes().splitlines()
         kept = max(number for number, line in enumerate(lines) if b'"task_started"' in line)
-        self.path = self.path.with_stem(f"{self.path.stem}_{uuid.uuid4()}")
+        self.path = self.path.with_stem(f"{self.path.stem}_{new_session_id()}")
         base = {"thread_id": self.id, "end_ordinal_exclusive": kept}
         return self.record("session_meta", id=self.id, cwd=str(self.cwd), source="cli", history_base=base)
 

@@ -1,4 +1,4 @@
-"""The use cases, called in this process."""
+"""The use cases, called in this process. What they return goes into the test's snapshot, if it has one."""
 
 import re
 from pathlib import Path
@@ -6,22 +6,58 @@ from typing import NamedTuple
 
 from samples import SNAPSHOT
 from session_handoff_schema import CheckpointArguments, ResumeArguments
+from session_handoff_server import export as exporting
 from session_handoff_server import hook
 from session_handoff_server import resume as resuming
 from session_handoff_server import save as saving
+from session_handoff_server import threads as listing
 from session_handoff_server.caller import Caller
 from session_handoff_server.clients import CLIENTS
 from session_handoff_store.config import load_config
+from snapshots import record
 
 
 def save(folder, *, config=None, client="codex", session_id=None, **fields):
     arguments = CheckpointArguments.parse(SNAPSHOT | fields)
-    return saving.save(config or load_config(), arguments, Caller(client, folder, session_id))
+    saved = saving.save(config or load_config(), arguments, Caller(client, folder, session_id))
+    title = f"save {saved.checkpoint_id[-6:]}" + (f" to `{saved.thread}`" if saved.thread else "")
+    # Nearly every scene begins with that warning.
+    warnings = [each for each in saved.warnings if not each.startswith("Created the data folder")]
+    record(title, carried=saved.carried, warnings=warnings)
+    return saved
 
 
 def resume(folder, *, config=None, session_id=None, call_id=None, **arguments):
     caller = Caller("claude-code", folder, session_id, call_id)
-    return resuming.resume(config or load_config(), ResumeArguments.parse(arguments), caller)
+    result = resuming.resume(config or load_config(), ResumeArguments.parse(arguments), caller)
+    facts = result.model_dump(include={"thread", "has_unsaved_work", "truncated_fields", "warnings"})
+    record(_title("resume", arguments), result.briefing, found=(result.checkpoint_id or "")[-6:], **facts)
+    return result
+
+
+def threads(folder, *, closed_too=False):
+    listed, warnings = listing.threads(
+        load_config(), ResumeArguments.parse({}), Caller("cli", folder), closed_too=closed_too
+    )
+    rows = (f"{each.entry.model_dump_json()} {each.next_step}" for each in listed)
+    record("threads", "\n".join(rows), warnings=warnings)
+    return listed
+
+
+def close(folder, **arguments):
+    closed = listing.close(load_config(), ResumeArguments.parse(arguments), Caller("cli", folder))
+    record(_title("close", arguments), **closed._asdict())
+    return closed
+
+
+def export(folder, **arguments):
+    page, warnings = exporting.export(load_config(), ResumeArguments.parse(arguments), Caller("cli", folder))
+    record(_title("export", arguments), page, warnings=warnings)
+    return page
+
+
+def _title(use_case, arguments):
+    return " ".join([use_case, *(f"{name}={value}" for name, value in arguments.items())])
 
 
 def save_in(session, **fields):
@@ -57,9 +93,11 @@ def hear(session, source="startup", **fields):
     answer |= answer.get("hookSpecificOutput", {})
     screen = answer.get("systemMessage") or answer.get("for_user", "")
     assert "the hook failed" not in screen
-    return Heard(
+    heard = Heard(
         answer.get("additionalContext") or answer.get("reason") or answer.get("for_model", ""), screen
     )
+    record(f"{source} hook of {session.client} {session.id[-6:]}", heard.context, screen=screen)
+    return heard
 
 
 def section(briefing, title):

@@ -8,6 +8,8 @@ from repos import commit, git, make_repo
 from transcripts import ClaudeTranscript, CodexTranscript
 from use_cases import backdate, resume, save
 
+pytestmark = pytest.mark.snapshot
+
 GUESS = "that is a guess"
 
 

@@ -5,6 +5,8 @@ import pytest
 from transcripts import WRITERS, CopilotTranscript, GeminiTranscript, OpenCodeTranscript
 from use_cases import hear, resume, save, save_in, told, unsaved
 
+pytestmark = pytest.mark.snapshot
+
 NEWER_CLIENTS = [GeminiTranscript, OpenCodeTranscript, CopilotTranscript]
 
 

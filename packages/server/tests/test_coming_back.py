@@ -12,6 +12,8 @@ from repos import commit, posix_only, stand_in
 from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
 from use_cases import hear, save, save_in
 
+pytestmark = pytest.mark.snapshot
+
 PRINT_ANSWER = """
 import json, sys
 from session_handoff_server.clients import CLIENTS
@@ -128,6 +130,7 @@ def test_a_later_task_in_a_file_that_was_committed_is_no_news(begin, repo, write
 
 
 @posix_only
+@pytest.mark.no_snapshot
 @every_writer
 @pytest.mark.parametrize(
     "beside", ["nothing", "a busy window", "a window that saved", "an older window in the same file"]

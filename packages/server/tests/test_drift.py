@@ -9,6 +9,8 @@ from repos import commit, files_under, git, make_repo, posix_only, stand_in, wri
 from session_handoff_store.config import load_config
 from use_cases import backdate, resume, save, section
 
+pytestmark = pytest.mark.snapshot
+
 UNCHANGED = "- The code is unchanged since the save."
 
 

@@ -11,15 +11,26 @@ from session_handoff_server.hook import answer
 from session_handoff_server.reminder import forget_reminders, remind
 from session_handoff_server.session_start import after_compaction, on_start
 from session_handoff_store.config import load_config
+from snapshots import record
 from transcripts import LINE_WRITERS, WRITERS, ClaudeTranscript, CodexTranscript, LegacyCodexTranscript
 from use_cases import backdate, hear, hook_input, save, section
 
+pytestmark = pytest.mark.snapshot
+
 
 def start(folder, **settings):
-    return on_start(load_config()._replace(**settings), Caller("hook", folder))
+    injection = on_start(load_config()._replace(**settings), Caller("hook", folder))
+    record("start", injection.context, screen=injection.message)
+    return injection
 
 
 def asks(work, window=0, **settings):
+    reply = reminder_for(work, window, settings)
+    record("end of a turn", reply=reply)
+    return reply
+
+
+def reminder_for(work, window, settings):
     config = load_config()._replace(**settings)
     if work.client in ("claude-code", "codex"):
         return remind(config, session_id=work.id, transcript=str(work.path), window=window)
@@ -78,7 +89,9 @@ def test_a_save_through_the_shell_leaves_nothing_to_remind_of(writer, repo, home
 def test_after_a_compaction_only_the_sessions_own_rules_come_back(writer, repo, home):
     def injected():
         transcript = CLIENTS[work.client].dialect.read(work.hook_input("stop")).transcript
-        return after_compaction(load_config(), Caller(work.client, repo, work.id), transcript).context
+        injection = after_compaction(load_config(), Caller(work.client, repo, work.id), transcript)
+        record("compaction", injection.context, screen=injection.message)
+        return injection.context
 
     work = writer(home, repo).ask("Go")
     own = save(repo, constraints=["No new dependencies."], dead_ends=["Redis."])

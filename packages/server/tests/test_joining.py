@@ -14,6 +14,8 @@ from session_handoff_store.config import load_config
 from transcripts import ClaudeTranscript
 from use_cases import resume, save, section
 
+pytestmark = pytest.mark.snapshot
+
 
 @pytest.fixture(autouse=True)
 def data_folder(home):

@@ -9,6 +9,8 @@ from session_handoff_server.hook import answer
 from transcripts import ClaudeTranscript, CodexTranscript
 from use_cases import backdate, hear, hook_input, resume, save
 
+pytestmark = pytest.mark.snapshot
+
 BOTH_CLIENTS = pytest.mark.parametrize("writer", [ClaudeTranscript, CodexTranscript])
 MERGES = {
     "merge": [("merge", "--no-ff", "perf", "-m", "Merge")],

@@ -12,7 +12,7 @@ from session_handoff_store.config import load_config
 from transcripts import ClaudeTranscript, CodexTranscript
 from use_cases import hear, save_in
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.snapshot]
 
 TASK = "Add the reduced VAT rate for books, and never touch the invoices"
 OFFER = "`session-handoff apply` brings"

@@ -14,6 +14,8 @@ from session_handoff_store.config import load_config
 from transcripts import LINE_WRITERS, WRITERS, ClaudeTranscript, CodexTranscript
 from use_cases import resume, save, told, unsaved
 
+pytestmark = pytest.mark.snapshot
+
 
 @pytest.fixture(params=WRITERS)
 def session(request, home, repo):

@@ -9,6 +9,8 @@ from repos import git
 from transcripts import WRITERS, ClaudeTranscript, CodexTranscript, LegacyCodexTranscript
 from use_cases import resume, save, told, unsaved
 
+pytestmark = pytest.mark.snapshot
+
 every_writer = pytest.mark.parametrize("writer", WRITERS)
 PLAN = "# VAT\n1. Add a rates table\n2. Round each line"
 

@@ -10,6 +10,8 @@ from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 from use_cases import resume, save, section
 
+pytestmark = pytest.mark.snapshot
+
 
 def test_unrelated_folders_of_the_same_name_share_nothing(tmp_path):
     save(make_repo(tmp_path / "acme" / "api"))

@@ -6,6 +6,8 @@ from repos import commit
 from transcripts import ClaudeTranscript, CodexTranscript
 from use_cases import hear, save, save_in
 
+pytestmark = pytest.mark.snapshot
+
 LEFT, RIGHT = "101", "102"
 EXPORT, LOGIN = "Build the CSV export", "Repair the login form"
 BOTH_CLIENTS = pytest.mark.parametrize("writer", [ClaudeTranscript, CodexTranscript])
