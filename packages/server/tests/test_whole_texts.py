@@ -5,10 +5,11 @@ from datetime import timedelta
 import pytest
 
 import clock
+from frozen_machine import NOW, FrozenMachine
 from repos import commit, git, write
 from samples import TOKEN
 from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
-from use_cases import close, export, hear, resume, save, save_in, threads
+from use_cases import close, export, hear, resume, save, save_in, section, threads
 
 pytestmark = pytest.mark.snapshot
 
@@ -124,3 +125,15 @@ def test_code_that_could_not_travel_is_mentioned(a, b):
     a.sync()
     with b.active():
         assert "could not travel" in hear(ClaudeTranscript(b.home, b.code)).context
+
+
+@pytest.mark.slow
+def test_a_parcel_with_every_field_is_briefed_the_same_once_it_is_applied(home):
+    with clock.stopped(NOW):
+        machine = FrozenMachine(home)
+        machine.put_parcel()
+        shop = machine.clone("shop")
+        before = resume(shop, max_tokens=8000).briefing
+        assert "code from another machine" in hear(CodexTranscript(home, shop)).screen
+        machine.apply(shop)
+        assert section(resume(shop, max_tokens=8000).briefing, "Unsaved") == section(before, "Unsaved")
