@@ -10,15 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from package_index import FOR_UV, UV
 from product import ROOT, Wire, shell_blocks
 from repos import commit, git, make_repo, posix_only
 from samples import SNAPSHOT
-
-# Read before the tests empty the environment: what uv needs to reach the index, and its cache.
-UV = os.environ.get("UV") or shutil.which("uv")
-FOR_UV = {k: v for k, v in os.environ.items() if re.search(r"(?i)^SSL_|^UV_.*(INDEX|TLS|CERT)|_PROXY$", k)}
-if UV:
-    FOR_UV["UV_CACHE_DIR"] = subprocess.check_output([UV, "cache", "dir"], text=True).strip()
 
 needs_the_index = pytest.mark.packaging
 
