@@ -16,9 +16,10 @@ from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSI
 
 from session_handoff_cli._app import app
 from session_handoff_cli._install.changes import is_skill, plan_addition
+from session_handoff_clients.registry import CLIENTS
+from session_handoff_clients.settings import SERVER_NAME, SettingsFile
 from session_handoff_schema import checkpoint_json_schema
 from session_handoff_server._mcp.adapter import serve
-from session_handoff_server.clients import CLIENTS, SERVER_NAME, SettingsFile
 from session_handoff_store.config import Config
 
 ROOT = Path(__file__).resolve().parents[1]

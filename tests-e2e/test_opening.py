@@ -104,5 +104,5 @@ def test_the_hook_imports_only_what_it_needs(home, repo, event, unwanted):
     stdin = json.dumps(payload | {"transcript_path": str(work.path)})
     log = cli("hook", stdin=stdin, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "session_handoff_server.clients._session" in imported
+    assert "session_handoff_clients.session" in imported
     assert not imported & unwanted

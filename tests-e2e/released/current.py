@@ -16,7 +16,8 @@ from session_handoff_cli._app import app
 
 def exports() -> Interface:
     packages = ("schema", "store", "gitsync", "server", "cli")
-    return describe_packages(*(f"session_handoff_{package}" for package in packages))
+    released = (f"session_handoff_{package}" for package in packages)
+    return describe_packages(*released, internal=("session_handoff_clients",))
 
 
 def commands() -> Interface:

@@ -19,15 +19,18 @@ from describe_json import describe_schema
 _PROTOCOL_METHODS = {"__call__", "__contains__", "__enter__", "__exit__", "__iter__", "__len__"}
 
 
-def describe_packages(*packages: str) -> Interface:
-    """A subject for each exported name, and for each of its members and parameters."""
-    return _Describer(packages).describe()
+def describe_packages(*packages: str, internal: tuple[str, ...] = ()) -> Interface:
+    """A subject for each exported name, and for each of its members and parameters.
+
+    An `internal` package exports nothing, but may define a name that another exports.
+    """
+    return _Describer(packages, internal).describe()
 
 
 class _Describer:
-    def __init__(self, packages: tuple[str, ...]) -> None:
-        self.sources: dict[str, Any] = {package: griffe.load(package) for package in packages}
-        self.exports = dict(export for source in self.sources.values() for export in _exports(source))
+    def __init__(self, packages: tuple[str, ...], internal: tuple[str, ...]) -> None:
+        self.sources: dict[str, Any] = {package: griffe.load(package) for package in (*packages, *internal)}
+        self.exports = dict(export for package in packages for export in _exports(self.sources[package]))
         self.interface: Interface = {}
 
     def describe(self) -> Interface:

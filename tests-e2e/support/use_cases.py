@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from samples import SNAPSHOT
+from session_handoff_clients.registry import CLIENTS
 from session_handoff_schema import CheckpointArguments, ResumeArguments
 from session_handoff_server import export as exporting
 from session_handoff_server import hook
@@ -12,7 +13,6 @@ from session_handoff_server import resume as resuming
 from session_handoff_server import save as saving
 from session_handoff_server import threads as listing
 from session_handoff_server.caller import Caller
-from session_handoff_server.clients import CLIENTS
 from session_handoff_store.config import load_config
 from snapshots import record
 

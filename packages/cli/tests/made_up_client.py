@@ -4,20 +4,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from session_handoff_server.clients import (
-    Client,
-    Dialect,
-    Edit,
-    HookEvent,
-    HookGroup,
-    Hooks,
-    Request,
-    Server,
-    Session,
-    SettingsFile,
-    Setup,
-    Source,
-)
+from session_handoff_clients.client import Client, Dialect, HookEvent
+from session_handoff_clients.search import Source
+from session_handoff_clients.session import Edit, Request, Session
+from session_handoff_clients.settings import HookGroup, Hooks, Server, SettingsFile, Setup
 
 
 def home():

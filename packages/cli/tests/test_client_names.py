@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from session_handoff_server.clients import CLIENTS
+from session_handoff_clients.registry import CLIENTS
 
 PACKAGES = Path(__file__).resolve().parents[2]
-CLIENTS_FOLDER = PACKAGES / "server" / "src" / "session_handoff_server" / "clients"
+CLIENTS_FOLDER = PACKAGES / "clients"
 STORE_CONFIG = PACKAGES / "store" / "src" / "session_handoff_store" / "config.py"
 # The released `client_home` looks a client's folder up in this table.
 RELEASED_TABLE = re.compile(r"^_CLIENT_HOMES = \{.*?\}", re.MULTILINE | re.DOTALL)

@@ -10,7 +10,7 @@ from repos import posix_only, write
 from session_handoff_cli._doctor import _client_state
 from session_handoff_cli._install import commands
 from session_handoff_cli._install.installer import install, uninstall
-from session_handoff_server.clients import CLIENTS
+from session_handoff_clients.registry import CLIENTS
 
 pytestmark = posix_only
 PWSH = shutil.which("pwsh")  # Looked up now, since each test gets a bare PATH.

@@ -9,7 +9,7 @@ import pytest
 from repos import write
 from session_handoff_cli._doctor import _client_state
 from session_handoff_cli._install.installer import install
-from session_handoff_server.clients import CLIENTS
+from session_handoff_clients.registry import CLIENTS
 
 SCRIPT = str(Path(sys.executable).with_name("session-handoff"))
 PLACES = ["session_start:0:0", "session_start:1:0", "stop:0:0", "user_prompt_submit:0:0", "session_end:0:0"]

@@ -14,7 +14,8 @@ from session_handoff_cli._app import app
 from session_handoff_cli._doctor import _client_state
 from session_handoff_cli._install import jsonc
 from session_handoff_cli._install.installer import install
-from session_handoff_server.clients import CLIENTS, Plugin, SettingsFile, Setup
+from session_handoff_clients.registry import CLIENTS
+from session_handoff_clients.settings import Plugin, SettingsFile, Setup
 
 pytestmark = posix_only
 

@@ -10,7 +10,7 @@ from repos import write
 from session_handoff_cli._install import jsonc
 from session_handoff_cli._install.documents import Unparsable
 from session_handoff_cli._install.installer import install, uninstall
-from session_handoff_server.clients import HookGroup, Hooks, Server, SettingsFile, Setup
+from session_handoff_clients.settings import HookGroup, Hooks, Server, SettingsFile, Setup
 
 SCRIPT = "/tools/session-handoff"
 ENTRIES = (Server("servers", {"env": {"A": "$A"}}), Hooks((HookGroup("Start", timeout=1),), client="x"))

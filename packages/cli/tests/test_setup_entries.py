@@ -7,7 +7,7 @@ import pytest
 from repos import write
 from session_handoff_cli._install.documents import Unparsable, WrongShape
 from session_handoff_cli._install.installer import install, uninstall
-from session_handoff_server.clients import HookGroup, Hooks, Permission, Server, SettingsFile, Setup
+from session_handoff_clients.settings import HookGroup, Hooks, Permission, Server, SettingsFile, Setup
 
 SCRIPT = "/tools/session-handoff"
 START = HookGroup("SessionStart", timeout=30, matcher="startup")

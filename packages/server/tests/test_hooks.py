@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from repos import git, write
+from session_handoff_clients.registry import CLIENTS
 from session_handoff_server import _reminder
 from session_handoff_server.caller import Caller
-from session_handoff_server.clients import CLIENTS
 from session_handoff_server.hook import answer
 from session_handoff_server.reminder import forget_reminders, remind
 from session_handoff_server.session_start import after_compaction, on_start

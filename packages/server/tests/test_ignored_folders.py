@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from repos import files_under, posix_only, write
-from session_handoff_server.clients import CLIENTS
+from session_handoff_clients.registry import CLIENTS
 from session_handoff_server.hook import answer
 from session_handoff_server.quick_config import load_config_quickly
 from session_handoff_server.readability import readability

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from repos import files_under
-from session_handoff_server.clients import CLIENTS
+from session_handoff_clients.registry import CLIENTS
 from session_handoff_server.readability import readability
 from transcripts import ClaudeTranscript, OpenCodeTranscript
 from use_cases import hear, resume, told

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
+from session_handoff_clients.registry import CLIENTS
+from session_handoff_clients.search import Search
 from session_handoff_server._recovery.read_ahead import reading_ahead
-from session_handoff_server.clients import CLIENTS, Search
 from transcripts import ClaudeTranscript, CodexTranscript
 from use_cases import hear
 

@@ -9,12 +9,12 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from samples import make_checkpoint
+from session_handoff_clients.session import Plan, Todo
 from session_handoff_schema import ThreadEntry, Workspace
 from session_handoff_server._briefing.compose import brief, brief_on_return
 from session_handoff_server._handoff import Handoff
 from session_handoff_server._recovery.extract import Extract, Result, Said
 from session_handoff_server._threads.listing import Listed
-from session_handoff_server.clients import Plan, Todo
 
 NOW = datetime.now(UTC)
 TEXT = st.builds(

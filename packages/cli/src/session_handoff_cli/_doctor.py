@@ -8,7 +8,9 @@ import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from session_handoff_server.clients import CLIENTS, Client, Setup
+from session_handoff_clients.client import Client
+from session_handoff_clients.registry import CLIENTS
+from session_handoff_clients.settings import Setup
 from session_handoff_server.readability import readability
 from session_handoff_server.text import count, one_line
 from session_handoff_store.checkpoints import Store

@@ -6,7 +6,7 @@ import os
 import sys
 from contextlib import suppress
 
-from session_handoff_server.clients import CLIENTS
+from session_handoff_clients.registry import CLIENTS
 from session_handoff_server.hook import answer
 
 _MAX_INPUT_BYTES = 16_000_000

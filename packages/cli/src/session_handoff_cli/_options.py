@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from session_handoff_clients.registry import CLIENTS
 from session_handoff_server.caller import Caller
-from session_handoff_server.clients import CLIENTS
 
 ProjectKey = Annotated[str | None, typer.Option(help="The project's name, or its id.")]
 ProjectPath = Annotated[str | None, typer.Option(help="The project's folder, if not the current one.")]

@@ -7,12 +7,15 @@ import os
 import time
 from pathlib import Path
 
+from session_handoff_clients.client import Client, HookEvent, Reply
+from session_handoff_clients.disk import may_be_after
+from session_handoff_clients.registry import CLIENTS
+from session_handoff_clients.search import Search
+from session_handoff_clients.session import Request, Session
 from session_handoff_store.config import Config
 
-from ._file_times import may_be_after
 from ._folders import folder_of_call, is_project_folder, worktree_of
 from ._session_notes import told_until
-from .clients import CLIENTS, Client, HookEvent, Reply, Request, Search, Session
 from .homes import homes_of
 
 _PROMPT_SECONDS = 60

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .clients import Command, Edit, Session
+from session_handoff_clients.session import Command, Edit, Session
 
 
 def is_ignored(path: str | Path, ignored: Sequence[Path]) -> bool:

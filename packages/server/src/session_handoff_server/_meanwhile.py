@@ -6,6 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from session_handoff_clients.client import Client, HookEvent, Reply
+from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_gitsync.checkout import Checkout
 from session_handoff_schema import thread_name
 from session_handoff_store.checkpoints import Entry, Store
@@ -20,9 +22,7 @@ from ._recovery.scan import Scan
 from ._recovery.scope import Scope
 from ._recovery.ties import Ties
 from ._session_notes import note_told
-from ._shell.effects import with_shell_effects
 from .caller import Caller
-from .clients import Client, HookEvent, Reply
 
 _MAX_SAVES = 30
 _MAX_TOKENS = 700

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from session_handoff_clients.client import Client, HookEvent, Reply
+from session_handoff_clients.session import Edit, Save, Session
 from session_handoff_gitsync.roots import find_root
 from session_handoff_store.config import Config
 
 from ._state import read_state, remove_state, write_state
-from .clients import Client, Edit, HookEvent, Reply, Save, Session
 
 _ASKED = "reminders"
 _NEAR_LIMIT_PERCENT = 90
@@ -62,7 +63,9 @@ def _levels(config: Config, session: Session, context_window: int) -> dict[str, 
 
 
 def _is_worth_saving(client: Client, transcript: str) -> bool:
-    from ._shell.effects import with_shell_effects  # Not on the quiet path: it compiles many patterns.
+    from session_handoff_clients.shell.effects import (
+        with_shell_effects,  # Not on the quiet path: it compiles many patterns.
+    )
 
     session = with_shell_effects(client.reader.read(client.reader.locate(transcript)))
     if session.in_plan_mode:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from .clients import Session, Source
+from session_handoff_clients.search import Source
+from session_handoff_clients.session import Session
 
 __all__ = ["Caller"]
 

@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
+from session_handoff_clients.client import Client
+
 from ._state import read_state, remove_state, write_state
-from .clients import Client
 
 __all__ = ["forget_home", "remember_home"]
 

@@ -4,6 +4,8 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from session_handoff_clients.client import Client, HookEvent, Reply
+from session_handoff_clients.registry import client_of
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
@@ -23,7 +25,6 @@ from ._session_notes import (
     take_owed_briefing,
 )
 from .caller import Caller
-from .clients import Client, HookEvent, Reply, client_of
 from .quick_config import load_config_quickly
 
 __all__ = ["answer"]

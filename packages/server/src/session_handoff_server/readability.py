@@ -5,10 +5,12 @@ from pathlib import Path
 from time import time
 from typing import NamedTuple
 
+from session_handoff_clients.client import Client
+from session_handoff_clients.search import Search
+from session_handoff_clients.session import Request, Session
 from session_handoff_store.config import load_config
 
 from ._ignoring import worked_in
-from .clients import Client, Request, Search, Session
 
 __all__ = ["Readability", "readability"]
 

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from session_handoff_clients.client import HookEvent
+from session_handoff_clients.registry import client_of
 from session_handoff_store.config import Config
 
 from . import _reminder
 from ._reminder import forget_reminders
-from .clients import HookEvent, client_of
 
 __all__ = ["forget_reminders", "remind"]
 

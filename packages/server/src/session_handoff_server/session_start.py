@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from session_handoff_clients.client import Client
+from session_handoff_clients.registry import CLIENTS, client_of
+from session_handoff_clients.session import Opening, Save
+from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_schema import Checkpoint
 from session_handoff_store.config import Config
 from session_handoff_store.errors import NoProjectError
@@ -11,11 +15,9 @@ from ._briefing.compose import brief, brief_after_compaction, origin
 from ._call import Call
 from ._handoff import Gatherer, Handoff
 from ._session_notes import note_briefing
-from ._shell.effects import with_shell_effects
 from ._threads.board import Board
 from ._threads.listing import task_of
 from .caller import Caller
-from .clients import CLIENTS, Client, Opening, Save, client_of
 from .text import count, one_line
 
 __all__ = ["Injection", "after_compaction", "on_start"]

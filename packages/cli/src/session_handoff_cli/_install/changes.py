@@ -5,7 +5,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
-from session_handoff_server.clients import SERVER_NAME, SettingsFile, Skill
+from session_handoff_clients.settings import SERVER_NAME, SettingsFile, Skill
 
 from . import entries
 from .backups import Backup, content_of

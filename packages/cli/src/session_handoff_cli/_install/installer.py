@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from session_handoff_server.clients import (
+from session_handoff_clients.settings import (
     Exemption,
     Hooks,
     Permission,

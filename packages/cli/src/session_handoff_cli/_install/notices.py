@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from session_handoff_server.clients import Hooks, Plugin, Server, SettingsFile, Setup, Skill
+from session_handoff_clients.settings import Hooks, Plugin, Server, SettingsFile, Setup, Skill
 from session_handoff_server.text import count
 
 from .documents import Document

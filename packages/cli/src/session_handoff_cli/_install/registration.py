@@ -3,8 +3,8 @@
 import shutil
 from typing import NamedTuple
 
-from session_handoff_server.clients import (
-    Client,
+from session_handoff_clients.client import Client
+from session_handoff_clients.settings import (
     Entry,
     Hooks,
     Instructions,

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from session_handoff_server.clients import SettingsFile, Setup
+from session_handoff_clients.settings import SettingsFile, Setup
 
 from .changes import Action, is_skill, plan_removal
 from .registration import UNREADABLE

@@ -5,7 +5,7 @@ from tomlkit import TOMLDocument
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable, Table
 
-from session_handoff_server.clients import SERVER_NAME
+from session_handoff_clients.settings import SERVER_NAME
 
 from .documents import Document, Unparsable, separator
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from session_handoff_clients.session import Plan
+
 from .._recovery.extract import Extract, Result, Said
 from .._recovery.wording import gist, may_be_a_rule
-from ..clients import Plan
 from ..text import age, clip, clip_middle, count
 from .passage import Group, Line, Part, Passage, Rank
 

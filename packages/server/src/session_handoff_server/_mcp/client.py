@@ -11,9 +11,11 @@ from urllib.request import url2pathname
 from mcp import types
 from mcp.server import ServerRequestContext
 
+from session_handoff_clients.recorder import PENDING_CALL
+from session_handoff_clients.registry import CLIENTS
+
 from .._folders import is_project_folder, working_folder
 from ..caller import Caller
-from ..clients import CLIENTS, PENDING_CALL
 from ..text import one_line
 
 _ROOTS_SECONDS = 2

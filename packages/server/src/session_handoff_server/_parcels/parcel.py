@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
 
+from session_handoff_clients.session import Plan
 from session_handoff_gitsync.cargo import MAX_BYTES, Cargo, Code
 
 from .._recovery.extract import Extract
-from ..clients import Plan
 from ..text import clip, clip_middle, one_line, printable
 
 FORMAT = 1

@@ -5,7 +5,20 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ..clients import Command, Edit, Ending, Event, Message, Plan, Request, Session, Summary, Todo, Todos
+from session_handoff_clients.session import (
+    Command,
+    Edit,
+    Ending,
+    Event,
+    Message,
+    Plan,
+    Request,
+    Session,
+    Summary,
+    Todo,
+    Todos,
+)
+
 from ..text import from_home, one_line
 from .facts import Link
 from .masking import masked, masked_line

@@ -3,7 +3,19 @@
 import zlib
 from typing import Any, NamedTuple
 
-from ..clients import Command, Edit, Ending, Message, Opening, Plan, Request, Save, Session, Todos
+from session_handoff_clients.session import (
+    Command,
+    Edit,
+    Ending,
+    Message,
+    Opening,
+    Plan,
+    Request,
+    Save,
+    Session,
+    Todos,
+)
+
 from .wording import is_a_word_or_two, is_filler
 
 _MAX_EDITS = 1000

@@ -15,7 +15,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..clients import CLIENTS, Search, Session, Source
+from session_handoff_clients.registry import CLIENTS
+from session_handoff_clients.search import Search, Source
+from session_handoff_clients.session import Session
+
 from ..homes import homes_of
 
 _RECENT_SECONDS = 3 * 86400

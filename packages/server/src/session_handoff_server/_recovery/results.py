@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from .._shell.kinds import git_verb, is_check, names_a_check, only_reads
-from .._shell.output import lines_of, reasons, reports_failure
-from .._shell.steps import Step, steps_of
-from .._shell.verdict import Verdict, verdict_on
-from ..clients import Command
+from session_handoff_clients.session import Command
+from session_handoff_clients.shell.steps import Step, git_verb, is_check, names_a_check, only_reads, steps_of
+from session_handoff_clients.shell.verdict import Verdict, lines_of, reasons, reports_failure, verdict_on
+
 from ..text import printable
 from .masking import masked
 

@@ -7,13 +7,18 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from .._file_times import may_be_after
+from session_handoff_clients.client import Client
+from session_handoff_clients.disk import may_be_after
+from session_handoff_clients.recorder import PENDING_CALL
+from session_handoff_clients.registry import CLIENTS
+from session_handoff_clients.search import Search, Source
+from session_handoff_clients.session import Session
+from session_handoff_clients.shell.effects import with_shell_effects
+
 from .._ignoring import is_ignored, worked_in
 from .._session_notes import was_scripted
-from .._shell.effects import with_shell_effects
 from .._state import read_state, write_state
 from ..caller import Caller
-from ..clients import CLIENTS, PENDING_CALL, Client, Search, Session, Source
 from ..homes import homes_of
 from .outline import Outline, outline_from_json, outline_of
 from .scope import Scope

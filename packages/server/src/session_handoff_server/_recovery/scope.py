@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from session_handoff_clients.session import Edit
 from session_handoff_gitsync.roots import other_worktrees
 
 from .._folders import worktree_of
-from ..clients import Edit
 from .outline import Outline
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from session_handoff_clients.session import Ending
 from session_handoff_schema import ThreadEntry
 
 from .._recovery.extract import Extract
-from ..clients import Ending
 from ..text import one_line
 from .board import Board
 from .standing import Standing

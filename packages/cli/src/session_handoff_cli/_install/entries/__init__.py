@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from session_handoff_server.clients import (
+from session_handoff_clients.settings import (
     Entry,
     Exemption,
     Hooks,

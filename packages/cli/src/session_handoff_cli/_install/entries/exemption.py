@@ -1,6 +1,6 @@
 """The rule that exempts our tools, where the user has the client ask before every tool."""
 
-from session_handoff_server.clients import SERVER_NAME, Exemption
+from session_handoff_clients.settings import SERVER_NAME, Exemption
 
 from ..documents import Document
 

@@ -5,7 +5,7 @@ In a flat table an event lists its hooks directly, so each hook counts as its ow
 
 from typing import NamedTuple
 
-from session_handoff_server.clients import HookGroup, Hooks
+from session_handoff_clients.settings import HookGroup, Hooks
 
 from .. import commands
 from ..commands import Call

@@ -2,7 +2,7 @@
 
 import re
 
-from session_handoff_server.clients import Instructions
+from session_handoff_clients.settings import Instructions
 
 from ..documents import Document, Unparsable, separator
 

@@ -1,6 +1,6 @@
 """The rules that let our tools run unasked."""
 
-from session_handoff_server.clients import Permission
+from session_handoff_clients.settings import Permission
 
 from ..documents import Document, add_items, ensure_table, prune, remove_items, table_at
 

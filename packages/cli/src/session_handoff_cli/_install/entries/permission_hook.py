@@ -2,7 +2,7 @@
 
 import json
 
-from session_handoff_server.clients import PermissionHook
+from session_handoff_clients.settings import PermissionHook
 
 from ..documents import Document, ensure_table, prune, table_at, tables_at
 

@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 
-from session_handoff_server.clients import Plugin
+from session_handoff_clients.settings import Plugin
 
 from ..commands import Call
 from ..documents import Document, NotOurs

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from session_handoff_server.clients import SERVER_NAME, Server
+from session_handoff_clients.settings import SERVER_NAME, Server
 
 from ..commands import Call, call_in_entry, restore
 from ..documents import Document, NotOurs, add_items, ensure_table, list_at, prune, remove_items, table_at

@@ -1,6 +1,6 @@
 """The whole of a skill's file."""
 
-from session_handoff_server.clients import Skill
+from session_handoff_clients.settings import Skill
 
 from ..documents import Document, NotOurs
 from .signature import Signature

@@ -1,0 +1,125 @@
+"""What a client's folder has to provide, and hook events in terms that are the same for every client."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from .search import Search, Source
+from .session import Session
+from .settings import Setup
+
+HookKind = Literal["started", "resumed", "prompted", "compacted", "turn_ended", "stopped"]
+"""`stopped` is a session's end, or a limit or an error that ends its turn. Nobody hears a reply to it."""
+
+
+class HookEvent(NamedTuple):
+    """Something that a client tells its hook."""
+
+    kind: HookKind
+    session_id: str | None = None
+    folder: Path | None = None
+    transcript: str = ""
+    context_window: int = 0
+    """The size of the model's context in tokens, if the client says."""
+    may_continue: bool = True
+    """At the end of a turn: whether the agent may be asked to go on and save."""
+    may_be_cut_off: bool = False
+    """At the end of a turn: the client also says so after an error or Esc, so the transcript must tell."""
+    after_clear: bool | None = False
+    """At a start: whether the session takes the place of one that the user cleared.
+
+    None if the client does not say. It then does so whenever its window has held another.
+    """
+    window: str | None = None
+    """Something that stays the same in one terminal across a clear, if the client reveals any."""
+    reaches_model: bool = True
+    """At a start: False if the client would drop our text, which then waits for the next prompt."""
+    is_in_race: bool = False
+    """At a start and at the first prompt: the client does not wait for the one before it sends the other.
+
+    Whichever hook is ready first then gives the briefing.
+    """
+    compactions: int = 0
+    """At a prompt: how many the session has had, for a client that runs no hook after one."""
+    is_scripted: bool = False
+    """A program started the session, for a client whose transcript does not say so."""
+
+
+class Reply(NamedTuple):
+    """What the hook has to say. Either part may be empty."""
+
+    for_model: str = ""
+    for_user: str = ""
+
+
+class Dialect(NamedTuple):
+    """How one client spells events and replies."""
+
+    read: Callable[[Mapping[str, Any]], HookEvent | None]
+    """The event in the hook's input, or None if there is nothing to act on."""
+    write: Callable[[HookKind, Reply], dict[str, Any]]
+    """The JSON to print for a reply that is not empty."""
+
+
+class Reader(Protocol):
+    """Finds a client's sessions, and reads them. A module with these functions will do.
+
+    None of them raises. What cannot be read is an empty session.
+    """
+
+    def find(self, search: Search) -> Iterable[Source]:
+        """The sessions that may have worked in the worktree, newest first. Too many do no harm."""
+
+    def locate(self, transcript: str) -> Source:
+        """The session whose transcript a hook names."""
+
+    def read(self, source: Source) -> Session:
+        """The session, with its subagents' edits."""
+
+    def glance(self, transcript: str) -> Session:
+        """Only as much of the session as shows its latest usage. This runs after every turn."""
+
+
+class McpHabits(NamedTuple):
+    """Where a client goes beyond the protocol. The defaults suit one that does not."""
+
+    alias: str | None = None
+    """What it calls itself, if that is not our name for it."""
+    session_key: str | None = None
+    """The key in a call's `_meta` that holds the session's id."""
+    call_key: str | None = None
+    """The key in a call's `_meta` that holds the call's id, as its transcript records it."""
+    folder_in: Callable[[Mapping[str, Any]], str | None] = lambda meta: None
+    """Finds the client's folder in a call's `_meta`, as a path or a `file:` URI."""
+    always_lists_roots: bool = False
+    """It is known to answer when it is asked for its roots."""
+    capabilities: tuple[str, ...] = ()
+    """Experimental capabilities that the server must declare to be told more."""
+    load_up_front_key: str | None = None
+    """The key in a tool's `_meta` that keeps the client from hiding the tool until it is searched for."""
+    added_arguments: tuple[str, ...] = ()
+    """Arguments that it adds to every tool for its own use, and still passes on. They are dropped."""
+    has_session_in_environment: bool = False
+    """It starts a server for each session, and names the session in `session_variable`."""
+    is_known_by_pending_call: bool = False
+    """It gives no id at all. The caller is then the session whose transcript waits for one of our tools."""
+
+
+class Client(NamedTuple):
+    """One coding agent."""
+
+    name: str
+    """As in `install NAME`, `hook --client NAME` and a checkpoint's `source_client`."""
+    title: str
+    """As its makers spell it."""
+    program: str
+    """The command that starts it."""
+    home: Callable[[], Path]
+    """Where it keeps its transcripts, and usually its settings."""
+    reader: Reader
+    dialect: Dialect
+    setup: Callable[[], Setup]
+    """What `install` puts into its settings. A function, since the paths depend on the machine."""
+    mcp: McpHabits = McpHabits()
+    session_variable: str | None = None
+    """The variable that names the session in the agent's shell."""

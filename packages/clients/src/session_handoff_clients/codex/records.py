@@ -1,0 +1,180 @@
+"""What the records of Codex's rollouts mean, in both history formats."""
+
+import json
+import re
+from typing import Any
+
+from ..jsonl import seconds
+from ..recorder import Recorder, text_of
+from ..session import Plan
+from .commands import Commands
+
+_SCRIPTED_STEP = r'"?step"?\s*:\s*("[^"\\]*(?:\\.[^"\\]*)*")\s*,\s*"?status"?\s*:\s*"(\w+)"'
+_PATCH_SUCCESS = "Success. Updated the following files:"
+
+
+class Parser:
+    noise: tuple[bytes, ...] = ()
+
+    def __init__(self) -> None:
+        self.recorder = Recorder()
+        self._commands = Commands(self.recorder)
+        self._goal = ""
+        self._marks: dict[int, int] = {}
+        """The recorder's mark before each record of the thread, by the record's ordinal."""
+        self._turns: list[int] = []
+        """The recorder's mark before each of the user's turns."""
+        self._asked: dict[str, list[dict[str, str]]] = {}
+        """The questions of each call that waits for the user."""
+        self._answered: set[str] = set()
+        self._patches: set[str] = set()
+
+    def take(self, record: dict[str, Any]) -> None:
+        recorder, payload = self.recorder, record["payload"]
+        recorder.now = seconds(record["timestamp"])
+        self._note_position(record)
+        match record["type"]:
+            case "session_meta":
+                recorder.move_to(payload["cwd"])
+                recorder.branch = (payload.get("git") or {}).get("branch")
+                recorder.is_scripted = payload.get("source") == "exec"
+            case "turn_context":
+                recorder.move_to(payload["cwd"])
+            case "compacted":
+                recorder.usage = recorder.usage._replace(context_tokens=0)
+                recorder.summary(_without_preamble(payload.get("message") or ""), "compaction summary")
+            case "retained_context":
+                for each in payload.get("questions", ()):
+                    self._answer(each["question"], str(each["answer"]))
+            case "response_item":
+                self._raw_item(payload)
+            case "event_msg" if payload["type"] == "item_completed":
+                self._step(payload["item"])
+            case "event_msg":
+                self._turn(payload)
+            case _:
+                recorder.unknown_records += 1
+
+    def _note_position(self, record: dict[str, Any]) -> None:
+        """A thread's next file says how many of the records so far still count."""
+        if base := record["type"] == "session_meta" and record["payload"].get("history_base"):
+            for ordinal in [each for each in self._marks if each >= base["end_ordinal_exclusive"]]:
+                self.recorder.rewind(self._marks.pop(ordinal))
+        self._marks[int(record.get("ordinal", len(self._marks)))] = self.recorder.mark()
+
+    def _turn(self, event: dict[str, Any]) -> None:
+        recorder = self.recorder
+        match event["type"]:
+            case "task_started":
+                recorder.ending = "open"
+                recorder.in_plan_mode = event.get("collaboration_mode_kind") == "plan"
+            case "turn_aborted":
+                recorder.ending = "interrupted"
+            case "error":
+                recorder.fail(event)
+            case "task_complete" if event.get("error"):
+                recorder.fail(event["error"])
+            case "task_complete" if recorder.ending not in ("limit", "error"):
+                recorder.ending = "finished"
+            case "thread_rolled_back" if taken_back := self._turns[::-1][: event["num_turns"]]:
+                recorder.rewind(taken_back[-1])
+                del self._turns[-len(taken_back) :]
+            case "thread_goal_updated" if event["goal"]["objective"] != self._goal:
+                self._goal = event["goal"]["objective"]
+                recorder.request(f"/goal {self._goal}")
+            case "token_count":
+                self._count(event)
+            case _:
+                self._step(event)
+
+    def _count(self, event: dict[str, Any]) -> None:
+        recorder = self.recorder
+        limits = [(event.get("rate_limits") or {}).get(name) for name in ("primary", "secondary")]
+        if percents := [float(limit["used_percent"]) for limit in limits if limit]:
+            recorder.usage = recorder.usage._replace(limit_percent=max(percents))
+        if info := event.get("info"):
+            recorder.usage = recorder.usage._replace(
+                context_tokens=int(info["last_token_usage"]["total_tokens"]),
+                context_window=int(info.get("model_context_window") or 0),
+            )
+
+    def _step(self, step: dict[str, Any]) -> None:
+        """An item of the paginated format, or its legacy event."""
+        match step["type"]:
+            case "UserMessage" | "user_message":
+                self._request(text_of(step.get("content") or step["message"]))
+            case "AgentMessage" | "agent_message":
+                self.recorder.message(text_of(step.get("content") or step["message"]))
+            case "Plan":
+                self.recorder.plan(step["text"])
+            case "FileChange" | "patch_apply_end" if step.get("success", step.get("status") == "completed"):
+                for path, change in step["changes"].items():
+                    self.recorder.edit(path)
+                    self.recorder.edit(change.get("move_path") or "")
+            case "CommandExecution" | "exec_command_end":
+                self._commands.ended(step)
+            case "McpToolCall" if step["status"] == "completed":
+                self._tool_result(step, step["result"])
+            case "mcp_tool_call_end" if "Ok" in step["result"]:
+                self._tool_result(step["invocation"], step["result"]["Ok"])
+            case _:
+                self.recorder.unknown_records += 1
+
+    def _request(self, text: str) -> None:
+        # The editor extension puts its own context before the user's words.
+        words = re.split(r"(?m)^## My request(?: for Codex)?:", text, maxsplit=1)[-1].strip()
+        if words.startswith("<hook_prompt"):
+            return
+        self._turns.append(self.recorder.mark())
+        self.recorder.request(words)
+        self.recorder.ending = "open"
+        if words == "Implement the plan." and (plan := self.recorder.last(Plan)):
+            self.recorder.plan(plan.text, is_approved=True)
+
+    def _answer(self, question: str, answer: str) -> None:
+        """Newer versions record an answer twice: as the tool's output, and as a record of its own."""
+        if question not in self._answered:
+            self._answered.add(question)
+            self.recorder.request(answer, question=question)
+
+    def _tool_result(self, call: dict[str, Any], result: dict[str, Any]) -> None:
+        if not result.get("isError"):
+            self.recorder.tool_result(call["tool"], call.get("arguments") or {}, text_of(result["content"]))
+
+    def _raw_item(self, item: dict[str, Any]) -> None:
+        """To-do lists, running commands, and much else in older versions have no event of their own."""
+        match item["type"], item.get("name"):
+            case "function_call", "update_plan":
+                steps = json.loads(item["arguments"])["plan"]
+                self.recorder.todos((step["step"], step["status"]) for step in steps)
+            case "function_call", "exec_command" | "shell_command" | "shell":
+                self._commands.call(item["call_id"], json.loads(item["arguments"]))
+            case "function_call", "write_stdin":
+                self._commands.poll(item["call_id"], json.loads(item["arguments"]))
+            case "function_call", "request_user_input":
+                self._answered.clear()
+                self._asked[item["call_id"]] = json.loads(item["arguments"])["questions"]
+            case "custom_tool_call", "apply_patch":
+                self._patches.add(item["call_id"])
+            case "custom_tool_call", "exec":
+                self._script(item["call_id"], item["input"])
+            case "function_call_output" | "custom_tool_call_output", _:
+                self._output(item["call_id"], text_of(item["output"]))
+
+    def _script(self, call_id: str, script: str) -> None:
+        if "update_plan(" in script and (steps := re.findall(_SCRIPTED_STEP, script)):
+            self.recorder.todos((json.loads(step), status) for step, status in steps)
+        self._commands.script(call_id, script)
+
+    def _output(self, call_id: str, text: str) -> None:
+        self._commands.output(call_id, text)
+        if call_id in self._patches:
+            report = json.loads(text)["output"] if text.startswith("{") else text
+            for path in re.findall(r"(?m)^[AMD] (.+)", report.partition(_PATCH_SUCCESS)[2]):
+                self.recorder.edit(path)
+        for asked in self._asked.pop(call_id, ()):
+            self._answer(asked["question"], ", ".join(json.loads(text)["answers"][asked["id"]]["answers"]))
+
+
+def _without_preamble(summary: str) -> str:
+    return summary.partition("\n")[2] if summary.startswith("Another language model") else summary

@@ -1,0 +1,92 @@
+"""Cheap looks at transcript files, of which there may be many thousands."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+_COUNTED_BYTES = 32_000_000
+# A file's time trails the clock by up to one tick of its file system.
+_TICK_SECONDS = 0.02
+_COARSE_TICK_SECONDS = 2
+
+
+class File(NamedTuple):
+    """A transcript's file. Files sort by their time."""
+
+    modified: float
+    path: str
+    size: int
+
+
+def may_be_after(file_time: float, moment: float) -> bool:
+    """A time in whole seconds is taken to come from a disk that keeps no finer one, such as FAT."""
+    tick = _COARSE_TICK_SECONDS if file_time % 1 == 0 else _TICK_SECONDS
+    return file_time + tick > moment
+
+
+def listing(folder: str | os.PathLike[str]) -> list[os.DirEntry[str]]:
+    """The folder's entries, or none if it cannot be listed."""
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
+
+
+def walk(folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    """Every entry below the folder, other than folders."""
+    for entry in listing(folder):
+        if entry.is_dir(follow_symlinks=False):
+            yield from walk(entry.path)
+        else:
+            yield entry
+
+
+def newest_first(entries: Iterable[os.DirEntry[str] | Path], since: float) -> list[File]:
+    """The transcripts that were written after `since`."""
+    found = []
+    for entry in entries:
+        try:
+            if entry.name.endswith(".jsonl") and entry.is_file():
+                status = entry.stat()
+                if may_be_after(status.st_mtime, since):
+                    found.append(File(status.st_mtime, os.fspath(entry), status.st_size))
+        except OSError:
+            continue
+    return sorted(found, reverse=True)
+
+
+def first_folder(head: bytes) -> str | None:
+    """The first `cwd` in the start of a JSON file. Its records are too long to parse thousands of times."""
+    found = re.search(rb'"cwd": ?("[^"\\]*(?:\\.[^"\\]*)*")', head)
+    try:
+        return str(json.loads(found[1])) if found else None
+    except ValueError:
+        return None
+
+
+def peek(path: str, size: int) -> bytes:
+    """The file's first bytes, or with a negative size its last."""
+    try:
+        descriptor = os.open(path, _READ)
+        try:
+            if size < 0:
+                end = os.lseek(descriptor, 0, os.SEEK_END)
+                os.lseek(descriptor, max(end + size, 0), os.SEEK_SET)
+            return os.read(descriptor, abs(size))
+        finally:
+            os.close(descriptor)
+    except (OSError, ValueError):  # ValueError: the path holds a NUL.
+        return b""
+
+
+def count_in(path: str, mark: bytes) -> int:
+    """How often the mark stands in the file's last 32 MB. It is far quicker than parsing the file."""
+    with suppress(OSError, ValueError):
+        return peek(path, -min(os.path.getsize(path), _COUNTED_BYTES)).count(mark)
+    return 0
