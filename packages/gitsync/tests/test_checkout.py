@@ -3,8 +3,9 @@ import os
 import pytest
 
 from repos import commit, files_under, git, make_repo, posix_only, write
-from session_handoff_gitsync.changes import compare, fingerprint_uncommitted
+from session_handoff_gitsync.changes import compare, fingerprint_uncommitted, start_looking
 from session_handoff_gitsync.checkout import Checkout
+from session_handoff_gitsync.past import uncommitted_paths
 from session_handoff_schema import Workspace
 
 
@@ -18,6 +19,19 @@ def test_a_linked_worktree_knows_its_main_one(tmp_path):
         git(repo, "rev-parse", "HEAD"),
     )
     assert checkout.is_checked_out_elsewhere("main")
+
+
+def test_a_refreshed_checkout_sees_what_happened_since(repo):
+    checkout = Checkout(repo)
+    start_looking(checkout)
+    assert not uncommitted_paths(checkout)
+    git(repo, "checkout", "-b", "feat")
+    commit(repo, "Feat", README="feat")
+    write(repo / "new", "text")
+    fresh = checkout.refreshed(seconds=30)
+    assert (fresh.branch, fresh.commit) == ("feat", git(repo, "rev-parse", "HEAD"))
+    assert uncommitted_paths(fresh) == {"new"}
+    assert checkout.branch == "main"
 
 
 @pytest.fixture

@@ -82,6 +82,39 @@ class Output(NamedTuple):
         return self.stdout.removesuffix("\n")
 
 
+class Config(dict[str, str]):
+    """The settings that we look at in a repository. A key is in lower case, but for its middle part."""
+
+    # The others may hold text that is not UTF-8, which cannot be read on Windows.
+    _KEYS = (
+        r"branch\..+\.(remote|merge)",
+        r"core\.filemode",
+        r"filter\..*\.(clean|process|required)",
+        r"hook\..+\.event",
+        r"remote\..+",
+    )
+
+    @classmethod
+    def read(cls, git: Callable[..., Output]) -> "Config":
+        """One command lists them all. Of several values the last counts. Raises GitError."""
+        listing = git("config", "-z", "--get-regexp", f"^({'|'.join(cls._KEYS)})$")
+        has_none = listing.status == 1
+        config = cls()
+        for entry in [] if has_none else listing.checked().split("\0")[:-1]:
+            key, has_value, value = entry.partition("\n")
+            config[key] = value if has_value else "true"
+        return config
+
+    def names_in(self, section: str) -> list[str]:
+        """The middle parts of a section's keys, sorted: `origin` for `remote.origin.url`."""
+        rests = (key.removeprefix(f"{section}.") for key in self if key.startswith(f"{section}."))
+        return sorted({rest.rpartition(".")[0] for rest in rests if "." in rest})
+
+    def hooks_off(self) -> tuple[str, ...]:
+        """From Git 2.54 the configuration can define hooks, and that version turns them off only by name."""
+        return tuple(f"hook.{name}.enabled=false" for name in self.names_in("hook"))
+
+
 class Launch(NamedTuple):
     """A process that is ready to start."""
 
@@ -140,6 +173,14 @@ def run(
             if process.poll() is None:  # We were interrupted while Git was running.
                 _end_group(process)
     return Output(process.returncode, os.fsdecode(stdout), stderr.decode(errors="replace"))
+
+
+def ref_of_head(git_dir: Path, git: Callable[..., Output]) -> str:
+    """The ref that HEAD points to, or nothing if it is detached."""
+    # Reading the file saves a command. With the reftable format, the file holds only a placeholder.
+    if (git_dir / "reftable").exists() or (git_dir / "HEAD").is_symlink():
+        return git("symbolic-ref", "--quiet", "HEAD").stdout.removesuffix("\n")
+    return os.fsdecode((git_dir / "HEAD").read_bytes()).partition("ref:")[2].strip(" \t\r\n")
 
 
 def _inherited_variables() -> dict[str, str]:

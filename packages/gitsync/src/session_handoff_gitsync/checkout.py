@@ -1,5 +1,6 @@
 """Reads the user's code repository, and never writes to it."""
 
+import copy
 import os
 import re
 import time
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ._early import Early
-from ._runner import GitError, Output, run, start_directly
+from ._runner import GitError, Output, ref_of_head, run, start_directly
 
 if TYPE_CHECKING:
     from session_handoff_schema import Workspace
@@ -45,10 +46,19 @@ class Checkout:
         git_dir, common_dir, commit = self._locate()
         self.git_dir, self.common_dir = git_dir, common_dir
         self.commit = commit
-        self.branch = self._branch(git_dir)
+        self.branch = self._branch()
         self.remote = remote.wait()
         is_linked = git_dir != common_dir
         self.main_root = _main_worktree(common_dir) if is_linked else root
+
+    def refreshed(self, *, seconds: float) -> "Checkout":
+        """The same worktree with a new time budget, its HEAD read again and its status forgotten."""
+        fresh = copy.copy(self)
+        fresh.early_status = None
+        fresh._seconds_left = fresh._command_seconds = seconds
+        _, _, fresh.commit = fresh._locate()
+        fresh.branch = fresh._branch()
+        return fresh
 
     def git(self, *arguments: str, settings: Sequence[str] = ()) -> Output:
         """Run a command that only reads."""
@@ -127,18 +137,12 @@ class Checkout:
     def _contains(self, revision: str) -> bool:
         return self.git("merge-base", "--is-ancestor", revision, "HEAD").ok
 
-    def _branch(self, git_dir: Path) -> str | None:
+    def _branch(self) -> str | None:
         # A rebase detaches HEAD, but the work is still the branch's.
-        ref = self._ref_of_head(git_dir) or _ref_being_rebased(git_dir)
+        ref = ref_of_head(self.git_dir, self.git) or _ref_being_rebased(self.git_dir)
         if not ref.startswith("refs/heads/"):
             return None
         return storable(ref.removeprefix("refs/heads/").rstrip("\n"))
-
-    def _ref_of_head(self, git_dir: Path) -> str:
-        """Reading the file saves a command. With the reftable format, the file holds only a placeholder."""
-        if (git_dir / "reftable").exists() or (git_dir / "HEAD").is_symlink():
-            return self.git("symbolic-ref", "--quiet", "HEAD").stdout
-        return os.fsdecode((git_dir / "HEAD").read_bytes()).partition("ref:")[2].strip(" \t\r\n")
 
     def _remote(self) -> str | None:
         # Unlike the raw setting, this listing has `insteadOf` shorthands spelled out.
