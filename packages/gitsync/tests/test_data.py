@@ -24,6 +24,7 @@ from repos import (
 )
 from samples import checkpoint_files, put_checkpoint
 from session_handoff_gitsync.data import DataFolder
+from session_handoff_gitsync.shelf import ShelfError
 from session_handoff_gitsync.version import installed_version
 from session_handoff_schema import InvalidCheckpoint, parse_checkpoint
 
@@ -75,6 +76,25 @@ def test_an_empty_remote_needs_no_set_up(a, b):
     assert save(a) == save(b) == ("pushed", "")
     assert pull(a) == ("pulled", "")
     assert names(a) == names(b)
+
+
+@posix_only
+def test_one_handle_opens_its_repository_once(a, tmp_path, monkeypatch):
+    script = f'echo "$@" >> {tmp_path}/log; exec {shutil.which("git")} "$@"'
+    monkeypatch.setenv("PATH", stand_in(tmp_path / "bin", "git", script))
+    data = handle(a)
+    assert data.save(put_checkpoint(a), push=True) == "pushed"
+    assert data.pull() == "pulled"
+    parcel = data.parcels().put("0-1", b"content")
+    assert data.parcels().versions() == {"0-1": parcel}
+    assert data.parcels().get("0-1", parcel, max_bytes=100) == b"content"
+    words = (tmp_path / "log").read_text().split()
+    assert (words.count("--absolute-git-dir"), words.count("config")) == (1, 1)
+
+
+def test_the_remote_of_a_parent_repository_gets_no_parcels(a):
+    with pytest.raises(ShelfError, match="never pulled or pushed"):
+        handle(a / "data", allow_parent=True).parcels()
 
 
 def test_a_missing_identity_needs_no_set_up(a, b, home):

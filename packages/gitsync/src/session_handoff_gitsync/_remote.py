@@ -34,7 +34,7 @@ class Remote:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._branch = repository.branch()
-        names = repository.query("remote").checked().split()
+        names = repository.config.names_in("remote")
         if not names:
             raise NoRemote("it has no remote")
         tracked = self._setting("remote")
@@ -136,7 +136,7 @@ class Remote:
         return f"refs/remotes/{self.name}/{branch}"
 
     def _setting(self, key: str) -> str:
-        return self._repository.query("config", "--get", f"branch.{self._branch}.{key}").stdout.strip()
+        return self._repository.config.get(f"branch.{self._branch}.{key}", "")
 
 
 def _preferred_remote(names: list[str], tracked: str) -> str:

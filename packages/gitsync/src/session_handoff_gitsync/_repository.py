@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from ._gitpython import start_with_gitpython
-from ._runner import GitError, GitTimeout, Output, run
+from ._runner import Config, GitError, GitTimeout, Output, ref_of_head, run
 
 # Stopping a local step halfway does more harm than waiting, so those do not share the call's deadline.
 _LOCAL_SECONDS = 60
@@ -72,11 +72,18 @@ class Repository:
         self.git_dir = Path(git_dir)
         self.common_dir = root / common_dir
         """Where the objects and branches are. It differs from `git_dir` in a linked worktree."""
-        self._settings += configured_hooks_off(self.query)
+        self.config = Config.read(self.query)
+        self._settings += self.config.hooks_off()
 
     @property
     def seconds_left(self) -> float:
         return max(self._deadline - time.monotonic(), 0)
+
+    def with_deadline_in(self, seconds: float) -> "Repository":
+        """The same open repository, with a deadline of its own."""
+        twin = copy.copy(self)
+        twin._deadline = time.monotonic() + seconds
+        return twin
 
     def with_objects_in(self, scratch: Path) -> "Repository":
         """The same repository, but with its new objects and its index in a folder that will be deleted."""
@@ -107,10 +114,10 @@ class Repository:
         for marker, operation in OPERATIONS.items():
             if self._has_marker(marker):
                 raise Busy(f"a {operation} is in progress")
-        head = self.query("symbolic-ref", "--quiet", "HEAD")
-        if head.status == 1:
+        ref = ref_of_head(self.git_dir, self.query)
+        if not ref:
             raise Busy("HEAD is detached")
-        return head.checked().removeprefix("refs/heads/")
+        return ref.removeprefix("refs/heads/")
 
     def resolve(self, ref: str) -> str | None:
         """The commit that a ref names, if it exists."""
@@ -237,13 +244,6 @@ class Repository:
             settings=self._settings,
             environment=self._environment,
         )
-
-
-def configured_hooks_off(git: Callable[..., Output]) -> tuple[str, ...]:
-    """From Git 2.54 the configuration can define hooks, and that version turns them off only by name."""
-    keys = git("config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.event$").stdout
-    hooks = {key.removesuffix(".event") for key in keys.split("\0") if key}
-    return tuple(f"{hook}.enabled=false" for hook in hooks)
 
 
 def _remove(worktree: Path, record: Path) -> None:

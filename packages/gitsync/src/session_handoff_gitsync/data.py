@@ -16,6 +16,7 @@ from ._remote import NoRemote, Remote
 from ._repository import Busy, Repository
 from ._runner import GitError, GitMissing
 from .roots import find_root
+from .shelf import Shelf, ShelfError
 
 __all__ = ["DataFolder", "Health"]
 
@@ -74,6 +75,7 @@ class DataFolder:
         self._real = Path(os.path.realpath(self.folder))
         self.root = find_root(self._real)
         """The repository that holds the folder, whether or not we may use it."""
+        self._opened: Repository | None = None
 
     @property
     def commits(self) -> bool:
@@ -123,6 +125,16 @@ class DataFolder:
             outcome = self._minding_hand_changes(outcome)
         self.warnings += outcome.warnings
         return outcome.sync_status, outcome.git_status
+
+    def parcels(self) -> Shelf:
+        """The parcels on the remote, with a deadline of their own. Raises ShelfError."""
+        if self.why_no_sync:
+            raise ShelfError(self.why_no_sync)
+        try:
+            repository = self._open()
+        except _FAILURES as error:
+            raise ShelfError(self._explain(error)) from error
+        return Shelf(self._real, timeout=self.timeout, _opened=repository)
 
     def inspect(self, *, network: bool) -> Health:
         """Look at a repository that we commit to, changing nothing."""
@@ -247,7 +259,11 @@ class DataFolder:
         return _Outcome(status, (f"Committed here, but not pushed: {self._explain(error)}",))
 
     def _open(self) -> Repository:
-        return Repository(self.root or self._real, self._real, timeout=self.timeout)
+        """The repository with a fresh deadline. Only the first call runs Git."""
+        if self._opened is None:
+            self._opened = Repository(self.root or self._real, self._real, timeout=self.timeout)
+            return self._opened
+        return self._opened.with_deadline_in(self.timeout)
 
     def _explain(self, error: Exception) -> str:
         return explain(error, self.root or self.folder)

@@ -4,9 +4,9 @@ Those refs lie outside `refs/heads`, so no pull brings them. Their objects never
 """
 
 import re
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from ._advice import explain
@@ -29,17 +29,21 @@ class ShelfError(Exception):
 class Shelf:
     """One call's access, with one deadline. Every method raises ShelfError."""
 
-    def __init__(self, data_folder: Path, *, timeout: float) -> None:
+    def __init__(self, data_folder: Path, *, timeout: float, _opened: Repository | None = None) -> None:
         self._root, self._timeout = data_folder.resolve(), timeout
         with self._explaining():
-            self._repository = Repository(self._root, self._root, timeout=timeout)
+            self._repository = _opened or Repository(self._root, self._root, timeout=timeout)
             self._remote = Remote(self._repository).name
-            self.address = self._repository.query("remote", "get-url", "--", self._remote).checked()
+
+    @cached_property
+    def address(self) -> str:
+        """The remote's URL."""
+        with self._explaining():
+            return self._repository.query("remote", "get-url", "--", self._remote).checked()
 
     def restart_clock(self) -> None:
         """Give the network the whole of the timeout again, after slow local work."""
-        with self._explaining():
-            self._repository = Repository(self._root, self._root, timeout=self._timeout)
+        self._repository = self._repository.with_deadline_in(self._timeout)
 
     @contextmanager
     def turn_of(self, sender: str) -> Iterator[None]:
@@ -106,6 +110,8 @@ class Shelf:
 
     @contextmanager
     def _scratch(self) -> Iterator[tuple[Repository, Path]]:
+        import tempfile  # It is slow to import, and most calls never need it.
+
         with self._explaining(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             yield self._repository.with_objects_in(Path(folder)), Path(folder)
 
