@@ -1,24 +1,47 @@
 """What the records of Claude Code's transcripts mean."""
 
+import re
 from typing import Any
 
 from ..jsonl import seconds
 from ..recorder import Recorder, text_of
 from ..session import Usage
-from . import prompts
-from .tools import Tools
 
 _CONVERSATION = ("assistant", "user", "attachment", "system", "queue-operation")
 _CONTEXT_PARTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
+_SHELLS = ("Bash", "PowerShell")
+_EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+
+# Claude Code files much under the user's name that the user did not type.
+_NOT_TYPED = (
+    "<local-command-",
+    "<bash-",
+    "<task-notification",
+    "<teammate-message",
+    '{"task_id"',
+    "Caveat: The messages below",
+    "Stop hook feedback:",
+)
+# These commands work the client itself, and ask nothing of the agent.
+_HOUSEKEEPING = """
+    add-dir agents clear color compact config context copy cost doctor effort exit export fast help hooks ide
+    login logout mcp memory model permissions plugin plugins quit rate-limit-options reload-plugins
+    remote-control rename resume rewind sandbox skills stats status tasks theme upgrade usage vim
+"""
+_PLAN_OPENING = "Implement the following plan:"
+_PLAN_CLOSING = "\nIf you need specific details from before exiting plan mode"
+
 
 class Parser:
+    """Follows the conversation: who said what, and how each turn ended."""
+
     noise: tuple[bytes, ...] = (b'{"type":"api-request', b'{"type":"file-history', b',"type":"progress",')
 
     def __init__(self) -> None:
         self.recorder = Recorder()
         self.recorder.is_branch_current = True
-        self._tools = Tools(self.recorder)
+        self._tools = _Tools(self.recorder)
         self._seen: set[str] = set()
         self._turn_after: dict[str | None, int] = {}
         """For each record that a prompt followed, the mark at which that turn began."""
@@ -70,7 +93,7 @@ class Parser:
             case {"type": "assistant"} if record["message"].get("model") != "<synthetic>":
                 self._assistant(record)
             case {"type": "user", "isCompactSummary": True}:
-                summary = prompts.gist_of_summary(text_of(record["message"]["content"]))
+                summary = _gist_of_summary(text_of(record["message"]["content"]))
                 self.recorder.summary(summary, "compaction summary")
             case {"type": "user"}:
                 self._rewind_if_taken_back(record)
@@ -118,21 +141,21 @@ class Parser:
             self._tools.notify(text)
         elif text.startswith("[Request interrupted"):
             recorder.ending = "interrupted"
-        elif _is_human(record) and not record.get("isMeta") and (words := prompts.typed(text)):
+        elif _is_human(record) and not record.get("isMeta") and (words := _typed(text)):
             recorder.forget(self._queued.pop(words, -1))
-            recorder.request(prompts.without_plan(words))
-            recorder.plan(prompts.plan_in(words), is_approved=True)
+            recorder.request(_without_plan(words))
+            recorder.plan(_plan_in(words), is_approved=True)
             recorder.ending = "open"
 
     def _queue(self, operation: str, text: str) -> None:
         """Older versions record a message that was typed in mid-turn only here."""
         if text.startswith("<task-notification"):
             self._tools.notify(text)
-        elif operation == "enqueue" and (words := prompts.typed(text)) and not words.startswith("<"):
+        elif operation == "enqueue" and (words := _typed(text)) and not words.startswith("<"):
             self._queued[words] = self.recorder.mark()
             self.recorder.request(words)
         elif operation == "popAll":  # The user took the message back into the editor.
-            self.recorder.forget(self._queued.pop(prompts.typed(text), -1))
+            self.recorder.forget(self._queued.pop(_typed(text), -1))
 
 
 def _is_human(record: dict[str, Any]) -> bool:
@@ -144,3 +167,144 @@ def _is_human(record: dict[str, Any]) -> bool:
 def _blocks(record: dict[str, Any], kind: str) -> list[dict[str, Any]]:
     content = record["message"]["content"]
     return [] if isinstance(content, str) else [block for block in content if block["type"] == kind]
+
+
+class _Tools:
+    """Pairs each tool call with its result."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._calls: dict[str, tuple[str, dict[str, Any]]] = {}
+        self._tasks: dict[str, tuple[str, str]] = {}
+        self._background: dict[str, str] = {}
+        """The call that began each background task."""
+
+    def call(self, block: dict[str, Any]) -> None:
+        name, arguments = str(block["name"]), dict(block["input"])
+        self._recorder.call_ids.append(block["id"])
+        self._calls[block["id"]] = (name, arguments)
+        if name in _SHELLS:
+            self._recorder.start_command(block["id"], arguments["command"])
+        elif name == "ExitPlanMode":
+            self._recorder.plan(arguments.get("plan", ""))
+
+    def result(self, block: dict[str, Any], record: dict[str, Any]) -> None:
+        name, arguments = self._calls.pop(block["tool_use_id"], ("", {}))
+        text = text_of(block.get("content") or "")
+        detail = record["toolUseResult"] if isinstance(record.get("toolUseResult"), dict) else {}
+        if block.get("is_error"):
+            self._error(block["tool_use_id"], text)
+            self._refusal(name, arguments, _words_with_refusal(record, text))
+        elif name in _SHELLS:
+            self._shell_result(block["tool_use_id"], arguments, text, detail)
+        elif name in _EDITORS:
+            self._recorder.edit(arguments.get("file_path") or arguments["notebook_path"])
+        elif name.startswith("mcp__"):
+            self._recorder.tool_result(name, arguments, text)
+        else:
+            self._other_result(name, arguments, detail)
+
+    def notify(self, notification: str) -> None:
+        """A background task has ended."""
+        call_id = _tag(notification, "tool-use-id") or self._background.get(_tag(notification, "task-id"))
+        codes = re.findall(r"exit code:? (\d{1,9})", _tag(notification, "summary"))
+        self._recorder.update_command(call_id, "ended", int(codes[-1]) if codes else None)
+
+    def _error(self, call_id: str, text: str) -> None:
+        if code := re.match(r"(?:Error: )?Exit code (\d{1,9})", text):
+            self._recorder.update_command(call_id, "ended", int(code[1]), text[code.end() :])
+        else:
+            self._recorder.update_command(call_id, "refused")
+
+    def _refusal(self, name: str, arguments: dict[str, Any], words: str) -> None:
+        target = arguments.get("command") or arguments.get("file_path") or ""
+        self._recorder.request(words, refused="the plan" if name == "ExitPlanMode" else f"{name} {target}")
+
+    def _shell_result(
+        self, call_id: str, arguments: dict[str, Any], text: str, detail: dict[str, Any]
+    ) -> None:
+        announced = re.match(r"Command [^\n]{0,120}background[^\n]{0,20}? ID: (\w+)", text)
+        task = detail.get("backgroundTaskId") or (announced and announced[1])
+        if task or arguments.get("run_in_background"):
+            self._background[str(task)] = call_id
+            self._recorder.update_command(call_id, "background")
+            return
+        output = text.partition("Shell cwd was reset to ")[0]
+        # With an interpretation, the status was not 0, but Claude Code took it for an answer, as from grep.
+        is_zero = not (detail.get("returnCodeInterpretation") or detail.get("interrupted"))
+        self._recorder.update_command(call_id, "ended", 0 if is_zero else None, output)
+
+    def _other_result(self, name: str, arguments: dict[str, Any], detail: dict[str, Any]) -> None:
+        match name:
+            case "AskUserQuestion":
+                for question, answer in detail["answers"].items():
+                    self._recorder.request(str(answer), question=question)
+            case "ExitPlanMode":
+                self._recorder.plan(detail.get("plan") or arguments["plan"], is_approved=True)
+            case "TodoWrite":
+                self._recorder.todos((todo["content"], todo["status"]) for todo in arguments["todos"])
+            case "TaskCreate":
+                self._set_task(detail["task"]["id"], arguments["subject"], "pending")
+            case "TaskUpdate" if str(arguments["taskId"]) in self._tasks:
+                subject, status = self._tasks[str(arguments["taskId"])]
+                self._set_task(
+                    arguments["taskId"], arguments.get("subject", subject), arguments.get("status", status)
+                )
+            case "TaskOutput" | "BashOutput":
+                self._task_output(detail.get("task") or detail)
+
+    def _set_task(self, task_id: object, subject: str, status: str) -> None:
+        self._tasks[str(task_id)] = (str(subject), str(status))
+        self._recorder.todos(task for task in self._tasks.values() if task[1] != "deleted")
+
+    def _task_output(self, task: dict[str, Any]) -> None:
+        call_id = self._background.get(task.get("task_id") or task.get("shellId") or "")
+        if task.get("exitCode") is not None:
+            output = task.get("output") or task.get("stdout") or ""
+            self._recorder.update_command(call_id, "ended", task["exitCode"], output)
+
+
+def _words_with_refusal(record: dict[str, Any], result: str) -> str:
+    """Older versions have the user's words only in the result. A command's output must not pass for them."""
+    opening, _, words = result.partition("the user said:")
+    is_refusal = opening.startswith(("The user doesn't want to", "The tool use was rejected"))
+    if feedback := record.get("userFeedback"):
+        words, is_refusal = str(feedback), True
+    # Claude Code itself words some refusals, as when the user would rather talk than answer.
+    is_typed = not words.lstrip().startswith("The user ")
+    return words.partition("\n\nNote: ")[0] if is_refusal and is_typed else ""
+
+
+def _typed(text: str) -> str:
+    """What the user typed, or an empty text. A slash command comes back as `/name arguments`."""
+    text = re.sub(r"(?s)<(system-reminder|ide_\w+)>.*?(</\1>|\Z)", "", text).strip()
+    if text.startswith("<command-"):
+        text = f"{_tag(text, 'command-name')} {_tag(text, 'command-args')}".strip()
+    is_housekeeping = text.startswith("/") and text.split()[0][1:] in _HOUSEKEEPING.split()
+    return "" if is_housekeeping or text.startswith(_NOT_TYPED) else text
+
+
+def _plan_in(prompt: str) -> str:
+    """The plan with which a session opens, when the user approved it and cleared the context."""
+    if not prompt.startswith(_PLAN_OPENING):
+        return ""
+    return prompt.removeprefix(_PLAN_OPENING).partition(_PLAN_CLOSING)[0].strip()
+
+
+def _without_plan(prompt: str) -> str:
+    """The prompt, with only the title of a plan that it holds."""
+    title = _plan_in(prompt).partition("\n")[0].lstrip("# ")
+    return f"{_PLAN_OPENING} {title}" if title else prompt
+
+
+def _gist_of_summary(text: str) -> str:
+    """A compaction summary is pages long. These are its parts on the task, and on what was still to do."""
+    summary = text.partition("Summary:")[2] or text
+    parts = re.split(r"(?m)^(?:#+ )?\d+\. ", summary)
+    gist = [part for part in parts if part.lstrip("*").startswith(("Primary Request", "Pending Tasks"))]
+    return "\n".join(gist) or summary
+
+
+def _tag(text: str, name: str) -> str:
+    """What stands between `<name>` and `</name>`."""
+    return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0].strip()

@@ -5,18 +5,20 @@ That file also holds the user's tokens. Only `session`, `message` and `part` are
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import suppress
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection
+from typing import Any
 
 from .. import disk
 from ..jsonl import NOT_UNDERSTOOD, with_subagents
+from ..recorder import Recorder
 from ..search import Search, Source
-from ..session import Session
+from ..session import Session, Usage
 from ..sqlite import reading
 from .folders import home
-from .records import Parser
 
 _LONGEST_TURN_SECONDS = 86400  # A session's own time may stand still for a whole turn.
 _BYTES_OF_A_PART = 2000  # About.
@@ -27,7 +29,6 @@ _WHOLE, _FIRST, _LAST = 4000, 300, 700
 _GLANCED_AT = 20
 # A database that cannot be queried passes for one session of damaged records, so that `doctor` reports it.
 _NO_SESSION, _UNREADABLE = "", Session(damaged_records=1000)
-
 _SESSIONS = "SELECT id, directory FROM session WHERE parent_id IS NULL AND time_updated > ?"
 _FAMILY = "(SELECT id FROM session WHERE ?1 IN (id, parent_id))"
 _ACTIVITY = f"""
@@ -37,6 +38,10 @@ _ACTIVITY = f"""
 """
 _MESSAGES = "SELECT id FROM message WHERE session_id = ? ORDER BY time_created, id"
 _PARTS = "SELECT CASE WHEN length(data) < ? THEN data END FROM part WHERE message_id = ? ORDER BY id"
+
+_LATEST_MILLISECONDS = 2**35 * 1000
+# A skill is stored as its whole text, with these two lines and then the user's own words at the end.
+_SKILL_TRAILER = re.compile(r"\nBase directory for this skill: [^\n]*?([^/\\\n]+)\nRelative paths[^\n]*")
 
 
 def find(search: Search) -> Iterator[Source]:
@@ -110,7 +115,7 @@ def _sources(connection: Connection, database: str, search: Search) -> Iterator[
 def _read(connection: Connection, session_id: str, *, only_last: int | None = None) -> Session:
     cursor = connection.execute("SELECT * FROM session WHERE id = ?", [session_id])
     about = dict(zip((column[0] for column in cursor.description), cursor.fetchone() or (), strict=False))
-    parser = Parser(about)
+    parser = _Parser(about)
     ids = [message_id for (message_id,) in connection.execute(_MESSAGES, [session_id])]
     with suppress(*NOT_UNDERSTOOD):  # What the user undid stays in the table until their next prompt.
         ids = ids[: ids.index(json.loads(about["revert"])["messageID"])]
@@ -124,7 +129,7 @@ def _read(connection: Connection, session_id: str, *, only_last: int | None = No
     return parser.recorder.session()
 
 
-def _take_messages(connection: Connection, parser: Parser, ids: list[str]) -> None:
+def _take_messages(connection: Connection, parser: "_Parser", ids: list[str]) -> None:
     for message_id in ids:
         for (message,) in connection.execute(
             "SELECT data FROM message WHERE id = ?", [message_id]
@@ -132,3 +137,111 @@ def _take_messages(connection: Connection, parser: Parser, ids: list[str]) -> No
             parser.take(
                 message, (part for (part,) in connection.execute(_PARTS, [_MAX_PART_BYTES, message_id]))
             )
+
+
+class _Parser:
+    """What the rows mean. A message is one prompt or one model request, and its parts are its content."""
+
+    def __init__(self, session: dict[str, Any]) -> None:
+        self.recorder = Recorder()
+        self.recorder.move_to(session.get("directory"))
+        # `opencode run` forbids the agent to ask, since nobody could answer.
+        self.recorder.is_scripted = '"question"' in str(session.get("permission")) and not session.get(
+            "parent_id"
+        )
+
+    def take(self, message_json: str, parts: Iterable[str | None]) -> None:
+        """Note a message and its parts. A part that was too large to read is None."""
+        with self._costing_only_itself():
+            message = json.loads(message_json)
+            self._set_time(message["time"]["created"])
+            self._begin(message)
+            for part in parts:
+                self.recorder.has_gap |= part is None
+                with self._costing_only_itself():
+                    self._part(message, json.loads(part or "{}"))
+
+    @contextmanager
+    def _costing_only_itself(self) -> Iterator[None]:
+        try:
+            yield
+        except NOT_UNDERSTOOD:
+            self.recorder.damaged_records += 1
+
+    def _set_time(self, milliseconds: float) -> None:
+        if not 0 < milliseconds < _LATEST_MILLISECONDS:
+            raise ValueError(milliseconds)
+        self.recorder.now = milliseconds / 1000
+
+    def _begin(self, message: dict[str, Any]) -> None:
+        recorder, error = self.recorder, message.get("error")
+        if message["role"] == "user":
+            recorder.in_plan_mode = message.get("agent") == "plan"
+        elif message["role"] != "assistant":
+            recorder.unknown_records += 1
+        elif error and error["name"] == "MessageAbortedError":
+            recorder.ending = "interrupted"
+        elif error:
+            details = error.get("data") or {}
+            recorder.fail([details.get("statusCode"), details.get("message")])
+        elif not message.get("summary"):
+            recorder.ending = "finished" if message.get("finish") == "stop" else "open"
+            if tokens := message.get("tokens", {}).get("total"):
+                recorder.usage = Usage(int(tokens))
+
+    def _part(self, message: dict[str, Any], part: dict[str, Any]) -> None:
+        recorder = self.recorder
+        if part.get("type") == "tool":
+            self._tool(part["tool"], part["callID"], part["state"])
+        elif part.get("type") != "text" or part.get("synthetic"):
+            return  # Synthetic text comes from a plugin, such as ours, or from OpenCode itself.
+        elif message["role"] == "user":
+            recorder.request(_as_typed(part["text"]))
+            recorder.ending = "open"
+        elif message.get("summary"):
+            recorder.summary(part["text"], "compaction summary")
+        else:
+            recorder.message(part["text"])
+
+    def _tool(self, name: str, call_id: str, state: dict[str, Any]) -> None:
+        recorder, arguments, details = self.recorder, state["input"], state.get("metadata") or {}
+        if "time" in state:
+            self._set_time(state["time"]["start"])
+        recorder.note_call(name, is_pending=state["status"] in ("pending", "running"))
+        if name == "bash" and "command" in arguments:
+            recorder.start_command(call_id, arguments["command"], arguments.get("workdir"))
+        if state["status"] == "completed":
+            self._result(name, call_id, arguments, details, state.get("output", ""))
+        elif state["status"] == "error" and not details.get("interrupted"):
+            recorder.update_command(call_id, "refused")
+            words = str(state.get("error")).partition("with the following feedback: ")[2]
+            recorder.request(
+                words, refused=f"{name} {arguments.get('command') or arguments.get('filePath', '')}"
+            )
+
+    def _result(
+        self, name: str, call_id: str, arguments: dict[str, Any], details: dict[str, Any], output: str
+    ) -> None:
+        recorder = self.recorder
+        match name:
+            case "bash":
+                recorder.update_command(call_id, "ended", details.get("exit"), output)
+            case "edit" | "write":
+                recorder.edit(arguments["filePath"])
+            case "apply_patch":
+                for file in details["files"]:
+                    recorder.edit(file["filePath"])
+                    recorder.edit(file.get("movePath") or "")
+            case "todowrite":
+                todos = (todo for todo in arguments["todos"] if todo["status"] != "cancelled")
+                recorder.todos((todo["content"], todo["status"]) for todo in todos)
+            case "question":
+                for asked, answers in zip(arguments["questions"], details["answers"], strict=False):
+                    recorder.request(", ".join(answers), question=asked["question"])
+            case _:
+                recorder.tool_result(name, arguments, output)
+
+
+def _as_typed(prompt: str) -> str:
+    skill = _SKILL_TRAILER.search(prompt)
+    return f"/{skill[1]} {prompt[skill.end() :].strip()}" if skill else prompt
