@@ -1,18 +1,22 @@
-"""Cheap looks at transcript files, of which there may be many thousands."""
+"""Quick, read-only looks at the clients' files, of which there may be many thousands. None raises."""
 
 import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 _COUNTED_BYTES = 32_000_000
 # A file's time trails the clock by up to one tick of its file system.
 _TICK_SECONDS = 0.02
 _COARSE_TICK_SECONDS = 2
+_LOCK_WAIT_SECONDS = 0.3
 
 
 class File(NamedTuple):
@@ -21,12 +25,6 @@ class File(NamedTuple):
     modified: float
     path: str
     size: int
-
-
-def may_be_after(file_time: float, moment: float) -> bool:
-    """A time in whole seconds is taken to come from a disk that keeps no finer one, such as FAT."""
-    tick = _COARSE_TICK_SECONDS if file_time % 1 == 0 else _TICK_SECONDS
-    return file_time + tick > moment
 
 
 def listing(folder: str | os.PathLike[str]) -> list[os.DirEntry[str]]:
@@ -61,13 +59,11 @@ def newest_first(entries: Iterable[os.DirEntry[str] | Path], since: float) -> li
     return sorted(found, reverse=True)
 
 
-def first_folder(head: bytes) -> str | None:
-    """The first `cwd` in the start of a JSON file. Its records are too long to parse thousands of times."""
-    found = re.search(rb'"cwd": ?("[^"\\]*(?:\\.[^"\\]*)*")', head)
-    try:
-        return str(json.loads(found[1])) if found else None
-    except ValueError:
-        return None
+def may_be_after(file_time: float, moment: float) -> bool:
+    """Whether a file may have been written after the moment."""
+    # A time in whole seconds is taken to come from a disk that keeps no finer one, such as FAT.
+    tick = _COARSE_TICK_SECONDS if file_time % 1 == 0 else _TICK_SECONDS
+    return file_time + tick > moment
 
 
 def peek(path: str, size: int) -> bytes:
@@ -85,8 +81,34 @@ def peek(path: str, size: int) -> bytes:
         return b""
 
 
+def first_folder(head: bytes) -> str | None:
+    """The first `cwd` in the start of a JSON file. Its records are too long to parse thousands of times."""
+    found = re.search(rb'"cwd": ?("[^"\\]*(?:\\.[^"\\]*)*")', head)
+    try:
+        return str(json.loads(found[1])) if found else None
+    except ValueError:
+        return None
+
+
 def count_in(path: str, mark: bytes) -> int:
     """How often the mark stands in the file's last 32 MB. It is far quicker than parsing the file."""
     with suppress(OSError, ValueError):
         return peek(path, -min(os.path.getsize(path), _COUNTED_BYTES)).count(mark)
     return 0
+
+
+@contextmanager
+def open_database(path: str) -> Iterator["Connection"]:
+    """An SQLite connection that cannot write. A missing, locked or changed database ends the block."""
+    import sqlite3  # Every hook loads this module, and few of them open a database.
+
+    # With no log, nobody has it open, and a plain reader would leave a log behind. With one, it must be read.
+    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
+    try:
+        uri = f"{Path(path).absolute().as_uri()}?{mode}" if os.path.isfile(path) else ":memory:"
+        connection = sqlite3.connect(uri, uri=True, timeout=_LOCK_WAIT_SECONDS)
+    except sqlite3.Error:
+        connection = sqlite3.connect(":memory:")  # It has no tables, so the first query ends the block.
+    connection.text_factory = lambda data: data.decode(errors="replace")
+    with closing(connection), suppress(sqlite3.Error):
+        yield connection

@@ -3,21 +3,19 @@
 import json
 import os
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, BinaryIO, NamedTuple, Protocol
 
-from .recorder import Recorder
+from .recorder import NOT_UNDERSTOOD, Recorder, with_subagents
 from .search import Source
-from .session import Command, Edit, Session
+from .session import Session
 
 _MAX_LINE_BYTES = 12_000_000
 _SUBAGENT_BYTES = 32_000_000
 _NOISE_WITHIN_BYTES = 400
 _LATEST_TIME = 2**35
-# A record of any shape may turn up, and one that is not understood costs only itself.
-NOT_UNDERSTOOD = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
 class Parser(Protocol):
@@ -55,17 +53,6 @@ def read(source: Source, new_parser: Callable[[], Parser]) -> Session:
             bytes_left -= os.path.getsize(path)
         affordable.append(path)
     return with_subagents(session, (_read_files([path], new_parser(), _FULL) for path in affordable))
-
-
-def with_subagents(session: Session, subagents: Iterable[Session]) -> Session:
-    """Of a subagent's work, only its edits and commits say anything of the work as a whole."""
-    events, call_ids = list(session.events), session.call_ids
-    for subagent in subagents:
-        events += subagent.of(Edit)
-        events += [each for each in subagent.of(Command) if each.state == "ended" and " commit " in each.text]
-        call_ids += subagent.call_ids
-    events.sort(key=lambda event: event.at)
-    return session._replace(events=tuple(events), call_ids=call_ids)
 
 
 def glance(path: str, new_parser: Callable[[], Parser]) -> Session:

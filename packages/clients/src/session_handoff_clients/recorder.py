@@ -25,6 +25,8 @@ from .settings import TOOLS
 
 PENDING_CALL = "pending"
 """Stands among a session's call ids while it waits for one of our tools."""
+# A record of any shape may turn up, and one that is not understood costs only itself.
+NOT_UNDERSTOOD = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 _OUTPUT_CHARACTERS = 64_000
 _CHECKPOINT_ID = r"\d{8}T\d{9}Z-r\w{8}-w\w{6}-b\w{6}-\w{6}"
@@ -204,6 +206,17 @@ class Recorder:
     def _add(self, event: Event) -> None:
         self._events[self._count] = event
         self._count += 1
+
+
+def with_subagents(session: Session, subagents: Iterable[Session]) -> Session:
+    """Of a subagent's work, only its edits and commits say anything of the work as a whole."""
+    events, call_ids = list(session.events), session.call_ids
+    for subagent in subagents:
+        events += subagent.of(Edit)
+        events += [each for each in subagent.of(Command) if each.state == "ended" and " commit " in each.text]
+        call_ids += subagent.call_ids
+    events.sort(key=lambda event: event.at)
+    return session._replace(events=tuple(events), call_ids=call_ids)
 
 
 def checkpoint_id_in(result: str) -> str:

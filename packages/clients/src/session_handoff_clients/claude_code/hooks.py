@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from .. import common_dialect
+from .. import hooks
 from ..client import Dialect, HookEvent
 
 
 def _read(payload: Mapping[str, Any]) -> HookEvent | None:
-    event = common_dialect.read(payload)
+    event = hooks.read_common(payload)
     if event is None:
         return None
     is_scripted = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
@@ -18,4 +18,4 @@ def _read(payload: Mapping[str, Any]) -> HookEvent | None:
     )
 
 
-DIALECT = Dialect(_read, common_dialect.write)
+DIALECT = Dialect(_read, hooks.write_common)

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from .. import common_dialect, disk
+from .. import disk, hooks
 from ..client import HookEvent, HookKind, Reply
 from ..jsonl import seconds
-from ..process import with_process
 from .folders import EVENTS, SESSIONS, home
 
 _POLLS, _POLL_SECONDS = 50, 0.01
@@ -35,7 +34,7 @@ def read(payload: Mapping[str, Any]) -> HookEvent | None:
                 _wait_for_transcript(event.transcript, str(payload.get("timestamp")))
             return event
         case {"hook_event_name": "SessionEnd" | "ErrorOccurred"}:
-            return common_dialect.event_of("stopped", payload)
+            return hooks.event_of("stopped", payload)
     return None
 
 
@@ -43,17 +42,15 @@ def write(kind: HookKind, reply: Reply) -> dict[str, Any]:
     """It has no way to show the user a line."""
     if not reply.for_model:
         return {}
-    return (
-        common_dialect.keep_going(reply) if kind == "turn_ended" else {"additionalContext": reply.for_model}
-    )
+    return hooks.keep_going(reply) if kind == "turn_ended" else {"additionalContext": reply.for_model}
 
 
 def _event(kind: HookKind, payload: Mapping[str, Any]) -> HookEvent:
-    event = common_dialect.event_of(kind, payload)
+    event = hooks.event_of(kind, payload)
     transcript = event.transcript or str(home() / SESSIONS / (event.session_id or "") / EVENTS)
     # It calls every new session "new", whether or not it follows a clear.
     event = event._replace(transcript=transcript, after_clear=None)
-    return with_process(event, "copilot")
+    return hooks.with_process(event, "copilot")
 
 
 def _wait_for_transcript(transcript: str, timestamp: str) -> None:

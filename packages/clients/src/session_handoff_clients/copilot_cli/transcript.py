@@ -54,14 +54,13 @@ def glance(transcript: str) -> Session:
 
 def _todos(database: str) -> tuple[Todo, ...]:
     """The model keeps its to-do list in a database of the session's own."""
-    if os.path.exists(database):
-        from ..sqlite import reading  # Most sessions have none, and need not load SQLite.
-
-        with reading(database) as connection:
-            rows = connection.execute("SELECT title, status FROM todos ORDER BY rowid LIMIT ?", [_MAX_TODOS])
-            return tuple(
-                Todo(str(title), "completed" if state == "done" else str(state)) for title, state in rows
-            )
+    if not os.path.exists(database):
+        return ()  # Most sessions have none, and need not load SQLite.
+    with disk.open_database(database) as connection:
+        rows = connection.execute("SELECT title, status FROM todos ORDER BY rowid LIMIT ?", [_MAX_TODOS])
+        return tuple(
+            Todo(str(title), "completed" if state == "done" else str(state)) for title, state in rows
+        )
     return ()
 
 

@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from .. import common_dialect, disk
+from .. import disk, hooks
 from ..client import HookEvent, HookKind, Reply
-from ..process import with_process
 from .folders import REPLY_TO_SUMMARY
 
 _UNANSWERED_BYTES = 1_000_000  # At most. Such a transcript holds little more than the instruction files.
@@ -23,7 +22,7 @@ def read(payload: Mapping[str, Any]) -> HookEvent | None:
             # would land in mid-turn, where Gemini CLI then reports the running tool call as lost.
             return event._replace(reaches_model=not event.after_clear, is_in_race=True)
         case {"hook_event_name": "BeforeAgent"}:
-            event = common_dialect.event_of("prompted", payload)
+            event = hooks.event_of("prompted", payload)
             return event._replace(
                 compactions=disk.count_in(event.transcript, f'"{REPLY_TO_SUMMARY}"'.encode()),
                 is_in_race=_is_unanswered(event.transcript),
@@ -31,14 +30,14 @@ def read(payload: Mapping[str, Any]) -> HookEvent | None:
         case {"hook_event_name": "AfterAgent"}:
             return _event("turn_ended", payload)._replace(may_be_cut_off=True)
         case {"hook_event_name": "SessionEnd"}:
-            return common_dialect.event_of("stopped", payload)
+            return hooks.event_of("stopped", payload)
     return None
 
 
 def write(kind: HookKind, reply: Reply) -> dict[str, Any]:
     if kind == "turn_ended":
-        return common_dialect.keep_going(reply)
-    return common_dialect.reply_to("BeforeAgent" if kind == "prompted" else "SessionStart", reply)
+        return hooks.keep_going(reply)
+    return hooks.reply_to("BeforeAgent" if kind == "prompted" else "SessionStart", reply)
 
 
 def _is_unanswered(transcript: str) -> bool:
@@ -48,4 +47,4 @@ def _is_unanswered(transcript: str) -> bool:
 
 
 def _event(kind: HookKind, payload: Mapping[str, Any]) -> HookEvent:
-    return with_process(common_dialect.event_of(kind, payload), "gemini")
+    return hooks.with_process(hooks.event_of(kind, payload), "gemini")

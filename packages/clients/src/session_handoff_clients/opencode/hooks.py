@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from .. import common_dialect
+from .. import hooks
 from ..client import HookEvent, HookKind, Reply
 
 
 def read(payload: Mapping[str, Any]) -> HookEvent | None:
     if payload.get("event") not in get_args(HookKind):
         return None
-    event = common_dialect.event_of(payload["event"], payload)
+    event = hooks.event_of(payload["event"], payload)
     # All sessions share one database, so the id stands for the transcript.
     window = str(payload.get("window") or "") or None
     return event._replace(

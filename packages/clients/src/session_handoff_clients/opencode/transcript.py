@@ -13,11 +13,9 @@ from sqlite3 import Connection
 from typing import Any
 
 from .. import disk
-from ..jsonl import NOT_UNDERSTOOD, with_subagents
-from ..recorder import Recorder
+from ..recorder import NOT_UNDERSTOOD, Recorder, with_subagents
 from ..search import Search, Source
 from ..session import Session, Usage
-from ..sqlite import reading
 from .folders import home
 
 _LONGEST_TURN_SECONDS = 86400  # A session's own time may stand still for a whole turn.
@@ -37,6 +35,7 @@ _ACTIVITY = f"""
         UNION ALL SELECT time_updated FROM part WHERE session_id IN {_FAMILY})
 """
 _MESSAGES = "SELECT id FROM message WHERE session_id = ? ORDER BY time_created, id"
+_MESSAGE = "SELECT data FROM message WHERE id = ?"
 _PARTS = "SELECT CASE WHEN length(data) < ? THEN data END FROM part WHERE message_id = ? ORDER BY id"
 
 _LATEST_MILLISECONDS = 2**35 * 1000
@@ -58,7 +57,7 @@ def locate(transcript: str) -> Source:
 
 
 def read(source: Source) -> Session:
-    with reading(source.path) as connection:
+    with disk.open_database(source.path) as connection:
         if source.session_id == _NO_SESSION:
             return _UNREADABLE
         session = _read(connection, source.session_id)
@@ -69,7 +68,7 @@ def read(source: Source) -> Session:
 
 
 def glance(transcript: str) -> Session:
-    with reading(locate(transcript).path) as connection:
+    with disk.open_database(locate(transcript).path) as connection:
         return _read(connection, transcript, only_last=_GLANCED_AT)
     return Session()
 
@@ -94,15 +93,14 @@ def _last_written(database: str) -> float:
 
 
 def _find_in(database: str, search: Search) -> list[Source]:
-    with reading(database) as connection:
+    with disk.open_database(database) as connection:
         return list(_sources(connection, database, search))
     return [Source(database, _NO_SESSION, _last_written(database))]
 
 
 def _sources(connection: Connection, database: str, search: Search) -> Iterator[Source]:
-    for session_id, folder in connection.execute(
-        _SESSIONS, [(search.since - _LONGEST_TURN_SECONDS) * 1000]
-    ).fetchall():
+    updated_after = (search.since - _LONGEST_TURN_SECONDS) * 1000
+    for session_id, folder in connection.execute(_SESSIONS, [updated_after]).fetchall():
         if search.is_inside(str(folder)) or search.is_nearby(str(folder)):
             rows, milliseconds = connection.execute(_ACTIVITY, [session_id]).fetchone()
             if isinstance(milliseconds, int) and milliseconds / 1000 > search.since:
@@ -131,12 +129,9 @@ def _read(connection: Connection, session_id: str, *, only_last: int | None = No
 
 def _take_messages(connection: Connection, parser: "_Parser", ids: list[str]) -> None:
     for message_id in ids:
-        for (message,) in connection.execute(
-            "SELECT data FROM message WHERE id = ?", [message_id]
-        ).fetchall():
-            parser.take(
-                message, (part for (part,) in connection.execute(_PARTS, [_MAX_PART_BYTES, message_id]))
-            )
+        for (message,) in connection.execute(_MESSAGE, [message_id]).fetchall():
+            parts = connection.execute(_PARTS, [_MAX_PART_BYTES, message_id])
+            parser.take(message, (part for (part,) in parts))
 
 
 class _Parser:
@@ -146,9 +141,8 @@ class _Parser:
         self.recorder = Recorder()
         self.recorder.move_to(session.get("directory"))
         # `opencode run` forbids the agent to ask, since nobody could answer.
-        self.recorder.is_scripted = '"question"' in str(session.get("permission")) and not session.get(
-            "parent_id"
-        )
+        may_not_ask = '"question"' in str(session.get("permission"))
+        self.recorder.is_scripted = may_not_ask and not session.get("parent_id")
 
     def take(self, message_json: str, parts: Iterable[str | None]) -> None:
         """Note a message and its parts. A part that was too large to read is None."""
