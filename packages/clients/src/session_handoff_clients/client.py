@@ -1,4 +1,7 @@
-"""What a client's folder has to provide, and hook events in terms that are the same for every client."""
+"""What a client's folder has to provide: a `Client`, at the end of this file, and its parts.
+
+Hook events and replies are in terms that are the same for every client.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -10,6 +13,44 @@ from .settings import Setup
 
 HookKind = Literal["started", "resumed", "prompted", "compacted", "turn_ended", "stopped"]
 """`stopped` is a session's end, or a limit or an error that ends its turn. Nobody hears a reply to it."""
+
+
+class Reader(Protocol):
+    """Finds a client's sessions, and reads them. A module with these functions will do.
+
+    None of them raises. What cannot be read is an empty session.
+    """
+
+    def find(self, search: Search) -> Iterable[Source]:
+        """The sessions that may have worked in the worktree, newest first. Too many do no harm."""
+
+    def locate(self, transcript: str) -> Source:
+        """The session whose transcript a hook names."""
+
+    def read(self, source: Source) -> Session:
+        """The session, with its subagents' edits."""
+
+    def glance(self, transcript: str) -> Session:
+        """Only as much of the session as shows its latest usage. This runs after every turn."""
+
+
+class LazyReader:
+    """A reader that is imported at its first use. Every hook loads every `Client`, but needs few readers."""
+
+    def __init__(self, import_reader: Callable[[], Reader]) -> None:
+        self._import_reader = import_reader
+
+    def find(self, search: Search) -> Iterable[Source]:
+        return self._import_reader().find(search)
+
+    def locate(self, transcript: str) -> Source:
+        return self._import_reader().locate(transcript)
+
+    def read(self, source: Source) -> Session:
+        return self._import_reader().read(source)
+
+    def glance(self, transcript: str) -> Session:
+        return self._import_reader().glance(transcript)
 
 
 class HookEvent(NamedTuple):
@@ -59,25 +100,6 @@ class Dialect(NamedTuple):
     """The event in the hook's input, or None if there is nothing to act on."""
     write: Callable[[HookKind, Reply], dict[str, Any]]
     """The JSON to print for a reply that is not empty."""
-
-
-class Reader(Protocol):
-    """Finds a client's sessions, and reads them. A module with these functions will do.
-
-    None of them raises. What cannot be read is an empty session.
-    """
-
-    def find(self, search: Search) -> Iterable[Source]:
-        """The sessions that may have worked in the worktree, newest first. Too many do no harm."""
-
-    def locate(self, transcript: str) -> Source:
-        """The session whose transcript a hook names."""
-
-    def read(self, source: Source) -> Session:
-        """The session, with its subagents' edits."""
-
-    def glance(self, transcript: str) -> Session:
-        """Only as much of the session as shows its latest usage. This runs after every turn."""
 
 
 class McpHabits(NamedTuple):

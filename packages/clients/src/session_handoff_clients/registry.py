@@ -5,7 +5,6 @@ Hooks load this module after every turn, so it imports little.
 
 from . import claude_code, codex, copilot_cli, gemini_cli, opencode
 from .client import Client
-from .codex.folders import wrote as wrote_by_codex
 
 CLIENTS: dict[str, Client] = {
     client.name: client
@@ -24,4 +23,4 @@ def client_of(transcript: str) -> Client:
 
     Only two clients run such hooks. Claude Code's files have no mark of their own, so it is the default.
     """
-    return codex.CLIENT if wrote_by_codex(transcript) else claude_code.CLIENT
+    return codex.CLIENT if codex.is_rollout(transcript) else claude_code.CLIENT

@@ -1,18 +1,72 @@
-"""Claude Code."""
+"""Claude Code: its folder, its hooks and what goes into its settings. `CLIENT`, at the end, sums them up."""
 
-from ..client import Client, McpHabits
-from ..lazy import Lazy
-from . import hooks
-from .folders import NAME, home
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .. import hooks
+from ..client import Client, Dialect, HookEvent, LazyReader, McpHabits, Reader
+from ..settings import SERVER_NAME, TOOLS, HookGroup, Hooks, Permission, Server, SettingsFile, Setup, skill_in
+
+_SERVER = Server("mcpServers", defaults={"type": "stdio"}, expands_variables=True)
+_HOOKS = Hooks(
+    groups=(
+        HookGroup("SessionStart", timeout=30, matcher="startup|clear|compact"),
+        HookGroup("Stop", timeout=10),
+        HookGroup("SessionStart", timeout=30, matcher="resume"),
+        HookGroup("UserPromptSubmit", timeout=10),
+        HookGroup("StopFailure", timeout=10),
+        HookGroup("SessionEnd", timeout=10),
+    ),
+    client=None,
+    off_switch="disableAllHooks",
+    takes_args=True,
+)
+_PERMISSION = Permission("permissions", "allow", tuple(f"mcp__{SERVER_NAME}__{tool}" for tool in TOOLS))
+
+
+def home() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+
+
+def _import_reader() -> Reader:
+    from . import transcript  # Only a user who has this client pays for the import.
+
+    return transcript
+
+
+def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
+    """The hook's variables tell a little more than its input does."""
+    event = hooks.read_common(payload)
+    if event is None:
+        return None
+    is_scripted = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+    return event._replace(
+        window=os.environ.get("CLAUDE_PID") or None, may_continue=event.may_continue and not is_scripted
+    )
+
+
+def _setup() -> Setup:
+    # The list of servers lies beside the default folder, but inside one that was moved.
+    servers_folder = home() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+    return Setup(
+        files=(
+            SettingsFile(servers_folder / ".claude.json", "json", (_SERVER,)),
+            SettingsFile(home() / "settings.json", "json", (_HOOKS, _PERMISSION)),
+            skill_in(home()),
+        )
+    )
+
 
 CLIENT = Client(
-    name=NAME,
+    name="claude-code",
     title="Claude Code",
     program="claude",
     home=home,
-    reader=Lazy(__name__, "transcript"),
-    dialect=hooks.DIALECT,
-    setup=lambda: Lazy(__name__, "setup").describe(),
+    reader=LazyReader(_import_reader),
+    dialect=Dialect(_read_hook, hooks.write_common),
+    setup=_setup,
     # The server's own CLAUDE_CODE_SESSION_ID goes stale at the first /clear, so a call is known by its id.
     mcp=McpHabits(
         call_key="claudecode/toolUseId",

@@ -13,7 +13,7 @@ from pathlib import Path
 from .. import disk, jsonl
 from ..search import Search, Source, source_of
 from ..session import Session
-from .folders import home
+from . import home
 from .records import Parser
 
 _HEAD_BYTES = 2048

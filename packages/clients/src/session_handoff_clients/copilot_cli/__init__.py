@@ -1,17 +1,139 @@
-"""Copilot CLI."""
+"""Copilot CLI: its folder, its hooks and what goes into its settings. `CLIENT`, at the end, sums them up."""
 
-from ..client import Client, McpHabits
-from ..lazy import Lazy, lazy_dialect
-from .folders import NAME, home
+import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .. import disk, hooks
+from ..client import Client, Dialect, HookEvent, HookKind, LazyReader, McpHabits, Reader, Reply
+from ..settings import (
+    SERVER_NAME,
+    TOOLS,
+    HookGroup,
+    Hooks,
+    Instructions,
+    PermissionHook,
+    Server,
+    SettingsFile,
+    Setup,
+    shared_skill,
+)
+
+_NAME = "copilot-cli"
+SESSIONS = "session-state"
+EVENTS = "events.jsonl"
+_POLLS, _POLL_SECONDS = 50, 0.01
+
+_SERVER = Server("mcpServers", defaults={})
+# With these spellings, rather than `sessionStart` and so on, the hook's input names its event.
+_HOOKS = Hooks(
+    groups=(
+        HookGroup("SessionStart", timeout=30),
+        HookGroup("UserPromptSubmit", timeout=10),
+        HookGroup("Stop", timeout=10),
+        HookGroup("ErrorOccurred", timeout=10),
+        HookGroup("SessionEnd", timeout=10),
+    ),
+    client=_NAME,
+    is_flat=True,
+    timeout_key="timeoutSec",
+)
+# Copilot CLI remembers an approval for one repository only. A hook's approval holds in all.
+_PERMISSION = PermissionHook(
+    "PreToolUse", matcher=f"^{SERVER_NAME}-({'|'.join(TOOLS)})$", answer={"permissionDecision": "allow"}
+)
+
+
+def home() -> Path:
+    return Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot").absolute()
+
+
+def _import_reader() -> Reader:
+    from . import transcript  # Only a user who has this client pays for the import.
+
+    return transcript
+
+
+def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
+    """The input has the common shape, with other events and sources."""
+    match payload:
+        case {"agent_id": str()}:
+            return None  # A subagent's.
+        case {"hook_event_name": "SessionStart", "source": "resume"}:
+            # The prompt's hook follows at once, and tells what happened meanwhile.
+            return _event("resumed", payload)._replace(transcript="")
+        case {"hook_event_name": "SessionStart"}:
+            return _event("started", payload)
+        case {"hook_event_name": "UserPromptSubmit"}:
+            event = _event("prompted", payload)
+            return event._replace(
+                compactions=disk.count_in(event.transcript, b'"type":"session.compaction_complete"')
+            )
+        case {"hook_event_name": "Stop"}:
+            event = _event("turn_ended", payload)
+            if not event.is_scripted:
+                _wait_for_transcript(event.transcript, str(payload.get("timestamp")))
+            return event
+        case {"hook_event_name": "SessionEnd" | "ErrorOccurred"}:
+            return hooks.event_of("stopped", payload)
+    return None
+
+
+def _write_reply(kind: HookKind, reply: Reply) -> dict[str, Any]:
+    """It takes only bare context, and has no way to show the user a line."""
+    if not reply.for_model:
+        return {}
+    return hooks.keep_going(reply) if kind == "turn_ended" else {"additionalContext": reply.for_model}
+
+
+def _event(kind: HookKind, payload: Mapping[str, Any]) -> HookEvent:
+    event = hooks.event_of(kind, payload)
+    transcript = event.transcript or str(home() / SESSIONS / (event.session_id or "") / EVENTS)
+    # It calls every new session "new", whether or not it follows a clear.
+    event = event._replace(transcript=transcript, after_clear=None)
+    return hooks.with_process(event, "copilot")
+
+
+def _wait_for_transcript(transcript: str, timestamp: str) -> None:
+    """It writes about a tenth of a second late, so the turn's last tokens, edits or save may be missing.
+
+    A write is sure to come, since it records the start of this hook too.
+    """
+    from ..jsonl import seconds  # Other clients' hooks may have no need of that module.
+
+    with suppress(OSError, ValueError, OverflowError):
+        turn_ended = seconds(timestamp)
+        for _ in range(_POLLS):
+            if os.path.getmtime(transcript) >= turn_ended:
+                return
+            time.sleep(_POLL_SECONDS)
+
+
+def _setup() -> Setup:
+    # Copilot CLI does not pass a server's own instructions on to the model.
+    block = Instructions(Path(__file__).with_name("instructions.md").read_text(encoding="utf-8"))
+    hooks_path = home() / "hooks" / f"{SERVER_NAME}.json"
+    return Setup(
+        files=(
+            SettingsFile(home() / "mcp-config.json", "jsonc", (_SERVER,)),
+            SettingsFile(hooks_path, "json", (_HOOKS, _PERMISSION), boilerplate={"version": 1}),
+            shared_skill(),
+            SettingsFile(home() / "copilot-instructions.md", "text", (block,)),
+        )
+    )
+
 
 CLIENT = Client(
-    name=NAME,
+    name=_NAME,
     title="Copilot CLI",
     program="copilot",
     home=home,
-    reader=Lazy(__name__, "transcript"),
-    dialect=lazy_dialect(__name__),
-    setup=lambda: Lazy(__name__, "setup").describe(),
+    reader=LazyReader(_import_reader),
+    dialect=Dialect(_read_hook, _write_reply),
+    setup=_setup,
     mcp=McpHabits(has_session_in_environment=True),
     session_variable="COPILOT_AGENT_SESSION_ID",
 )

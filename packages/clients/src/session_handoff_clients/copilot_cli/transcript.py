@@ -11,7 +11,7 @@ from ..jsonl import seconds
 from ..recorder import Recorder
 from ..search import Search, Source
 from ..session import Session, Todo, Todos, Usage
-from .folders import EVENTS, SESSIONS
+from . import EVENTS, SESSIONS
 
 _HEAD_BYTES = 16_000
 _MAX_TODOS = 200

@@ -12,7 +12,7 @@ from ..jsonl import seconds
 from ..recorder import Recorder, text_of
 from ..search import Search, Source, source_of
 from ..session import Session, Summary, Usage
-from .folders import REPLY_TO_SUMMARY
+from . import REPLY_TO_SUMMARY
 
 _HEAD_BYTES = 4096
 

@@ -16,7 +16,7 @@ from .. import disk
 from ..recorder import NOT_UNDERSTOOD, Recorder, with_subagents
 from ..search import Search, Source
 from ..session import Session, Usage
-from .folders import home
+from . import home
 
 _LONGEST_TURN_SECONDS = 86400  # A session's own time may stand still for a whole turn.
 _BYTES_OF_A_PART = 2000  # About.
