@@ -11,32 +11,6 @@ from . import disk
 _MENTION_BYTES = 500_000
 
 
-class Source(NamedTuple):
-    """A session that was found, and is not yet read."""
-
-    path: str
-    session_id: str
-    modified: float = 0
-    size: int = 0
-    """About how many bytes a reading costs."""
-    subagents: tuple[str, ...] = ()
-    earlier_parts: tuple[str, ...] = ()
-    """Files to read before `path`, for a client that goes on in a new one."""
-    shown_as: str = ""
-    """How an agent can read more of it, if `path` is no file to send an agent to."""
-
-
-def source_of(file: disk.File, session_id: str, subagents: list[disk.File]) -> Source:
-    """A transcript with its subagents' files, which count towards its time and its size."""
-    return Source(
-        file.path,
-        session_id,
-        modified=max(each.modified for each in (file, *subagents)),
-        size=sum(each.size for each in (file, *subagents)),
-        subagents=tuple(each.path for each in subagents),
-    )
-
-
 class Search(NamedTuple):
     """The sessions that may have worked in one worktree."""
 
@@ -66,6 +40,32 @@ class Search(NamedTuple):
         tail = disk.peek(transcript, -_MENTION_BYTES)
         spellings = {json.dumps(str(self.root), ensure_ascii=escaped)[1:-1] for escaped in (False, True)}
         return any(spelling.encode(errors="replace") in tail for spelling in spellings)
+
+
+class Source(NamedTuple):
+    """A session that was found, and is not yet read."""
+
+    path: str
+    session_id: str
+    modified: float = 0
+    size: int = 0
+    """About how many bytes a reading costs."""
+    subagents: tuple[str, ...] = ()
+    earlier_parts: tuple[str, ...] = ()
+    """Files to read before `path`, for a client that goes on in a new one."""
+    shown_as: str = ""
+    """How an agent can read more of it, if `path` is no file to send an agent to."""
+
+
+def source_of(file: disk.File, session_id: str, subagents: list[disk.File]) -> Source:
+    """A transcript with its subagents' files, which count towards its time and its size."""
+    return Source(
+        file.path,
+        session_id,
+        modified=max(each.modified for each in (file, *subagents)),
+        size=sum(each.size for each in (file, *subagents)),
+        subagents=tuple(each.path for each in subagents),
+    )
 
 
 def _real(folder: str) -> Path:

@@ -102,7 +102,7 @@ def _wait_for_transcript(transcript: str, timestamp: str) -> None:
 
     A write is sure to come, since it records the start of this hook too.
     """
-    from ..jsonl import seconds  # Other clients' hooks may have no need of that module.
+    from ..jsonl import seconds  # Every hook loads this file, and some read no transcript.
 
     with suppress(OSError, ValueError, OverflowError):
         turn_ended = seconds(timestamp)

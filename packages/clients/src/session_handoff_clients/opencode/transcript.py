@@ -22,11 +22,12 @@ _LONGEST_TURN_SECONDS = 86400  # A session's own time may stand still for a whol
 _BYTES_OF_A_PART = 2000  # About.
 _MAX_PART_BYTES = 12_000_000
 _MAX_SUBAGENTS = 100
-# Of a session with more messages than `whole`, only the first and the last are read.
+# Of a session with more messages than `_WHOLE`, only the first and the last are read.
 _WHOLE, _FIRST, _LAST = 4000, 300, 700
 _GLANCED_AT = 20
 # A database that cannot be queried passes for one session of damaged records, so that `doctor` reports it.
 _NO_SESSION, _UNREADABLE = "", Session(damaged_records=1000)
+
 _SESSIONS = "SELECT id, directory FROM session WHERE parent_id IS NULL AND time_updated > ?"
 _FAMILY = "(SELECT id FROM session WHERE ?1 IN (id, parent_id))"
 _ACTIVITY = f"""

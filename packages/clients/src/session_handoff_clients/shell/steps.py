@@ -1,4 +1,7 @@
-"""Splits a command line into the programs that it runs. This is no full shell parser, and runs nothing."""
+"""Splits a command line into the programs that it runs, and tells which of them read, check or edit.
+
+This is no full shell parser, and runs nothing.
+"""
 
 import functools
 import os
@@ -21,6 +24,30 @@ _PREFIX = re.compile(
     r"\w+=.*|sudo|time|env|command|exec|nohup|rtk|timeout|\d+[smh]?|if|then|else|do|[{!]", re.S
 )
 
+_READERS = frozenset(
+    """
+    [ [[ ag awk basename bat cat cd cmp column cut date df diff dirname done du echo esac exit export
+    false fd fi file find for get-childitem get-content grep head hexdump id jq less ls lsof nl od popd
+    printenv printf ps pushd pwd read readlink realpath rg sed select-string set sleep sort source stat
+    strings tail tee test tr tree true type uname uniq wc whereis which while whoami xargs xxd yq
+    """.split()  # noqa: SIM905
+)
+_GIT_READERS = re.compile(
+    r"blame|branch|cat-file|check-ignore|config|describe|diff.*|fetch|for-each-ref|grep|log|ls-.*|merge-base"
+    r"|reflog|remote|rev-.*|shortlog|show.*|status|symbolic-ref"
+)
+_ASKS_ONLY = frozenset(("--help", "--version", "help", "version", "view", "list", "status", "show", "diff"))
+_NEVER_CHECKS = frozenset(("git", "gh", "mkdir", "rm", "cp", "mv", "touch", "chmod", "ln", "curl", "open"))
+_INSTALLS = frozenset(("install", "add", "i", "remove", "uninstall", "get"))
+# A word such as `test`, `test:unit`, `run_tests.sh` or `clippy`, among a program's first words.
+_CHECK = re.compile(
+    r"(?:^|[-_:/])(?:tests?|specs?|e2e|lint|build|check|typecheck|verify|validate|compile|vet|ci)(?:$|[-_:.])"
+    r"|^(?:\w*lint|pytest|unittest|nox|tox|jest|vitest|mocha|rspec|phpunit|ctest|nextest|tsc|mypy|pyright|ruff"
+    r"|flake8|clippy|biome|rubocop|shellcheck|pre-commit|make|ninja|gradlew?|mvnw?|xcodebuild)$",
+    re.IGNORECASE,
+)
+_LEADING_WORDS = 4
+
 
 class Step(NamedTuple):
     """One program of a command line."""
@@ -39,29 +66,9 @@ class Step(NamedTuple):
         return _program_at(self.words[0]) if self.words else ""
 
 
-@functools.lru_cache(maxsize=256)
-def _program_at(path: str) -> str:
-    return os.path.basename(path).removesuffix(".exe")
-
-
 def steps_of(command: str) -> list[Step]:
     """The command's programs, in order, with those of a script that it hands to another shell."""
     return [each for step in _split(command) for each in _unwrapped(step)]
-
-
-def _unwrapped(step: Step) -> list[Step]:
-    """As in `bash -c "pytest | tail"`, where the pipe hides as much as it does outside the quotes."""
-    if len(step.words) < 3:
-        return [step]
-    shell, flag, script = step.words[-3:]
-    is_script = os.path.basename(shell) in _SHELLS and re.fullmatch("-l?c", flag)
-    if not (is_script and (inner := _split(script))):
-        return [step]
-    *first, last = inner
-    then = "&" if last.then == "&" else step.then
-    # A script that another program starts may run in a container, on files that are not ours.
-    steps = [*first, last._replace(written=last.written + step.written, then=then)]
-    return [each._replace(is_elsewhere=len(step.words) > 3) for each in steps]
 
 
 def _split(command: str) -> list[Step]:
@@ -101,29 +108,24 @@ def _without_heredocs(command: str) -> str:
     return "\n".join(kept)
 
 
-_READERS = frozenset(
-    """
-    [ [[ ag awk basename bat cat cd cmp column cut date df diff dirname done du echo esac exit export
-    false fd fi file find for get-childitem get-content grep head hexdump id jq less ls lsof nl od popd
-    printenv printf ps pushd pwd read readlink realpath rg sed select-string set sleep sort source stat
-    strings tail tee test tr tree true type uname uniq wc whereis which while whoami xargs xxd yq
-    """.split()  # noqa: SIM905
-)
-_GIT_READERS = re.compile(
-    r"blame|branch|cat-file|check-ignore|config|describe|diff.*|fetch|for-each-ref|grep|log|ls-.*|merge-base"
-    r"|reflog|remote|rev-.*|shortlog|show.*|status|symbolic-ref"
-)
-_ASKS_ONLY = frozenset(("--help", "--version", "help", "version", "view", "list", "status", "show", "diff"))
-_NEVER_CHECKS = frozenset(("git", "gh", "mkdir", "rm", "cp", "mv", "touch", "chmod", "ln", "curl", "open"))
-_INSTALLS = frozenset(("install", "add", "i", "remove", "uninstall", "get"))
-# A word such as `test`, `test:unit`, `run_tests.sh` or `clippy`, among a program's first words.
-_CHECK = re.compile(
-    r"(?:^|[-_:/])(?:tests?|specs?|e2e|lint|build|check|typecheck|verify|validate|compile|vet|ci)(?:$|[-_:.])"
-    r"|^(?:\w*lint|pytest|unittest|nox|tox|jest|vitest|mocha|rspec|phpunit|ctest|nextest|tsc|mypy|pyright|ruff"
-    r"|flake8|clippy|biome|rubocop|shellcheck|pre-commit|make|ninja|gradlew?|mvnw?|xcodebuild)$",
-    re.IGNORECASE,
-)
-_LEADING_WORDS = 4
+def _unwrapped(step: Step) -> list[Step]:
+    """As in `bash -c "pytest | tail"`, where the pipe hides as much as it does outside the quotes."""
+    if len(step.words) < 3:
+        return [step]
+    shell, flag, script = step.words[-3:]
+    is_script = os.path.basename(shell) in _SHELLS and re.fullmatch("-l?c", flag)
+    if not (is_script and (inner := _split(script))):
+        return [step]
+    *first, last = inner
+    then = "&" if last.then == "&" else step.then
+    # A script that another program starts may run in a container, on files that are not ours.
+    steps = [*first, last._replace(written=last.written + step.written, then=then)]
+    return [each._replace(is_elsewhere=len(step.words) > 3) for each in steps]
+
+
+@functools.lru_cache(maxsize=256)
+def _program_at(path: str) -> str:
+    return os.path.basename(path).removesuffix(".exe")
 
 
 def only_reads(step: Step) -> bool:
@@ -136,6 +138,12 @@ def only_reads(step: Step) -> bool:
         return False  # Not the shell's own `test`, but a wrapper's verb, as in `rtk test npm test`.
     asks_only = "--help" in step.words or not _ASKS_ONLY.isdisjoint(_verbs(step))
     return not step.words or step.program.lower() in _READERS or asks_only
+
+
+def _verbs(step: Step) -> tuple[str, ...]:
+    """The words that may say what the program is to do. In `pytest -k status`, the second is only a value."""
+    first_two = step.words[1:3]
+    return first_two[:1] if first_two and first_two[0].startswith("-") else first_two
 
 
 def is_check(step: Step) -> bool:
@@ -152,12 +160,6 @@ def is_check(step: Step) -> bool:
 def names_a_check(word: str) -> bool:
     """As `pytest`, `lint` and `test:unit` do."""
     return bool(_CHECK.search(word))
-
-
-def _verbs(step: Step) -> tuple[str, ...]:
-    """The words that may say what the program is to do. In `pytest -k status`, the second is only a value."""
-    first_two = step.words[1:3]
-    return first_two[:1] if first_two and first_two[0].startswith("-") else first_two
 
 
 def edits_in_place(step: Step) -> bool:

@@ -1,4 +1,4 @@
-"""How a command went. Success is reported only when it was seen."""
+"""How a command went, and which lines of its output say why. Success is reported only when it was seen."""
 
 import re
 from itertools import compress
@@ -6,6 +6,34 @@ from typing import Literal, NamedTuple
 
 from ..session import Command
 from .steps import Step, is_check, only_reads
+
+_MAX_REASONS = 5
+_MAX_LINE_CHARACTERS = 400
+# Passing tests log errors too. These lines are a tool's own verdict.
+_VERDICT = re.compile(
+    r"""^\W{0,8}(?:FAIL(?:ED|URE)?\b|\(fail\)|not\ ok\ \d|BUILD\ FAIL|panic:\ |npm\ (?:ERR!|error)|Failed!)
+      | ^\W{0,80}(?:(?:Tests?|Test\ Files|Test\ Suites|Found|ERROR\ in):?\s+)?
+        (?:\d+\ \w+[,|]\ ){0,4}[1-9]\d*\ (?:fail(?:ed|ing|ures?)?|errors?)\b
+      | ^\d+\ (?:examples?|tests?|runs),.{0,40}\b[1-9]\d*\ failures?
+      | ^\W{0,4}\d+\ problems?\ \([1-9]|^\W{0,4}fail\ [1-9]
+      | ^test\ result:\ FAILED|^error(?:\[E\d+\]|:\ could\ not\ compile)|\berror\ TS\d+:
+      | ^g?make(?:\[\d+\])?:\ \*\*\*|^error:\ script\ .{1,80}\ exited\ with\ code\ [1-9]|ELIFECYCLE
+      | ^\S+\.go:\d+:\d+:\ |:\ command\ not\ found""",
+    re.VERBOSE,
+)
+_GIT_VERDICT = re.compile(r"^(?:fatal: |error: failed to push|! \[(?:remote )?rejected\]|CONFLICT \()")
+_FAILED_TEST = re.compile(
+    r"^(?:--- FAIL|FAILED \S|FAIL:? +\S|\(fail\)|not ok |ERROR:? \S+::|[●✗✕×✖✘] )"  # noqa: RUF001
+    r"|^\d+\) \S|^rspec \S+:\d|\S FAILED$"
+)
+_CAUSE = re.compile(
+    r"^E {2,}\S|\b[A-Z]\w*(?:Error|Exception)\b"
+    r"|(?i:\b(?:error|fatal|panic)\b[:\[ ]|\bexpected\b|\breceived\b|\bpanicked at\b)"
+    r"|(?i:not permitted|permission denied|no such file|connection refused|timed out)"
+    r"|\.\w{1,5}[:(]\d+[:,]\d*\)?:? \S"
+)
+# A stack frame, a numbered line of source, or a log line with its logger in brackets.
+_BACKGROUND = re.compile(r"^at .*\)$|^\d+ +[|│]|^\[[\w: .-]+\]")
 
 
 class Verdict(NamedTuple):
@@ -28,7 +56,7 @@ def verdict_on(command: Command, steps: list[Step], output_lines: list[str]) -> 
     if any(map(is_check, steps)) and reports_failure(output_lines):
         return Verdict("failed", "failed, going by its output")
     is_only_git = all(step.program == "git" or only_reads(step) for step in steps)
-    if hidden_by and is_only_git and reports_git_failure(output_lines):
+    if hidden_by and is_only_git and any(map(_GIT_VERDICT.search, output_lines)):
         return Verdict("failed", "failed, going by its output")
     if command.state == "background" or hidden_by == "&":
         return Verdict("unknown", "outcome unknown: it went to the background")
@@ -71,35 +99,6 @@ def _is_set(option: str, steps: list[Step]) -> bool:
     return re.findall(f" ([-+]){option}", settings)[-1:] == ["-"]
 
 
-_MAX_REASONS = 5
-_MAX_LINE_CHARACTERS = 400
-# Passing tests log errors too. These lines are a tool's own verdict.
-_VERDICT = re.compile(
-    r"""^\W{0,8}(?:FAIL(?:ED|URE)?\b|\(fail\)|not\ ok\ \d|BUILD\ FAIL|panic:\ |npm\ (?:ERR!|error)|Failed!)
-      | ^\W{0,80}(?:(?:Tests?|Test\ Files|Test\ Suites|Found|ERROR\ in):?\s+)?
-        (?:\d+\ \w+[,|]\ ){0,4}[1-9]\d*\ (?:fail(?:ed|ing|ures?)?|errors?)\b
-      | ^\d+\ (?:examples?|tests?|runs),.{0,40}\b[1-9]\d*\ failures?
-      | ^\W{0,4}\d+\ problems?\ \([1-9]|^\W{0,4}fail\ [1-9]
-      | ^test\ result:\ FAILED|^error(?:\[E\d+\]|:\ could\ not\ compile)|\berror\ TS\d+:
-      | ^g?make(?:\[\d+\])?:\ \*\*\*|^error:\ script\ .{1,80}\ exited\ with\ code\ [1-9]|ELIFECYCLE
-      | ^\S+\.go:\d+:\d+:\ |:\ command\ not\ found""",
-    re.VERBOSE,
-)
-_GIT_VERDICT = re.compile(r"^(?:fatal: |error: failed to push|! \[(?:remote )?rejected\]|CONFLICT \()")
-_FAILED_TEST = re.compile(
-    r"^(?:--- FAIL|FAILED \S|FAIL:? +\S|\(fail\)|not ok |ERROR:? \S+::|[●✗✕×✖✘] )"  # noqa: RUF001
-    r"|^\d+\) \S|^rspec \S+:\d|\S FAILED$"
-)
-_CAUSE = re.compile(
-    r"^E {2,}\S|\b[A-Z]\w*(?:Error|Exception)\b"
-    r"|(?i:\b(?:error|fatal|panic)\b[:\[ ]|\bexpected\b|\breceived\b|\bpanicked at\b)"
-    r"|(?i:not permitted|permission denied|no such file|connection refused|timed out)"
-    r"|\.\w{1,5}[:(]\d+[:,]\d*\)?:? \S"
-)
-# A stack frame, a numbered line of source, or a log line with its logger in brackets.
-_BACKGROUND = re.compile(r"^at .*\)$|^\d+ +[|│]|^\[[\w: .-]+\]")
-
-
 def lines_of(output: str) -> list[str]:
     """The lines that say something, without the rules that tools draw."""
     lines = (
@@ -111,11 +110,6 @@ def lines_of(output: str) -> list[str]:
 def reports_failure(lines: list[str]) -> bool:
     """Whether a test runner, compiler or linter says that it failed."""
     return any(map(_VERDICT.search, lines))
-
-
-def reports_git_failure(lines: list[str]) -> bool:
-    """Whether Git says that it failed."""
-    return any(map(_GIT_VERDICT.search, lines))
 
 
 def reasons(lines: list[str]) -> list[str]:
