@@ -10,6 +10,7 @@ import stat
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from ._status import Index
 from .checkout import Checkout
 
 GONE = "gone"
@@ -85,7 +86,6 @@ class Disk:
     @cached_property
     def _executables_in_index(self) -> set[str] | None:
         """None unless the disk keeps no executable bit, as on Windows."""
-        if self._checkout.git("config", "--bool", "core.fileMode").stdout.strip() != "false":
+        if not self._checkout.config().is_false("core.filemode"):
             return None
-        index = self._checkout.git("ls-files", "--stage", "-z").checked()
-        return set(re.findall(r"\x00100755 \w+ \d\t([^\0]+)", f"\0{index}"))
+        return Index.read(self._checkout.git).paths(mode="100755")

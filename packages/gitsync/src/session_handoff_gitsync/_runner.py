@@ -110,6 +110,9 @@ class Config(dict[str, str]):
         rests = (key.removeprefix(f"{section}.") for key in self if key.startswith(f"{section}."))
         return sorted({rest.rpartition(".")[0] for rest in rests if "." in rest})
 
+    def is_false(self, key: str) -> bool:
+        return self.get(key, "true").lower() in ("false", "no", "off", "0", "")
+
     def hooks_off(self) -> tuple[str, ...]:
         """From Git 2.54 the configuration can define hooks, and that version turns them off only by name."""
         return tuple(f"hook.{name}.enabled=false" for name in self.names_in("hook"))

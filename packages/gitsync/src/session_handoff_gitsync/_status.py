@@ -2,11 +2,15 @@
 
 import hashlib
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ._runner import GitError
+from ._runner import Config, GitError, Output
 from .checkout import Checkout
+
+SUBMODULE_MODE = "160000"
 
 _FILTERS_OFF = ("clean=", "process=", "required=false")
 _LFS_POINTER = re.compile(r"version https://git-lfs\S+\noid sha256:(\w+)\nsize \d+\n")
@@ -16,6 +20,24 @@ _MAX_POINTERS = 50
 _MAX_HASHED_BYTES = 20_000_000
 
 
+class Index(NamedTuple):
+    """Git's listing of the index. It may be large, so each question searches the text."""
+
+    listing: str
+
+    @classmethod
+    def read(cls, git: Callable[..., Output]) -> "Index":
+        # A record is a tag, a mode, an id, a stage, a tab and the path. Here a NUL comes before each.
+        return cls("\0" + git("ls-files", "--stage", "-v", "-z").checked())
+
+    def paths(self, *, mode: str = r"\d+") -> set[str]:
+        return set(re.findall(rf"\0. {mode} \w+ \d\t([^\0]+)", self.listing))
+
+    def overlooked(self) -> list[tuple[str, str]]:
+        """The tag and the path of each file whose changes Git was told to overlook."""
+        return re.findall(r"\0([hsS]) \d+ \w+ \d\t([^\0]+)", self.listing)
+
+
 class Status(NamedTuple):
     """The uncommitted paths."""
 
@@ -23,6 +45,7 @@ class Status(NamedTuple):
     untracked: set[str]
     doubtful: set[str]
     """Those of the tracked that may be clean: only their filter could tell."""
+    staged: Index
 
     @property
     def paths(self) -> set[str]:
@@ -35,7 +58,8 @@ def read(checkout: Checkout) -> Status:
 
 
 def read_now(checkout: Checkout) -> Status:
-    filters = _filter_names(checkout, checkout.root)
+    index = Index.read(checkout.git)
+    filters = _filter_names(checkout, checkout.root, checkout.config(), index)
     if any("=" in name for name in filters):
         raise GitError("a Git filter with `=` in its name cannot be turned off; rename it")
     settings = [f"filter.{name}.{off}" for name in filters for off in _FILTERS_OFF]
@@ -49,17 +73,18 @@ def read_now(checkout: Checkout) -> Status:
         tracked={path for letters, path in records if letters != "??"} - clean,
         untracked={path for letters, path in records if letters == "??"},
         doubtful=doubtful,
+        staged=index,
     )
 
 
-def _filter_names(checkout: Checkout, folder: Path) -> set[str]:
+def _filter_names(checkout: Checkout, folder: Path, config: Config, index: Index) -> set[str]:
     """The filters of the repository and of its submodules, which `git status` enters too."""
-    keys = checkout.git("-C", str(folder), "config", "--list", "--name-only", "-z").checked()
-    names = set(re.findall(r"(?:^|\0)filter\.([^\0]*)\.(?:clean|process|required)(?=\0)", keys))
-    index = checkout.git("-C", str(folder), "ls-files", "--stage", "-z").checked()
-    for submodule in re.findall(r"\x00160000 \w+ \d\t([^\0]+)", f"\0{index}"):
-        if (folder / submodule / ".git").exists():
-            names |= _filter_names(checkout, folder / submodule)
+    names = set(config.names_in("filter"))
+    for path in index.paths(mode=SUBMODULE_MODE):
+        submodule = folder / path
+        if (submodule / ".git").exists():
+            git = partial(checkout.git, "-C", str(submodule))
+            names |= _filter_names(checkout, submodule, Config.read(git), Index.read(git))
     return names
 
 

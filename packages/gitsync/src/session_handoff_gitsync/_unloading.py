@@ -15,7 +15,6 @@ from .cargo import Cargo, Code
 from .checkout import Checkout, storable
 
 _MAX_NAMED = 8
-_SUBMODULE_MODE = "160000"
 _AGAIN = "then run `session-handoff apply` again"
 _RESEND = "On the other machine, push the work or change a file and run `session-handoff sync`."
 
@@ -62,8 +61,9 @@ def make_plan(checkout: Checkout, cargo: Cargo, past: Past) -> Plan:
         current, target = _tree(scratch, checkout.commit), _tree(scratch, tip)
     _check_files_stay_inside(checkout, code, target)
     plan = Plan([], current, target, tip)
-    plan = plan._replace(replaced=_replaceable_changes(checkout, code, plan, past))
-    _check_no_change_is_hidden(checkout, code, plan)
+    status = _status.read(checkout)
+    plan = plan._replace(replaced=_replaceable_changes(checkout, status, code, plan, past))
+    _check_no_change_is_hidden(checkout, status, code, plan)
     _check_nothing_is_in_the_way(checkout, code, plan)
     return plan
 
@@ -179,9 +179,11 @@ def _is_valid_in_a_commit(path: str) -> bool:
     return not {"", ".", "..", ".git"}.intersection(path.lower().split("/"))
 
 
-def _replaceable_changes(checkout: Checkout, code: Code, plan: Plan, past: Past) -> list[str]:
+def _replaceable_changes(
+    checkout: Checkout, status: _status.Status, code: Code, plan: Plan, past: Past
+) -> list[str]:
     """Each uncommitted path stays as it is, is replaced, or is the user's own work and raises Refusal."""
-    disk, status = Disk(checkout), _status.read(checkout)
+    disk = Disk(checkout)
     incoming, superseded = _incoming(code, plan), _superseded_here(disk, past)
 
     def may_stay(path: str, now: str) -> bool:
@@ -219,10 +221,10 @@ def _superseded_here(disk: Disk, past: Past) -> Tree:
     return found
 
 
-def _check_no_change_is_hidden(checkout: Checkout, code: Code, plan: Plan) -> None:
+def _check_no_change_is_hidden(checkout: Checkout, status: _status.Status, code: Code, plan: Plan) -> None:
     """Git's status does not show a change to a file that the user told it to overlook."""
-    index, incoming = checkout.git("ls-files", "-v", "-z").checked(), _incoming(code, plan)
-    for tag, path in re.findall(r"\0([hsS]) ([^\0]+)", f"\0{index}"):
+    incoming = _incoming(code, plan)
+    for tag, path in status.staged.overlooked():
         # A sparse checkout marks the files that it leaves off the disk in the same way.
         if path in incoming and os.path.lexists(checkout.root / path):
             flag = "--no-skip-worktree" if tag == "S" else "--no-assume-unchanged"
@@ -257,7 +259,7 @@ def _check_nothing_is_in_the_way(checkout: Checkout, code: Code, plan: Plan) -> 
 
 
 def _is_submodule(fingerprint: str | None) -> bool:
-    return fingerprint is not None and fingerprint.startswith(_SUBMODULE_MODE)
+    return fingerprint is not None and fingerprint.startswith(_status.SUBMODULE_MODE)
 
 
 def _files_under(checkout: Checkout, path: str) -> list[str]:

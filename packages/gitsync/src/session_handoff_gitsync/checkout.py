@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ._early import Early
-from ._runner import GitError, Output, ref_of_head, run, start_directly
+from ._runner import Config, GitError, Output, ref_of_head, run, start_directly
 
 if TYPE_CHECKING:
     from session_handoff_schema import Workspace
@@ -40,6 +40,7 @@ class Checkout:
     def __init__(self, root: Path, *, seconds: float | None = None) -> None:
         self.root = root
         self.early_status: Early[Status] | None = None
+        self._config: Config | None = None
         self._seconds_left = seconds or _TOTAL_SECONDS
         self._command_seconds = seconds or _COMMAND_SECONDS
         remote = Early(self._remote)
@@ -52,9 +53,9 @@ class Checkout:
         self.main_root = _main_worktree(common_dir) if is_linked else root
 
     def refreshed(self, *, seconds: float) -> "Checkout":
-        """The same worktree with a new time budget, its HEAD read again and its status forgotten."""
+        """The same worktree with a new time budget, its HEAD read again, and later answers forgotten."""
         fresh = copy.copy(self)
-        fresh.early_status = None
+        fresh.early_status = fresh._config = None
         fresh._seconds_left = fresh._command_seconds = seconds
         _, _, fresh.commit = fresh._locate()
         fresh.branch = fresh._branch()
@@ -76,6 +77,12 @@ class Checkout:
         finally:
             self._seconds_left -= time.monotonic() - started
 
+    def config(self) -> Config:
+        """The repository's settings, which Git is asked for only once."""
+        if self._config is None:
+            self._config = Config.read(self.git)
+        return self._config
+
     def blob(self, blob_id: str, max_bytes: int) -> bytes:
         """Content as Git stores it. Empty if it is larger than that, or this clone lacks it."""
         size = self.git("cat-file", "-s", blob_id)
@@ -88,6 +95,8 @@ class Checkout:
 
     def has_commit(self, commit: str) -> bool:
         """Whether this clone holds the commit."""
+        if commit == self.commit:
+            return True
         return bool(re.fullmatch("[0-9a-f]+", commit)) and self.git("cat-file", "-e", commit).ok
 
     def has_branch(self, branch: str) -> bool:
@@ -109,7 +118,7 @@ class Checkout:
 
     def is_checked_out_elsewhere(self, branch: str) -> bool:
         """Whether another worktree is on that branch."""
-        if branch == self.branch:
+        if branch == self.branch or not (self.common_dir / "worktrees").exists():
             return False
         return f"branch refs/heads/{branch}" in self.git("worktree", "list", "--porcelain").stdout.split("\n")
 

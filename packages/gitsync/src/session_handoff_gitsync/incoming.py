@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ._files import GONE, folders_of
-from ._runner import Config, GitError, run, start_directly
+from ._runner import GitError, run, start_directly
 from ._unloading import Past, Plan, Refusal, make_plan
 from .cargo import Cargo
 from .checkout import Checkout
@@ -51,7 +51,7 @@ def carry_out(checkout: Checkout, cargo: Cargo, plan: Plan, *, backup: Path) -> 
 class _Worktree:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout, self._root = checkout, checkout.root
-        self._settings = (*_SETTINGS, *Config.read(checkout.git).hooks_off())
+        self._settings = (*_SETTINGS, *checkout.config().hooks_off())
         self.staging = checkout.git_dir / "session-handoff-staging"
         """A file is written here first, so that a kill leaves no half of one in the worktree."""
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -94,12 +95,14 @@ def _uncommitted(checkout: Checkout, commits: _Commits) -> tuple[set[str], set[s
     # What the commits that stay behind changed may still travel, as uncommitted files.
     tracked = status.tracked | (_changed_since(checkout, commits.tip) if commits.left_behind else set())
     # After `git rm --cached`, Git shows a change to a file that it no longer tracks, and may now ignore.
-    tracked -= _on_disk_only(checkout, tracked)
+    tracked -= _on_disk(checkout, tracked - status.staged.paths())
     return tracked, status.untracked - tracked - _worktrees_inside(checkout)
 
 
 def _worktrees_inside(checkout: Checkout) -> set[str]:
     """Git's status shows each as an untracked folder. It sends its own parcel, so it does not stay behind."""
+    if not (checkout.common_dir / "worktrees").exists():
+        return set()
     listing = checkout.git("worktree", "list", "--porcelain").stdout
     roots = map(Path, re.findall(r"(?m)^worktree (.+)", listing))
     inside = (root.relative_to(checkout.root) for root in roots if root.is_relative_to(checkout.root))
@@ -206,10 +209,8 @@ def _changed_since(checkout: Checkout, tip: str | None) -> set[str]:
     return set(checkout.git(*command, "-r", "-z", "--name-only", "HEAD").checked().split("\0")) - {""}
 
 
-def _on_disk_only(checkout: Checkout, paths: set[str]) -> set[str]:
-    """Those of the paths that are files on the disk, and are not in the index."""
-    in_index = checkout.git("ls-files", "-z").checked().split("\0") if paths else []
-    return {path for path in paths.difference(in_index) if os.path.isfile(checkout.root / path)}
+def _on_disk(checkout: Checkout, paths: set[str]) -> set[str]:
+    return {path for path in paths if os.path.isfile(checkout.root / path)}
 
 
 class _Files:
@@ -224,7 +225,7 @@ class _Files:
 
     def add(self, paths: list[str], *, is_tracked: bool) -> None:
         """The smallest go first, so that one large file does not crowd out many."""
-        filtered = self._behind_a_filter() if paths else set()
+        filtered = self._behind_a_filter if paths else set()
         sizes = {path: _status.size_of(self._checkout.root / path) for path in paths}
         for path in sorted(paths, key=lambda path: (sizes[path], path)):
             reason = self._ruled_out(path, sizes[path], filtered, is_tracked=is_tracked) or self._take(path)
@@ -259,6 +260,7 @@ class _Files:
             self._room -= len(content)
         return None
 
+    @cached_property
     def _behind_a_filter(self) -> set[str]:
         """Git LFS only moves a file's bytes. Any other filter may be there to hide them, as git-crypt is."""
         pathspecs = (".", ":(exclude,attr:!filter)", ":(exclude,attr:-filter)", ":(exclude,attr:filter=lfs)")
