@@ -60,11 +60,12 @@ class Remote:
     def push(self) -> None:
         """Push, pulling and trying again for as long as other machines get there first."""
         repository = self._repository
-        if not self.last_seen():
+        seen = self.last_seen()
+        if not seen:
             self.pull()  # On first contact, this finds the branch that the other machines use.
+            seen = self.last_seen()
         idle_tries = 0
         while repository.resolve("HEAD"):
-            seen_before = self.last_seen()
             refspec = f"HEAD:refs/heads/{self._target}"
             pushed = repository.network("push", "--porcelain", "--no-follow-tags", "--", self.name, refspec)
             if pushed.ok:
@@ -75,7 +76,8 @@ class Remote:
                 raise GitError(reason)
             self._pause()
             self.pull()
-            remote_moved = self.last_seen() != seen_before
+            seen_before, seen = seen, self.last_seen()
+            remote_moved = seen != seen_before
             idle_tries = 0 if remote_moved else idle_tries + 1
 
     def probe(self) -> str | None:

@@ -171,10 +171,13 @@ class Repository:
     def catch_up(self, branch: str, upstream: str) -> None:
         """Give the branch the result of a rebase on upstream, with every local file in place throughout."""
         head = self.resolve("HEAD")
-        if head and self.contains(head, upstream):
+        if head == upstream:
+            return
+        shared = self.query("merge-base", head, upstream).stdout.strip() if head else None
+        if shared == upstream:
             return
         tip = upstream
-        if head and not self.contains(upstream, head):  # There are local commits to replay.
+        if head and head != shared:  # There are local commits to replay.
             tip = self._rebased(head, upstream)
         self._remove_empty_leftovers(tip)
         if (self.branch(), self.resolve("HEAD")) != (branch, head):

@@ -132,7 +132,7 @@ def _choose_tip(checkout: Checkout, scratch: Scratch, code: Code) -> str | None:
     if code.branch is None or code.tip is None:
         return code.tip
     local = checkout.git("rev-parse", "--verify", "--quiet", f"refs/heads/{code.branch}").stdout.strip()
-    if not local or scratch.git("merge-base", "--is-ancestor", local, code.tip).ok:
+    if local in ("", code.tip) or scratch.git("merge-base", "--is-ancestor", local, code.tip).ok:
         return code.tip
     rename = shlex.join(["git", "branch", "-m", code.branch, f"{code.branch}-here"])
     advice = f"Set yours aside with `{rename}`, {_AGAIN}, and merge the two"

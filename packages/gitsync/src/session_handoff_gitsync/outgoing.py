@@ -53,7 +53,8 @@ class _Commits(NamedTuple):
 
 def count_unpushed(checkout: Checkout) -> int:
     """How many of HEAD's commits are on no remote, as far as this clone knows. Raises GitError."""
-    return _count(checkout, checkout.commit)
+    count, _ = _count_and_bases(checkout, checkout.commit)
+    return count
 
 
 def gather(
@@ -64,8 +65,7 @@ def gather(
     head = _tip_of_branch(checkout) if unfinished else checkout.commit
     with scratch_for(checkout, like=head) as scratch:
         commits = _choose_commits(checkout, scratch, head, holds_credential, is_excluded)
-        count = _count(checkout, commits.tip)
-        bases = _bases(checkout, commits.tip) if count else tuple(filter(None, [commits.tip]))
+        count, bases = _count_and_bases(checkout, commits.tip)
         bundle = _bundle(scratch, commits.tip, bases) if count and commits.tip else b""
     files = _Files(checkout, holds_credential, room=MAX_BYTES - commits.size)
     stays = [commits.left_behind] if commits.left_behind else []
@@ -109,8 +109,14 @@ def _worktrees_inside(checkout: Checkout) -> set[str]:
     return {f"{path.as_posix()}/" for path in inside}
 
 
-def _count(checkout: Checkout, tip: str | None) -> int:
-    return int(checkout.git("rev-list", "--count", tip, "--not", "--remotes", "--").checked()) if tip else 0
+def _count_and_bases(checkout: Checkout, tip: str | None) -> tuple[int, tuple[str, ...]]:
+    """How many commits up to the tip are unpushed, and the pushed ones on which the tip builds."""
+    if tip is None:
+        return 0, ()
+    listed = checkout.git("rev-list", "--boundary", *_new_in(tip, None)).checked().split()
+    bases = tuple(each.removeprefix("-") for each in listed if each.startswith("-"))
+    count = len(listed) - len(bases)
+    return count, bases if count else (tip,)
 
 
 def _choose_commits(
@@ -123,17 +129,18 @@ def _choose_commits(
     """They stop before the first that may not travel. A merge counts with the commits that it brings."""
     if head is None:
         return _Commits(None)
-    line = (
-        checkout.git("rev-list", "--first-parent", "--reverse", head, "--not", "--remotes", "--")
-        .checked()
-        .split()
-    )
+    listing = checkout.git("rev-list", "--first-parent", "--reverse", "--parents", *_new_in(head, None))
+    parents = {commit: rest for commit, *rest in map(str.split, listing.checked().splitlines())}
+    line = list(parents)
     if not line:
         return _Commits(head)
-    tip = checkout.git("rev-parse", "--verify", "--quiet", f"{line[0]}^").stdout.strip() or None
+    tip = next(iter(parents[line[0]]), None)
     size = 0
     for number, commit in enumerate(line):
-        patch = _patch(checkout, scratch, commit, since=tip) if number < _MAX_COMMITS else None
+        is_merge = len(parents[commit]) > 1
+        patch = (
+            _patch(checkout, scratch, commit, since=tip, is_merge=is_merge) if number < _MAX_COMMITS else None
+        )
         added = _added_by(patch or b"")
         size += len(added)
         paths = _paths_of(checkout, commit, since=tip)
@@ -155,12 +162,16 @@ def _new_in(commit: str, since: str | None) -> list[str]:
     return [commit, "--not", "--remotes", *filter(None, [since]), "--"]
 
 
-def _patch(checkout: Checkout, scratch: Scratch, commit: str, *, since: str | None) -> bytes | None:
+def _patch(
+    checkout: Checkout, scratch: Scratch, commit: str, *, since: str | None, is_merge: bool
+) -> bytes | None:
     """With the messages, indented as Git shows them. None if it is too large to look at."""
     file, commits = scratch.folder / "patch", _new_in(commit, since)
     checkout.git("log", *_PATCH, "--no-merges", f"--output={file}", *commits).checked()
     if file.stat().st_size > _MAX_PATCH_BYTES:
         return None
+    if not is_merge:
+        return file.read_bytes()
     # Git cannot write a merge's patch to a file. It is short, since it holds only what no parent has.
     try:
         merges = checkout.git("log", *_PATCH, "--merges", "--cc", *commits).checked()
@@ -188,11 +199,6 @@ def _paths_of(checkout: Checkout, commit: str, *, since: str | None) -> list[str
     return [
         path for path in checkout.git("log", *options, *_new_in(commit, since)).checked().split("\0") if path
     ]
-
-
-def _bases(checkout: Checkout, tip: str | None) -> tuple[str, ...]:
-    listing = checkout.git("rev-list", "--boundary", *_new_in(tip or "HEAD", None)).checked()
-    return tuple(re.findall(r"(?m)^-(\w+)", listing))
 
 
 def _bundle(scratch: Scratch, tip: str, bases: tuple[str, ...]) -> bytes:

@@ -66,9 +66,9 @@ class Shelf:
         """The parcel's content, which is empty if the commit holds none, or too much."""
         with self._scratch() as (repository, scratch):
             repository.network("fetch", "--quiet", "--no-tags", "--", self._remote, _REFS + name).checked()
-            if not repository.query("cat-file", "-e", commit).ok:
-                raise GitError("it was replaced during the fetch")
             size = repository.query("cat-file", "-s", f"{commit}:{_FILE}")
+            if not size.ok and not repository.query("cat-file", "-e", commit).ok:
+                raise GitError("it was replaced during the fetch")
             if not size.ok or int(size.stdout) > max_bytes:
                 return b""
             unpack = (f"--git-dir={repository.git_dir}", "unpack-file", f"{commit}:{_FILE}")
