@@ -92,6 +92,17 @@ def test_one_handle_opens_its_repository_once(a, tmp_path, monkeypatch):
     assert (words.count("--absolute-git-dir"), words.count("config")) == (1, 1)
 
 
+@pytest.mark.parametrize("hash_name", ["sha1", "sha256"])
+def test_git_finds_no_fault_in_a_parcels_commit(tmp_path, monkeypatch, hash_name):
+    monkeypatch.setenv("GIT_DEFAULT_HASH", hash_name)  # A Git before 2.29 ignores this.
+    remote = make_bare(tmp_path / "remote.git")
+    data = make_repo(tmp_path / "data", remote=remote, empty=True)
+    parcel = handle(data).parcels().put("0-1", b"content")
+    git(remote, "fsck", "--strict")
+    assert git(remote, "show", f"{parcel}:parcel.zip") == "content"
+    assert not list((data / ".git" / "objects").glob("??/*"))
+
+
 def test_the_remote_of_a_parent_repository_gets_no_parcels(a):
     with pytest.raises(ShelfError, match="never pulled or pushed"):
         handle(a / "data", allow_parent=True).parcels()

@@ -67,8 +67,8 @@ class Repository:
         # The ceiling keeps Git from passing over a broken repository to a parent one.
         self._environment = {"GIT_CEILING_DIRECTORIES": str(root.parent)}
         self._settings: tuple[str, ...] = _SETTINGS
-        folders = self.query("rev-parse", "--absolute-git-dir", "--git-common-dir").checked()
-        git_dir, _, common_dir = folders.rpartition("\n")
+        found = self.query("rev-parse", "--absolute-git-dir", "--git-common-dir", "--show-object-format")
+        git_dir, common_dir, self.hash_name = found.checked().rsplit("\n", 2)
         self.git_dir = Path(git_dir)
         self.common_dir = root / common_dir
         """Where the objects and branches are. It differs from `git_dir` in a linked worktree."""
@@ -86,13 +86,12 @@ class Repository:
         return twin
 
     def with_objects_in(self, scratch: Path) -> "Repository":
-        """The same repository, but with its new objects and its index in a folder that will be deleted."""
+        """The same repository, but with its new objects in a folder that will be deleted."""
         borrowed = scratch / "objects" / "info" / "alternates"
         borrowed.parent.mkdir(parents=True)
         borrowed.write_bytes(os.fsencode(self.common_dir / "objects"))
         twin = copy.copy(self)
-        moved = {"GIT_OBJECT_DIRECTORY": str(scratch / "objects"), "GIT_INDEX_FILE": str(scratch / "index")}
-        twin._environment = self._environment | moved
+        twin._environment = self._environment | {"GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
         return twin
 
     def query(self, *arguments: str) -> Output:

@@ -203,7 +203,7 @@ def _paths_of(checkout: Checkout, commit: str, *, since: str | None) -> list[str
 
 def _bundle(scratch: Scratch, tip: str, bases: tuple[str, ...]) -> bytes:
     file = scratch.folder / "commits.bundle"
-    scratch.git("update-ref", "refs/heads/work", tip).checked()
+    scratch.write("refs/heads/work", tip)
     scratch.git("bundle", "create", str(file), "refs/heads/work", "--not", *bases).checked()
     if file.stat().st_size > 2 * MAX_BYTES:
         raise GitError("the unpushed commits are too large to carry, so push them")

@@ -3,7 +3,10 @@
 Those refs lie outside `refs/heads`, so no pull brings them. Their objects never enter the local repository.
 """
 
+import hashlib
 import re
+import time
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,7 +22,7 @@ __all__ = ["Shelf", "ShelfError"]
 
 _REFS = "refs/session-handoff/parcels/"
 _FILE = "parcel.zip"
-_IDENTITY = ("-c", "user.name=Session Handoff", "-c", "user.email=session-handoff@localhost")
+_AUTHOR = "Session Handoff <session-handoff@localhost>"
 
 
 class ShelfError(Exception):
@@ -77,20 +80,7 @@ class Shelf:
     def put(self, name: str, content: bytes) -> str:
         """Replace the parcel of this name. Returns its commit."""
         with self._scratch() as (repository, scratch):
-            (scratch / _FILE).write_bytes(content)
-            blob = repository.change("hash-object", "-w", "--no-filters", str(scratch / _FILE)).checked()
-            repository.change(
-                "-c",
-                "core.splitIndex=false",
-                "update-index",
-                "--add",
-                "--cacheinfo",
-                f"100644,{blob},{_FILE}",
-            ).checked()
-            tree = repository.change("write-tree").checked()
-            commit = repository.change(
-                *_IDENTITY, "commit-tree", "--no-gpg-sign", "-m", "Parcel", tree
-            ).checked()
+            commit = _write_commit(scratch / "objects", content, repository.hash_name)
             self._push(repository, [], [f"+{commit}:{_REFS}{name}"])
             return commit
 
@@ -121,3 +111,20 @@ class Shelf:
             yield
         except (GitError, OSError) as error:
             raise ShelfError(explain(error, self._root)) from error
+
+
+def _write_commit(objects: Path, content: bytes, hash_name: str) -> str:
+    """Store a commit whose only file has this content, and return its id. Git would need four commands."""
+
+    def store(kind: bytes, body: bytes) -> str:
+        loose = b"%b %d\0%b" % (kind, len(body), body)
+        object_id = hashlib.new(hash_name, loose, usedforsecurity=False).hexdigest()
+        file = objects / object_id[:2] / object_id[2:]
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(zlib.compress(loose, level=1))  # A parcel is compressed already.
+        return object_id
+
+    blob = store(b"blob", content)
+    tree = store(b"tree", f"100644 {_FILE}\0".encode() + bytes.fromhex(blob))
+    signature = f"{_AUTHOR} {int(time.time())} +0000"
+    return store(b"commit", f"tree {tree}\nauthor {signature}\ncommitter {signature}\n\nParcel\n".encode())
