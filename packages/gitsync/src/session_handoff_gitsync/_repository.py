@@ -178,10 +178,10 @@ class Repository:
         tip = upstream
         if head and head != shared:  # There are local commits to replay.
             tip = self._rebased(head, upstream)
-        self._remove_empty_leftovers(tip)
-        if (self.branch(), self.resolve("HEAD")) != (branch, head):
-            raise GitError("the repository changed during the pull")
-        self.change("checkout", "--quiet", "--no-overwrite-ignore", "--no-track", "-B", branch, tip).checked()
+        moved = self._move(branch, head, tip)
+        if not moved.ok and self._remove_empty_leftovers(tip):
+            moved = self._move(branch, head, tip)
+        moved.checked()
         # Git removes a folder with its last file, and a data folder without this one is refused.
         (self.root / self.projects).mkdir(mode=0o700, exist_ok=True)
 
@@ -195,12 +195,18 @@ class Repository:
             return self.resolve(marker) is not None
         return (self.git_dir / marker).exists()
 
-    def _remove_empty_leftovers(self, tip: str) -> None:
-        # A checkout that was killed leaves an empty file, which would block the next one.
-        for path in self.uncommitted():
-            is_empty = (self.root / path).lstat().st_size == 0
-            if is_empty and self.resolve(f"{tip}:{path}"):
-                (self.root / path).unlink()
+    def _move(self, branch: str, head: str | None, tip: str) -> Output:
+        if (self.branch(), self.resolve("HEAD")) != (branch, head):
+            raise GitError("the repository changed during the pull")
+        return self.change("checkout", "--quiet", "--no-overwrite-ignore", "--no-track", "-B", branch, tip)
+
+    def _remove_empty_leftovers(self, tip: str) -> bool:
+        """A checkout that was killed leaves an empty file, which blocks the next. Says if there was one."""
+        empty = [path for path in self.uncommitted() if (self.root / path).lstat().st_size == 0]
+        leftovers = [path for path in empty if self.resolve(f"{tip}:{path}")]
+        for path in leftovers:
+            (self.root / path).unlink()
+        return bool(leftovers)
 
     def _rebased(self, head: str, upstream: str) -> str:
         # In the real folder, a rebase takes unpushed checkpoints off the disk until it is done.

@@ -75,7 +75,10 @@ class Cargo(NamedTuple):
 
 def is_pushed(checkout: Checkout, cargo: Cargo) -> bool:
     """Whether the code's own remote has all of it, as far as this clone knows. Raises GitError."""
-    return _is_in_history(checkout, cargo, set(cargo.code.files), "--remotes")
+    refs = ["--remotes"]
+    return _has_commits(checkout, cargo.code, refs) and _has_committed(
+        checkout, cargo, set(cargo.code.files), refs
+    )
 
 
 def is_taken_along(checkout: Checkout, tip: str | None, files: Iterable[str], current: Code) -> bool:
@@ -88,21 +91,26 @@ def is_taken_along(checkout: Checkout, tip: str | None, files: Iterable[str], cu
 
 def has_arrived(checkout: Checkout, cargo: Cargo) -> bool:
     """Whether this clone has the commits, and has each file on its disk or in a commit. Raises GitError."""
+    refs = ["--remotes", "--branches", *filter(None, [checkout.commit])]
+    if not _has_commits(checkout, cargo.code, refs):
+        return False
     disk = Disk(checkout)
     elsewhere = {
         path for path, fingerprint in cargo.code.files.items() if disk.fingerprint(path) != fingerprint
     }
-    return _is_in_history(
-        checkout, cargo, elsewhere, "--remotes", "--branches", *filter(None, [checkout.commit])
-    )
+    return _has_committed(checkout, cargo, elsewhere, refs)
 
 
-def _is_in_history(checkout: Checkout, cargo: Cargo, paths: set[str], *refs: str) -> bool:
+def _has_commits(checkout: Checkout, code: Code, refs: list[str]) -> bool:
+    if not (code.commits and code.tip):
+        return True
+    beyond = checkout.git("rev-list", "--max-count=1", code.tip, "--not", *refs, "--")
+    return beyond.ok and not beyond.stdout
+
+
+def _has_committed(checkout: Checkout, cargo: Cargo, paths: set[str], refs: list[str]) -> bool:
+    """Whether those refs hold a commit of each of the files as it was sent."""
     code = cargo.code
-    if code.commits and code.tip:
-        beyond = checkout.git("rev-list", "--max-count=1", code.tip, "--not", *refs, "--")
-        if not beyond.ok or beyond.stdout:
-            return False
     if not paths:
         return True
     options = ("--raw", "-z", "--no-abbrev", "--no-renames", "--format=", "--max-count=200")

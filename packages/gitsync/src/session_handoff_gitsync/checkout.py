@@ -101,6 +101,8 @@ class Checkout:
 
     def has_branch(self, branch: str) -> bool:
         """Whether this clone has a local branch of that name."""
+        if branch == self.branch and self.commit:
+            return True
         return self._has_ref(f"refs/heads/{branch}")
 
     def has_ended(self, saved: "Workspace") -> bool:
