@@ -5,8 +5,7 @@ import sys
 import pytest
 
 from repos import eventually, git, is_running, make_repo, posix_only, stand_in
-from session_handoff_gitsync._gitpython import start_with_gitpython
-from session_handoff_gitsync._runner import GitTimeout, run, start_directly
+from session_handoff_gitsync._runner import GitTimeout, run, start_directly, start_with_gitpython
 from session_handoff_gitsync.checkout import Checkout
 
 either_start = pytest.mark.parametrize(
@@ -87,6 +86,6 @@ def test_reading_a_checkout_leaves_our_environment_alone(repo, monkeypatch):
 @posix_only
 def test_importing_gitpython_does_not_run_git(tmp_path, fake_git):
     fake_git(f"touch {tmp_path}/ran")
-    script = "from session_handoff_gitsync._gitpython import _load; _load()"
+    script = "from session_handoff_gitsync._runner import _load_gitpython; _load_gitpython()"
     subprocess.run([sys.executable, "-c", script], check=True)
     assert not (tmp_path / "ran").exists()

@@ -8,10 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ._lock import LockTimeout
-from ._lock_files import left_behind
 from ._remote import NoRemote
 from ._repository import Busy, Conflict
-from ._runner import GitMissing, GitTimeout
+from ._runner import GitMissing, GitTimeout, stale_lock_files
 from .version import installed_version, version_problem
 
 _URL_SECRETS = re.compile(r"(?<=://)\S*@|\?[^\s'\"]+")
@@ -86,7 +85,7 @@ def _fix(said: str, root: Path) -> str:
     if _REFUSED.search(said):
         return f"Authentication was refused: set up a credential helper, and try `git fetch` in {root}."
     # Under reftable, Git does not say which file it could not lock.
-    if "lock" in said and (lock_files := left_behind(root / ".git")):
+    if "lock" in said and (lock_files := stale_lock_files(root / ".git")):
         return about_lock_file(lock_files[0])
     if ".lock'" in said and "File exists" in said:
         return "If no Git command is running there, delete that lock file."

@@ -9,8 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from ._gitpython import start_with_gitpython
-from ._runner import Config, GitError, GitTimeout, Output, ref_of_head, run
+from ._runner import OPERATIONS, Config, GitError, GitTimeout, Output, ref_of_head, run, start_with_gitpython
 
 # Stopping a local step halfway does more harm than waiting, so those do not share the call's deadline.
 _LOCAL_SECONDS = 60
@@ -30,15 +29,6 @@ _SETTINGS = (
     "submodule.recurse=false",
     "maintenance.auto=false",
 )
-OPERATIONS = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "BISECT_LOG": "bisect",
-    "sequencer": "cherry-pick or revert",  # It lasts between the steps of a series.
-}
 # A repository that keeps its refs in a reftable has no file for these.
 _MARKERS_THAT_ARE_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 

@@ -1,18 +1,26 @@
-"""Runs one Git command so that it cannot prompt, hang, or outlive this process."""
+"""Runs one Git command so that it cannot prompt, hang, or outlive this process.
 
+It also holds what both repositories are asked: their settings, their HEAD and their lock files.
+"""
+
+import functools
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
+
+if TYPE_CHECKING:
+    from git import Git
 
 # Inherited from a Git hook or alias, these would aim our commands at another repository.
-REDIRECTING_VARIABLES = (
+_REDIRECTING_VARIABLES = (
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -38,7 +46,7 @@ _ENVIRONMENT = {
 }
 # This script runs the command beside a watcher, which reads from a pipe that only we hold open.
 # However we die, even by SIGKILL, the pipe closes and the watcher ends the whole process group.
-_TETHER = """
+_WITH_WATCHER = """
 exec 3<&0 </dev/null
 { read -r _ <&3; kill 0; } >/dev/null 2>&1 &
 "$@" 3<&-
@@ -48,7 +56,23 @@ exit $status
 """
 _GRACE_SECONDS = 0.25
 _POLL_SECONDS = 0.05
+# While an operation is unfinished, Git keeps a file or a folder of this name.
+OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
+    "sequencer": "cherry-pick or revert",  # It lasts between the steps of a series.
+}
+_SETTLE_SECONDS = 0.5
+# A lock in another worktree or in a submodule does not stop us, and our own locks end with their holder.
+_NOT_OUR_CONCERN = ("worktrees", "modules", "session-handoff")
 
+_importing = threading.Lock()
+
+T = TypeVar("T")
 Process: TypeAlias = "subprocess.Popen[bytes]"
 
 
@@ -82,42 +106,6 @@ class Output(NamedTuple):
         return self.stdout.removesuffix("\n")
 
 
-class Config(dict[str, str]):
-    """The settings that we look at in a repository. A key is in lower case, but for its middle part."""
-
-    # The others may hold text that is not UTF-8, which cannot be read on Windows.
-    _KEYS = (
-        r"branch\..+\.(remote|merge)",
-        r"core\.filemode",
-        r"filter\..*\.(clean|process|required)",
-        r"hook\..+\.event",
-        r"remote\..+",
-    )
-
-    @classmethod
-    def read(cls, git: Callable[..., Output]) -> "Config":
-        """One command lists them all. Of several values the last counts. Raises GitError."""
-        listing = git("config", "-z", "--get-regexp", f"^({'|'.join(cls._KEYS)})$")
-        has_none = listing.status == 1
-        config = cls()
-        for entry in [] if has_none else listing.checked().split("\0")[:-1]:
-            key, has_value, value = entry.partition("\n")
-            config[key] = value if has_value else "true"
-        return config
-
-    def names_in(self, section: str) -> list[str]:
-        """The middle parts of a section's keys, sorted: `origin` for `remote.origin.url`."""
-        rests = (key.removeprefix(f"{section}.") for key in self if key.startswith(f"{section}."))
-        return sorted({rest.rpartition(".")[0] for rest in rests if "." in rest})
-
-    def is_false(self, key: str) -> bool:
-        return self.get(key, "true").lower() in ("false", "no", "off", "0", "")
-
-    def hooks_off(self) -> tuple[str, ...]:
-        """From Git 2.54 the configuration can define hooks, and that version turns them off only by name."""
-        return tuple(f"hook.{name}.enabled=false" for name in self.names_in("hook"))
-
-
 class Launch(NamedTuple):
     """A process that is ready to start."""
 
@@ -145,6 +133,33 @@ def start_directly(launch: Launch) -> Process:
     )
 
 
+@contextmanager
+def start_with_gitpython(launch: Launch) -> Iterator[Process]:
+    """Start one of the data repository's commands. This removes the redirecting variables from `os.environ`."""
+    for name in _REDIRECTING_VARIABLES:
+        os.environ.pop(name, None)  # GitPython can add to the environment but not take from it.
+    with _importing:
+        gitpython = _load_gitpython()
+    options: dict[str, Any] = {"as_process": True, "env": launch.variables, "istream": launch.stdin}
+    # The wrapper has to outlive the wait, because its finaliser ends the process and closes the pipes.
+    wrapper = gitpython.execute(launch.command, **options, **launch.options)
+    yield wrapper.proc
+
+
+@functools.cache
+def _load_gitpython() -> "Git":
+    # The import is slow, so it waits until a command needs it.
+    # It would also run `git version` with no deadline, so we point it at a Git that does not exist.
+    quiet = {"GIT_PYTHON_REFRESH": "quiet", "GIT_PYTHON_GIT_EXECUTABLE": f"{__file__}.none"}
+    os.environ.update(quiet)
+    try:
+        from git import Git
+    finally:
+        for name in quiet:
+            del os.environ[name]
+    return Git()
+
+
 def run(
     folder: Path,
     arguments: Sequence[str],
@@ -169,7 +184,7 @@ def run(
         command += ["-c", setting]
     command += arguments
     variables = {**_ENVIRONMENT, **(environment or {})}
-    with _tethered(command, variables, is_private) as launch, start(launch) as process:
+    with _watched(command, variables, is_private) as launch, start(launch) as process:
         try:
             stdout, stderr = _wait(process, timeout)
         finally:
@@ -178,22 +193,14 @@ def run(
     return Output(process.returncode, os.fsdecode(stdout), stderr.decode(errors="replace"))
 
 
-def ref_of_head(git_dir: Path, git: Callable[..., Output]) -> str:
-    """The ref that HEAD points to, or nothing if it is detached."""
-    # Reading the file saves a command. With the reftable format, the file holds only a placeholder.
-    if (git_dir / "reftable").exists() or (git_dir / "HEAD").is_symlink():
-        return git("symbolic-ref", "--quiet", "HEAD").stdout.removesuffix("\n")
-    return os.fsdecode((git_dir / "HEAD").read_bytes()).partition("ref:")[2].strip(" \t\r\n")
-
-
 def _inherited_variables() -> dict[str, str]:
-    names = [name for name in os.environ if name not in REDIRECTING_VARIABLES]
+    names = [name for name in os.environ if name not in _REDIRECTING_VARIABLES]
     # A sync in another thread may remove a variable between the listing and the look-up.
     return {name: value for name in names if (value := os.environ.get(name)) is not None}
 
 
 @contextmanager
-def _tethered(command: list[str], variables: dict[str, str], is_private: bool) -> Iterator[Launch]:
+def _watched(command: list[str], variables: dict[str, str], is_private: bool) -> Iterator[Launch]:
     """The launch of a command that, on POSIX, has its own process group and dies with us."""
     if sys.platform == "win32":
         yield Launch(command, variables, stdin=subprocess.DEVNULL, options={})
@@ -201,7 +208,7 @@ def _tethered(command: list[str], variables: dict[str, str], is_private: bool) -
         watched_end, our_end = os.pipe()
         try:
             yield Launch(
-                ["/bin/sh", "-c", _TETHER, "git", *command],
+                ["/bin/sh", "-c", _WITH_WATCHER, "git", *command],
                 variables,
                 stdin=watched_end,
                 options={"start_new_session": True, "umask": 0o077 if is_private else -1},
@@ -240,3 +247,86 @@ def _end_group(process: Process) -> tuple[bytes, bytes]:
             with suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+class Early(Generic[T]):
+    """An answer that Git works on in a thread, while the caller does something else.
+
+    `concurrent.futures` would do, but it loads `logging`, which no hook should pay for.
+    """
+
+    def __init__(self, ask: Callable[[], T]) -> None:
+        self._answer: T | Exception = GitError("Git gave no answer")
+        self._thread = threading.Thread(target=self._run, args=[ask], daemon=True)
+        self._thread.start()
+
+    def wait(self) -> T:
+        """The answer. It raises what asking did."""
+        self._thread.join()
+        if isinstance(self._answer, Exception):
+            raise self._answer
+        return self._answer
+
+    def _run(self, ask: Callable[[], T]) -> None:
+        try:
+            self._answer = ask()
+        except (GitError, OSError) as error:
+            self._answer = error
+
+
+class Config(dict[str, str]):
+    """The settings that we look at in a repository. A key is in lower case, but for its middle part."""
+
+    # The others may hold text that is not UTF-8, which cannot be read on Windows.
+    _KEYS = (
+        r"branch\..+\.(remote|merge)",
+        r"core\.filemode",
+        r"filter\..*\.(clean|process|required)",
+        r"hook\..+\.event",
+        r"remote\..+",
+    )
+
+    @classmethod
+    def read(cls, git: Callable[..., Output]) -> "Config":
+        """One command lists them all. Of several values the last counts. Raises GitError."""
+        listing = git("config", "-z", "--get-regexp", f"^({'|'.join(cls._KEYS)})$")
+        has_none = listing.status == 1
+        config = cls()
+        for entry in [] if has_none else listing.checked().split("\0")[:-1]:
+            key, has_value, value = entry.partition("\n")
+            config[key] = value if has_value else "true"
+        return config
+
+    def names_in(self, section: str) -> list[str]:
+        """The middle parts of a section's keys, sorted: `origin` for `remote.origin.url`."""
+        rests = (key.removeprefix(f"{section}.") for key in self if key.startswith(f"{section}."))
+        return sorted({rest.rpartition(".")[0] for rest in rests if "." in rest})
+
+    def is_false(self, key: str) -> bool:
+        return self.get(key, "true").lower() in ("false", "no", "off", "0", "")
+
+    def hooks_off(self) -> tuple[str, ...]:
+        """From Git 2.54 the configuration can define hooks, and that version turns them off only by name."""
+        return tuple(f"hook.{name}.enabled=false" for name in self.names_in("hook"))
+
+
+def ref_of_head(git_dir: Path, git: Callable[..., Output]) -> str:
+    """The ref that HEAD points to, or nothing if it is detached."""
+    # Reading the file saves a command. With the reftable format, the file holds only a placeholder.
+    if (git_dir / "reftable").exists() or (git_dir / "HEAD").is_symlink():
+        return git("symbolic-ref", "--quiet", "HEAD").stdout.removesuffix("\n")
+    return os.fsdecode((git_dir / "HEAD").read_bytes()).partition("ref:")[2].strip(" \t\r\n")
+
+
+def stale_lock_files(*git_dirs: Path) -> list[Path]:
+    """Git's lock files that stay for longer than a running command would hold them."""
+    found = []
+    for git_dir in set(git_dirs):
+        for folder, subfolders, names in os.walk(git_dir):
+            if Path(folder) == git_dir:
+                subfolders[:] = [name for name in subfolders if not name.startswith(_NOT_OUR_CONCERN)]
+                names[:] = [name for name in names if not name.startswith(_NOT_OUR_CONCERN)]
+            found += [Path(folder, name) for name in names if name.endswith(".lock")]
+    if found:
+        time.sleep(_SETTLE_SECONDS)
+    return sorted(file for file in found if file.exists())

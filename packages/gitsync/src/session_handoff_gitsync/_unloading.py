@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from . import _status
 from ._files import GONE, NO_FILE, SYMLINK_MODE, Disk, folders_of, is_dotfile
-from ._lock_files import left_behind
-from ._repository import OPERATIONS
+from ._runner import OPERATIONS, stale_lock_files
 from ._scratch import Scratch, scratch_for
 from .cargo import Cargo, Code
 from .checkout import Checkout, storable
@@ -72,7 +71,7 @@ def _check_nothing_is_under_way(checkout: Checkout) -> None:
     for marker, operation in OPERATIONS.items():
         if (checkout.git_dir / marker).exists():
             raise Refusal(f"a {operation} is in progress here. Finish or abort it, {_AGAIN}.")
-    for file in left_behind(checkout.git_dir, checkout.common_dir):
+    for file in stale_lock_files(checkout.git_dir, checkout.common_dir):
         raise Refusal(
             f"Git's lock file {file} is in the way. If no Git command is running, delete it, {_AGAIN}."
         )

@@ -9,9 +9,8 @@ from typing import NamedTuple
 from session_handoff_schema import Workspace
 
 from . import _fingerprints, _status, _versions
-from ._early import Early
 from ._fate import Fate, fate_of_uncommitted
-from ._runner import GitError
+from ._runner import Early, GitError
 from .checkout import Checkout, storable
 
 __all__ = [

@@ -9,8 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ._early import Early
-from ._runner import Config, GitError, Output, ref_of_head, run, start_directly
+from ._runner import Config, Early, GitError, Output, ref_of_head, run, start_directly
 
 if TYPE_CHECKING:
     from session_handoff_schema import Workspace

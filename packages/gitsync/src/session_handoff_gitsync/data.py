@@ -11,10 +11,9 @@ from session_handoff_schema import GitStatus, SyncStatus
 from . import _packing
 from ._advice import about_hand_changes, about_lock_file, explain
 from ._lock import LockTimeout, locked
-from ._lock_files import left_behind
 from ._remote import NoRemote, Remote
 from ._repository import Busy, Repository
-from ._runner import GitError, GitMissing
+from ._runner import GitError, GitMissing, stale_lock_files
 from .roots import find_root
 from .shelf import Shelf, ShelfError
 
@@ -141,7 +140,7 @@ class DataFolder:
         health = Health()
         try:
             repository = self._open()
-            health.faults += map(about_lock_file, left_behind(repository.git_dir, repository.common_dir))
+            health.faults += map(about_lock_file, stale_lock_files(repository.git_dir, repository.common_dir))
             repository.branch()
             health.faults += _hand_changes(repository)
             health.uncommitted = sum(self.is_valid(repository.root / p) for p in repository.uncommitted())
