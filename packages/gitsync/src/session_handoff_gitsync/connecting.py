@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ._advice import cause_of
+from ._data_advice import cause_of
 from ._runner import GitError, GitTimeout, Output, run, start_directly
 from .roots import find_root
 

@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from session_handoff_schema import GitStatus, SyncStatus
 
-from . import _packing
-from ._advice import about_hand_changes, about_lock_file, explain
-from ._lock import LockTimeout, locked
-from ._remote import NoRemote, Remote
-from ._repository import Busy, Repository
+from ._data_advice import about_hand_changes, about_lock_file, explain
+from ._data_remote import NoRemote, Remote
+from ._data_repository import Busy, LockTimeout, Repository, locked, pack_if_due
 from ._runner import GitError, GitMissing, stale_lock_files
 from .roots import find_root
 from .shelf import Shelf, ShelfError
@@ -118,7 +116,7 @@ class DataFolder:
         return outcome.sync_status
 
     def sync(self) -> tuple[SyncStatus, GitStatus]:
-        """Commit stragglers, pull and push. The status is `skipped` if a change by hand stays uncommitted."""
+        """Commit what earlier saves could not, pull and push. The status is `skipped` if a change by hand stays uncommitted."""
         outcome = self._exchange(push=True)
         if outcome.git_status in ("committed", "pushed"):
             outcome = self._minding_hand_changes(outcome)
@@ -217,7 +215,7 @@ class DataFolder:
         except _FAILURES as error:
             raise _NotCommitted("commit_failed", error) from error
         if self.root == self._real:  # A parent repository is its owner's to pack.
-            _packing.start_if_due(repository.common_dir)
+            pack_if_due(repository.common_dir)
         return repository
 
     def _pull(self, repository: Repository, *, then_push: bool) -> _Outcome:

@@ -12,10 +12,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from ._advice import explain
-from ._lock import LockTimeout, locked
-from ._remote import Remote, refusal_reason
-from ._repository import Repository
+from ._data_advice import explain
+from ._data_remote import Remote, refusal_reason
+from ._data_repository import LockTimeout, Repository, locked
 from ._runner import GitError
 
 __all__ = ["Shelf", "ShelfError"]

@@ -4,8 +4,7 @@ import random
 import re
 import time
 
-from ._lock import locked
-from ._repository import Conflict, Repository
+from ._data_repository import Conflict, Repository, locked
 from ._runner import GitError, Output
 
 _OTHER_DEFAULT = {"main": "master", "master": "main"}

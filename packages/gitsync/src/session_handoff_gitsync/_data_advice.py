@@ -7,9 +7,8 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from ._lock import LockTimeout
-from ._remote import NoRemote
-from ._repository import Busy, Conflict
+from ._data_remote import NoRemote
+from ._data_repository import Busy, Conflict, LockTimeout
 from ._runner import GitMissing, GitTimeout, stale_lock_files
 from .version import installed_version, version_problem
 

@@ -1,15 +1,27 @@
-"""The data repository's local side: commits, and moving the branch without hiding a file."""
+"""The data repository's local side: commits, moving the branch without hiding a file, locks and packing."""
 
 import copy
 import functools
 import os
 import shutil
+import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from ._runner import OPERATIONS, Config, GitError, GitTimeout, Output, ref_of_head, run, start_with_gitpython
+from ._runner import (
+    OPERATIONS,
+    Config,
+    GitError,
+    GitTimeout,
+    Output,
+    ref_of_head,
+    run,
+    start_directly,
+    start_with_gitpython,
+)
+from .background import start_in_background
 
 # Stopping a local step halfway does more harm than waiting, so those do not share the call's deadline.
 _LOCAL_SECONDS = 60
@@ -31,6 +43,17 @@ _SETTINGS = (
 )
 # A repository that keeps its refs in a reftable has no file for these.
 _MARKERS_THAT_ARE_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
+
+_MAX_LOOSE_BYTES = 4_000_000
+_MAX_PACKS = 12
+_BLOCK_BYTES = 4096  # The least that a file takes on most disks.
+_PACKING_SECONDS = 3600
+# Listings differ by one line each, so a long chain of differences saves many whole copies.
+_REPACK = ("repack", "-d", "-l", "-n", "-q", "--depth=500")
+
+
+class LockTimeout(Exception):
+    """Another of our processes held the data repository for the whole deadline."""
 
 
 class Busy(GitError):
@@ -146,9 +169,9 @@ class Repository:
             self._commit([own], f"Save checkpoint {first.stem}")
         elif own and not self.resolve(f"HEAD:{own}"):  # Another process may have committed it for us.
             raise GitError(f"Git does not see {first}")
-        stragglers = [path for path in paths if path != own and is_valid(self.root / path)]
-        for start in range(0, len(stragglers), _FILES_PER_COMMIT):
-            self._commit(stragglers[start : start + _FILES_PER_COMMIT], "Add checkpoints saved earlier")
+        earlier = [path for path in paths if path != own and is_valid(self.root / path)]
+        for start in range(0, len(earlier), _FILES_PER_COMMIT):
+            self._commit(earlier[start : start + _FILES_PER_COMMIT], "Add checkpoints saved earlier")
 
     def commit_deletion(self, file: Path) -> None:
         """Commit that one file is gone, if it was ever committed."""
@@ -249,3 +272,63 @@ def _remove(worktree: Path, record: Path) -> None:
     # and `git worktree prune` would also touch the user's own worktrees.
     for folder in (worktree, record):
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def locked(repository: Repository, name: str = "session-handoff.lock") -> Iterator[None]:
+    """Keep our other processes out, waiting for them until the call's deadline. Raises LockTimeout.
+
+    The main lock is never held during a network step, so one process's hanging push delays no other's save.
+    """
+    import filelock  # It is slow to import, and most calls never need it.
+
+    lock = filelock.FileLock(repository.git_dir / name)
+    try:
+        lock.acquire(timeout=repository.seconds_left)
+    except filelock.Timeout:
+        raise LockTimeout from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def pack_if_due(git_dir: Path) -> None:
+    """Start packing in a process that outlives ours, so that no save waits for it.
+
+    Each commit writes the project's whole file listing anew, and only packing stores those as differences.
+    `git gc` is not used: it counts objects and not bytes, and it locks refs, which could fail a save.
+    """
+    with suppress(OSError):  # Packing is housekeeping, and the next save tries again.
+        if _is_packing_due(git_dir):
+            start_in_background(__name__, str(git_dir))
+
+
+def _is_packing_due(git_dir: Path) -> bool:
+    objects = git_dir / "objects"
+    loose_bytes = sum(max(file.stat().st_size, _BLOCK_BYTES) for file in objects.glob("??/*"))
+    packs = [pack for pack in objects.glob("pack/pack-*.pack") if not pack.with_suffix(".keep").exists()]
+    return loose_bytes > _MAX_LOOSE_BYTES or len(packs) > _MAX_PACKS
+
+
+def _pack(git_dir: Path) -> None:
+    """Pack what is loose, and merge all packs if that was not enough. No object is ever dropped."""
+    import filelock  # It is slow to import, and only the packing process needs it.
+
+    def repack(*options: str) -> None:
+        command = (f"--git-dir={git_dir}", *_REPACK, *options)
+        run(
+            git_dir, command, start=start_directly, timeout=_PACKING_SECONDS, settings=["pack.threads=1"]
+        ).checked()
+
+    # If the lock is held, another process is already packing.
+    with suppress(GitError, OSError), filelock.FileLock(git_dir / "session-handoff-pack.lock", timeout=0):
+        repack()
+        if _is_packing_due(git_dir):
+            repack("-a", "--keep-unreachable")
+
+
+if __name__ == "__main__":
+    if sys.platform != "win32":
+        os.nice(10)
+    _pack(Path(sys.argv[1]))
