@@ -1,6 +1,6 @@
 import pytest
 
-from session_handoff_gitsync._fate import Fate, fate_of_uncommitted
+from session_handoff_gitsync.changes import Fate, fate_of_uncommitted
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,7 @@ import stat
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from ._status import Index
-from .checkout import Checkout
+from .checkout import Checkout, Index
 
 GONE = "gone"
 NO_FILE = "no file"

@@ -6,12 +6,11 @@ import shlex
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from . import _status
 from ._files import GONE, NO_FILE, SYMLINK_MODE, Disk, folders_of, is_dotfile
 from ._runner import OPERATIONS, stale_lock_files
 from ._scratch import Scratch, scratch_for
 from .cargo import Cargo, Code
-from .checkout import Checkout, storable
+from .checkout import SUBMODULE_MODE, Checkout, Status, read_status, storable
 
 _MAX_NAMED = 8
 _AGAIN = "then run `session-handoff apply` again"
@@ -60,7 +59,7 @@ def make_plan(checkout: Checkout, cargo: Cargo, past: Past) -> Plan:
         current, target = _tree(scratch, checkout.commit), _tree(scratch, tip)
     _check_files_stay_inside(checkout, code, target)
     plan = Plan([], current, target, tip)
-    status = _status.read(checkout)
+    status = read_status(checkout)
     plan = plan._replace(replaced=_replaceable_changes(checkout, status, code, plan, past))
     _check_no_change_is_hidden(checkout, status, code, plan)
     _check_nothing_is_in_the_way(checkout, code, plan)
@@ -178,9 +177,7 @@ def _is_valid_in_a_commit(path: str) -> bool:
     return not {"", ".", "..", ".git"}.intersection(path.lower().split("/"))
 
 
-def _replaceable_changes(
-    checkout: Checkout, status: _status.Status, code: Code, plan: Plan, past: Past
-) -> list[str]:
+def _replaceable_changes(checkout: Checkout, status: Status, code: Code, plan: Plan, past: Past) -> list[str]:
     """Each uncommitted path stays as it is, is replaced, or is the user's own work and raises Refusal."""
     disk = Disk(checkout)
     incoming, superseded = _incoming(code, plan), _superseded_here(disk, past)
@@ -220,7 +217,7 @@ def _superseded_here(disk: Disk, past: Past) -> Tree:
     return found
 
 
-def _check_no_change_is_hidden(checkout: Checkout, status: _status.Status, code: Code, plan: Plan) -> None:
+def _check_no_change_is_hidden(checkout: Checkout, status: Status, code: Code, plan: Plan) -> None:
     """Git's status does not show a change to a file that the user told it to overlook."""
     incoming = _incoming(code, plan)
     for tag, path in status.staged.overlooked():
@@ -258,7 +255,7 @@ def _check_nothing_is_in_the_way(checkout: Checkout, code: Code, plan: Plan) -> 
 
 
 def _is_submodule(fingerprint: str | None) -> bool:
-    return fingerprint is not None and fingerprint.startswith(_status.SUBMODULE_MODE)
+    return fingerprint is not None and fingerprint.startswith(SUBMODULE_MODE)
 
 
 def _files_under(checkout: Checkout, path: str) -> list[str]:

@@ -1,17 +1,19 @@
 """Fingerprints at a save, and what differs from them at a resume."""
 
+import hashlib
 import os
+import re
+import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
 from session_handoff_schema import Workspace
 
-from . import _fingerprints, _status, _versions
-from ._fate import Fate, fate_of_uncommitted
 from ._runner import Early, GitError
-from .checkout import Checkout, storable
+from .checkout import Checkout, read_status, read_status_now, storable
 
 __all__ = [
     "MAX_FILES",
@@ -25,6 +27,14 @@ __all__ = [
 
 MAX_FILES = 200
 _MAX_SUBJECTS = 5
+# Reading a version costs two Git commands, so only this many are read for one comparison.
+_MAX_READS = 100
+
+# A fingerprint is the start of a blob's id, or one of these two words.
+DELETED = "deleted"
+UNREAD = "unread"
+_MAX_FINGERPRINTED_BYTES = 2_000_000
+_FINGERPRINT_LENGTH = 16
 
 
 @dataclass
@@ -50,6 +60,18 @@ class Changes:
     """Files that were touched, and that only their Git filter could compare."""
 
 
+class Fate(Enum):
+    """`Changes` has a list for each of these but the first."""
+
+    SAME = auto()
+    CHANGED = auto()
+    DELETED = auto()
+    LEFT_BEHIND = auto()
+    MAYBE_LEFT_BEHIND = auto()
+    UNCHECKED = auto()
+    FILTERED = auto()
+
+
 class _Files(NamedTuple):
     """What Git says about a checkout's files, for the comparison with one save."""
 
@@ -70,12 +92,12 @@ class Record(NamedTuple):
 
 def record_uncommitted(checkout: Checkout, *, ignoring: Path) -> Record:
     """Fingerprint the first uncommitted files, tracked ones before untracked. Raises GitError."""
-    status = _status.read(checkout)
+    status = read_status(checkout)
     paths = _by_stored_name(status.paths, checkout, ignoring)
     untracked = {name for name, path in paths.items() if path not in status.tracked}
     in_order = sorted(paths.keys() - untracked) + sorted(untracked)
     listed, omitted = in_order[:MAX_FILES], in_order[MAX_FILES:]
-    fingerprints = {name: _fingerprints.of_file(checkout.root, paths[name]) for name in sorted(listed)}
+    fingerprints = {name: _fingerprint_of_file(checkout.root, paths[name]) for name in sorted(listed)}
     return Record(fingerprints, len(omitted), len(untracked.intersection(omitted)))
 
 
@@ -87,7 +109,7 @@ def fingerprint_uncommitted(checkout: Checkout, *, ignoring: Path) -> tuple[dict
 
 def start_looking(checkout: Checkout) -> None:
     """Have Git list the uncommitted files in the background. That one list then serves this Checkout."""
-    checkout.early_status = Early(lambda: _status.read_now(checkout))
+    checkout.early_status = Early(lambda: read_status_now(checkout))
 
 
 def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignoring: Path) -> Changes:
@@ -96,7 +118,7 @@ def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignori
     if saved.uncommitted is None:
         return commits
     try:
-        status = _status.read(checkout)
+        status = read_status(checkout)
         committed = {} if commits.commit_missing else _committed_since(checkout, saved.commit)
         files = _Files(checkout, committed, status.paths, status.doubtful)
         paths = _by_stored_name([*committed, *status.paths], checkout, ignoring)
@@ -118,21 +140,37 @@ def _fates_of_recorded(
     fates, maybe_committed = {}, {}
     for name, then in list((saved.uncommitted or {}).items())[:MAX_FILES]:
         path = paths.get(name, name)
-        now = _fingerprints.of_file(root, path)
+        now = _fingerprint_of_file(root, path)
         touched_here = path in files.committed or path in files.uncommitted
         # Git may convert line endings when it writes a file. Any other change to them is an edit.
         is_as_committed = path in files.committed and path not in files.uncommitted
         may_be_converted = is_as_committed if same_worktree else touched_here or commits.commit_missing
-        if now != then and may_be_converted and _fingerprints.file_matches(root, path, then):
+        if now != then and may_be_converted and _file_matches(root, path, then):
             now = then
         fates[name] = fate_of_uncommitted(then, now, work_arrived=same_worktree, touched_here=touched_here)
         if fates[name] is Fate.MAYBE_LEFT_BEHIND and path in files.committed:
             maybe_committed[path] = then
     has_the_saved_history = not commits.behind
     if has_the_saved_history:
-        for path in _versions.committed_since(files.checkout, saved.commit, maybe_committed):
+        for path in _paths_once_committed(files.checkout, saved.commit, maybe_committed):
             fates[storable(path)] = _changed_or_deleted(root / path)
     return fates
+
+
+def fate_of_uncommitted(then: str, now: str, *, work_arrived: bool, touched_here: bool) -> Fate:
+    """The fate of a file that was uncommitted at the save.
+
+    Args:
+        then: Its fingerprint at the save.
+        now: Its fingerprint in this checkout.
+        work_arrived: Whether this checkout ever had the saved content.
+        touched_here: Whether this checkout has edits or later commits to the file.
+    """
+    if now == then:
+        return Fate.UNCHECKED if now.startswith(UNREAD) else Fate.SAME
+    if work_arrived:
+        return Fate.DELETED if now == DELETED else Fate.CHANGED
+    return Fate.MAYBE_LEFT_BEHIND if touched_here else Fate.LEFT_BEHIND
 
 
 def _fate_of_clean(path: str, files: _Files) -> Fate:
@@ -142,8 +180,8 @@ def _fate_of_clean(path: str, files: _Files) -> Fate:
         return Fate.FILTERED
     edited_after_a_commit = path in files.committed and path in files.uncommitted
     if edited_after_a_commit:
-        now = _fingerprints.of_file(root, path)
-        if _versions.blob_matches(files.checkout, files.committed[path], now):
+        now = _fingerprint_of_file(root, path)
+        if _blob_matches(files.checkout, files.committed[path], now):
             return Fate.SAME  # The edit undoes the commit.
     return _changed_or_deleted(root / path)
 
@@ -235,3 +273,84 @@ def _by_stored_name(paths: Iterable[str], checkout: Checkout, ignoring: Path) ->
         prefix = f"{ignored.relative_to(checkout.root).as_posix()}/"
         paths = [path for path in paths if not path.startswith(prefix)]
     return {storable(path): path for path in paths}
+
+
+def _fingerprint_of_file(root: Path, name: str) -> str:
+    """The start of the file's Git blob id. The name may come from a checkpoint, so it is not trusted."""
+    path = root / name
+    try:
+        if _leads_outside(path, root):
+            return UNREAD
+        status = path.lstat()
+        if stat.S_ISLNK(status.st_mode):
+            return _fingerprint_of_content(os.fsencode(os.readlink(path)))
+        if not stat.S_ISREG(status.st_mode):
+            return UNREAD
+        if status.st_size > _MAX_FINGERPRINTED_BYTES:
+            return f"{UNREAD}:{status.st_size}"
+        return _fingerprint_of_content(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return DELETED
+    except (OSError, ValueError):
+        return UNREAD
+
+
+def _fingerprint_of_blob(blob_id: str) -> str:
+    """The fingerprint of content that Git holds. Git gives an absent file an id of zeros."""
+    is_absent = not blob_id.strip("0")
+    return DELETED if is_absent else blob_id[:_FINGERPRINT_LENGTH]
+
+
+def _with_either_line_ending(content: bytes) -> set[str]:
+    """The fingerprints that the content may have in a checkout, since Git converts the endings of text."""
+    is_binary = b"\0" in content
+    if is_binary:
+        return {_fingerprint_of_content(content)}
+    with_lf = content.replace(b"\r\n", b"\n")
+    return {_fingerprint_of_content(each) for each in (content, with_lf, with_lf.replace(b"\n", b"\r\n"))}
+
+
+def _file_matches(root: Path, name: str, fingerprint: str) -> bool:
+    """Whether the file has the fingerprint with either line ending."""
+    if _fingerprint_of_file(root, name).startswith((UNREAD, DELETED)) or (root / name).is_symlink():
+        return False
+    try:
+        return fingerprint in _with_either_line_ending((root / name).read_bytes())
+    except OSError:
+        return False
+
+
+def _leads_outside(path: Path, root: Path) -> bool:
+    folder = Path(os.path.realpath(path.parent))
+    return not folder.is_relative_to(root) or path.name == ".."
+
+
+def _fingerprint_of_content(content: bytes) -> str:
+    blob = b"blob %d\0%b" % (len(content), content)
+    return _fingerprint_of_blob(hashlib.sha1(blob, usedforsecurity=False).hexdigest())
+
+
+def _blob_matches(checkout: Checkout, blob_id: str, fingerprint: str) -> bool:
+    """Whether the blob has the fingerprint, with either line ending and whatever the repository's hash."""
+    if _fingerprint_of_blob(blob_id) == fingerprint:
+        return True
+    content = checkout.blob(blob_id, _MAX_FINGERPRINTED_BYTES)
+    return bool(content) and fingerprint in _with_either_line_ending(content)
+
+
+def _paths_once_committed(checkout: Checkout, commit: str | None, fingerprints: dict[str, str]) -> set[str]:
+    """The paths that had their fingerprint in some commit after that one. Raises GitError."""
+    if not fingerprints:
+        return set()
+    every_version = ("--raw", "--no-abbrev", "--no-renames", "--full-history", "--root", "-m", "--reverse")
+    nothing_else = ("-z", "--format=", "--no-show-signature")
+    revisions = f"{commit}..HEAD" if commit else "HEAD"
+    log = checkout.git("log", *every_version, *nothing_else, revisions, "--", *fingerprints).checked()
+    changes = re.findall(r":\d+ \d+ \w+ (\w+) \w\0([^\0]+)\0", log)
+    versions = [(blob_id, path) for blob_id, path in dict.fromkeys(changes) if path in fingerprints]
+    found = {path for blob_id, path in versions if _fingerprint_of_blob(blob_id) == fingerprints[path]}
+    unread = [(blob_id, path) for blob_id, path in versions if path not in found]
+    for blob_id, path in unread[:_MAX_READS]:
+        if path not in found and _blob_matches(checkout, blob_id, fingerprints[path]):
+            found.add(path)
+    return found

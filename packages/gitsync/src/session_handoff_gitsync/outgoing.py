@@ -7,12 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from . import _status
 from ._files import GONE, NO_FILE, SYMLINK_MODE, TOO_LARGE, Disk, is_dotfile, is_safe_path
 from ._runner import GitError
 from ._scratch import Scratch, scratch_for
 from .cargo import DOTFILE, MAX_BYTES, Cargo, Code
-from .checkout import Checkout, storable
+from .checkout import Checkout, read_status, size_of, storable
 
 __all__ = ["count_unpushed", "gather"]
 
@@ -91,7 +90,7 @@ def _tip_of_branch(checkout: Checkout) -> str | None:
 
 def _uncommitted(checkout: Checkout, commits: _Commits) -> tuple[set[str], set[str]]:
     """The tracked paths and the untracked ones."""
-    status = _status.read(checkout)
+    status = read_status(checkout)
     # What the commits that stay behind changed may still travel, as uncommitted files.
     tracked = status.tracked | (_changed_since(checkout, commits.tip) if commits.left_behind else set())
     # After `git rm --cached`, Git shows a change to a file that it no longer tracks, and may now ignore.
@@ -232,7 +231,7 @@ class _Files:
     def add(self, paths: list[str], *, is_tracked: bool) -> None:
         """The smallest go first, so that one large file does not crowd out many."""
         filtered = self._behind_a_filter if paths else set()
-        sizes = {path: _status.size_of(self._checkout.root / path) for path in paths}
+        sizes = {path: size_of(self._checkout.root / path) for path in paths}
         for path in sorted(paths, key=lambda path: (sizes[path], path)):
             reason = self._ruled_out(path, sizes[path], filtered, is_tracked=is_tracked) or self._take(path)
             if reason and len(self.left_behind) < _MAX_NAMED:

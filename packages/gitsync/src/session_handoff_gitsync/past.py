@@ -4,8 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from . import _status
-from .checkout import Checkout
+from .checkout import Checkout, read_status
 
 __all__ = ["Switch", "branch_switches", "commit_times", "uncommitted_paths"]
 
@@ -45,4 +44,4 @@ def commit_times(checkout: Checkout, since: float) -> dict[str, list[int]]:
 
 def uncommitted_paths(checkout: Checkout) -> set[str]:
     """What `git status` lists."""
-    return _status.read(checkout).paths
+    return read_status(checkout).paths
