@@ -1,1 +1,1 @@
-"""Everything that runs Git. Import the module you need: only `data` loads GitPython, on first use."""
+"""Everything that runs Git. Import the module you need. The README sorts them by job."""

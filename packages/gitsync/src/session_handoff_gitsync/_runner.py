@@ -135,7 +135,7 @@ def start_directly(launch: Launch) -> Process:
 
 @contextmanager
 def start_with_gitpython(launch: Launch) -> Iterator[Process]:
-    """Start one of the data repository's commands. This removes the redirecting variables from `os.environ`."""
+    """Start a command of the data repository. This removes the redirecting variables from `os.environ`."""
     for name in _REDIRECTING_VARIABLES:
         os.environ.pop(name, None)  # GitPython can add to the environment but not take from it.
     with _importing:

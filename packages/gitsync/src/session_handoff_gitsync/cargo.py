@@ -1,17 +1,44 @@
-"""A worktree's code that its remote lacks, as it travels to another machine."""
+"""The code in a parcel, and what both `outgoing` and `incoming` need to handle it.
 
+A fingerprint here is a mode and a blob's id, as Git lists them: `100644 e69de29…`.
+"""
+
+import hashlib
+import os
 import re
-from collections.abc import Iterable, Mapping
+import shutil
+import stat
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ._files import GONE, Disk, blob_id, is_safe_path
-from .checkout import Checkout
+from ._runner import Output, run, start_directly
+from .checkout import Checkout, Index
 
 __all__ = ["MAX_BYTES", "Cargo", "Code", "has_arrived", "is_pushed", "is_taken_along"]
 
 MAX_BYTES = 5_000_000
 DOTFILE = "an untracked dotfile"
 _OBJECT_ID = "[0-9a-f]{40}|[0-9a-f]{64}"
+
+GONE = "gone"
+NO_FILE = "no file"
+"""A submodule, another repository, or a special file."""
+TOO_LARGE = "too large"
+SYMLINK_MODE = "120000"
+
+_MAX_FILE_BYTES = 50_000_000
+# Windows takes `.git.`, `.git ` and `git~1` for `.git`, and a Mac skips some invisible characters.
+_INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_GIT_FOLDER = re.compile(r"(?i)(\.git|git~1)[. ]*(:.*)?")
+_UNPORTABLE = re.compile("[\\\\\x00-\x1f\ud800-\udfff]|^[A-Za-z]:")
+
+_SCRATCH_SECONDS = 60
+_SHA256_LENGTH = 64
+_CONFIG = "[core]\nbare = true"
+_SHA256_CONFIG = f"{_CONFIG}\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256"
 
 
 class Code(NamedTuple):
@@ -108,22 +135,125 @@ def _has_commits(checkout: Checkout, code: Code, refs: list[str]) -> bool:
     return beyond.ok and not beyond.stdout
 
 
-def _has_committed(checkout: Checkout, cargo: Cargo, paths: set[str], refs: list[str]) -> bool:
+def _has_committed(checkout: Checkout, parcel: Cargo, paths: set[str], refs: list[str]) -> bool:
     """Whether those refs hold a commit of each of the files as it was sent."""
-    code = cargo.code
+    code = parcel.code
     if not paths:
         return True
     options = ("--raw", "-z", "--no-abbrev", "--no-renames", "--format=", "--max-count=200")
     since = [f"^{code.tip}"] if code.tip else []
     log = checkout.git("log", *options, *refs, *since, "--", *sorted(paths)).stdout
     committed = set(re.findall(r":\d+ \d+ \w+ (\w+) \w\0([^\0]+)", log))
-    return all(any((each, path) in committed for each in _ids_once_committed(cargo, path)) for path in paths)
+    return all(any((each, path) in committed for each in _ids_once_committed(parcel, path)) for path in paths)
 
 
-def _ids_once_committed(cargo: Cargo, path: str) -> set[str]:
+def _ids_once_committed(parcel: Cargo, path: str) -> set[str]:
     """A commit may have turned CRLF into LF. Git's log shows a deleted file as all zeros."""
-    tip = cargo.code.tip
-    if cargo.code.files[path] == GONE:
+    tip = parcel.code.tip
+    if parcel.code.files[path] == GONE:
         return {"0" * len(blob_id(b"", like=tip))}
-    content = cargo.contents[path]
+    content = parcel.contents[path]
     return {blob_id(content, like=tip), blob_id(content.replace(b"\r\n", b"\n"), like=tip)}
+
+
+def is_safe_path(path: str) -> bool:
+    """Whether the path stays inside a worktree and outside `.git`, on every platform."""
+    names = _INVISIBLE.sub("", path).split("/")
+    return not _UNPORTABLE.search(path) and all(
+        name.strip(". ") and not _GIT_FOLDER.fullmatch(name) for name in names
+    )
+
+
+def is_dotfile(path: str) -> bool:
+    """A file in a dot folder counts too."""
+    return any(name.startswith(".") for name in path.split("/"))
+
+
+def folders_of(path: str) -> list[str]:
+    """`a/b/c` lies in `a/b` and `a`."""
+    return [str(folder) for folder in PurePosixPath(path).parents[:-1]]
+
+
+def blob_id(content: bytes, *, like: str | None) -> str:
+    """Git's id for the content, in a repository whose ids look like the given one."""
+    algorithm = "sha256" if like and len(like) == hashlib.sha256().digest_size * 2 else "sha1"
+    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
+class Disk:
+    """The files of one worktree, byte for byte, with none of Git's filters in between."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+
+    def fingerprint(self, path: str) -> str:
+        return self.read(path)[0]
+
+    def read(self, path: str) -> tuple[str, bytes]:
+        """The file's fingerprint and content. A symlink is never followed."""
+        file = self._checkout.root / path
+        if any(
+            os.path.islink(self._checkout.root / folder) for folder in folders_of(path)
+        ) or not os.path.lexists(file):
+            return GONE, b""
+        status = file.lstat()
+        if stat.S_ISLNK(status.st_mode):
+            mode, content = SYMLINK_MODE, os.fsencode(os.readlink(file))
+        elif not stat.S_ISREG(status.st_mode):
+            is_plain_folder = file.is_dir() and not os.path.lexists(file / ".git")
+            return GONE if is_plain_folder else NO_FILE, b""
+        elif status.st_size > _MAX_FILE_BYTES:
+            return TOO_LARGE, b""
+        else:
+            mode, content = self._mode(path, status.st_mode), file.read_bytes()
+        return f"{mode} {blob_id(content, like=self._checkout.commit)}", content
+
+    def _mode(self, path: str, bits: int) -> str:
+        known = self._executables_in_index
+        is_executable = bool(bits & stat.S_IXUSR) if known is None else path in known
+        return "100755" if is_executable else "100644"
+
+    @cached_property
+    def _executables_in_index(self) -> set[str] | None:
+        """None unless the disk keeps no executable bit, as on Windows."""
+        if not self._checkout.config().is_false("core.filemode"):
+            return None
+        return Index.read(self._checkout.git).paths(mode="100755")
+
+
+class Scratch:
+    """A throwaway repository, so that nothing is written in the code repository.
+
+    It sees every object of that one, and none of its refs.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def write(self, name: str, text: str) -> None:
+        """Write one of the repository's own files."""
+        file = self.folder / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(os.fsencode(f"{text}\n"))
+
+    def git(self, *arguments: str) -> Output:
+        settings = (f"core.hooksPath={os.devnull}", "gc.auto=0", "maintenance.auto=false")
+        command = (f"--git-dir={self.folder}", *arguments)
+        return run(self.folder, command, start=start_directly, timeout=_SCRATCH_SECONDS, settings=settings)
+
+
+@contextmanager
+def scratch_for(checkout: Checkout, *, like: str | None) -> Iterator[Scratch]:
+    """`like` is any commit's id, which shows the repository's hash function. Raises OSError."""
+    import tempfile  # It is slow to import, and a start never needs it.
+
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        scratch = Scratch(Path(folder))
+        # These are all that make a repository, so `git init` is not needed.
+        scratch.write("HEAD", "ref: refs/heads/work")
+        scratch.write("config", _SHA256_CONFIG if len(like or "") == _SHA256_LENGTH else _CONFIG)
+        scratch.write("objects/info/alternates", str(checkout.common_dir / "objects"))
+        (scratch.folder / "refs").mkdir()
+        if (checkout.common_dir / "shallow").exists():
+            shutil.copy(checkout.common_dir / "shallow", folder)
+        yield scratch

@@ -116,7 +116,7 @@ class DataFolder:
         return outcome.sync_status
 
     def sync(self) -> tuple[SyncStatus, GitStatus]:
-        """Commit what earlier saves could not, pull and push. The status is `skipped` if a change by hand stays uncommitted."""
+        """Commit, pull and push. The status is `skipped` if a change by hand stays uncommitted."""
         outcome = self._exchange(push=True)
         if outcome.git_status in ("committed", "pushed"):
             outcome = self._minding_hand_changes(outcome)

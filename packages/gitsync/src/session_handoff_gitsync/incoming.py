@@ -1,4 +1,4 @@
-"""Brings a cargo into a worktree. Nothing else in Session Handoff writes to the user's code repository.
+"""Brings a parcel into a worktree. Nothing else in Session Handoff writes to the user's code repository.
 
 The steps are ordered so that a kill loses nothing, and a second run finishes the job.
 """
@@ -8,16 +8,15 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from ._files import GONE, folders_of
+from ._incoming_plan import Past, Plan, Refusal, make_plan
 from ._runner import GitError, run, start_directly
-from ._unloading import Past, Plan, Refusal, make_plan
-from .cargo import Cargo
+from .cargo import GONE, Cargo, folders_of
 from .checkout import Checkout
 
 __all__ = ["Past", "Plan", "Refusal", "carry_out", "make_plan"]
 
 _SECONDS = 300
-# A hook may be a script in the worktree, which the cargo could have changed.
+# A hook may be a script in the worktree, which the parcel could have changed.
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",

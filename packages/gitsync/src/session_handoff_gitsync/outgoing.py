@@ -7,10 +7,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ._files import GONE, NO_FILE, SYMLINK_MODE, TOO_LARGE, Disk, is_dotfile, is_safe_path
 from ._runner import GitError
-from ._scratch import Scratch, scratch_for
-from .cargo import DOTFILE, MAX_BYTES, Cargo, Code
+from .cargo import (
+    DOTFILE,
+    GONE,
+    MAX_BYTES,
+    NO_FILE,
+    SYMLINK_MODE,
+    TOO_LARGE,
+    Cargo,
+    Code,
+    Disk,
+    Scratch,
+    is_dotfile,
+    is_safe_path,
+    scratch_for,
+)
 from .checkout import Checkout, read_status, size_of, storable
 
 __all__ = ["count_unpushed", "gather"]

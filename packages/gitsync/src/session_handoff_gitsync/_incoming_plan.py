@@ -1,4 +1,4 @@
-"""Decides whether a cargo can be applied to a worktree without loss. It changes nothing."""
+"""Decides whether a parcel can be applied to a worktree without loss. It changes nothing."""
 
 import os
 import re
@@ -6,10 +6,19 @@ import shlex
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from ._files import GONE, NO_FILE, SYMLINK_MODE, Disk, folders_of, is_dotfile
 from ._runner import OPERATIONS, stale_lock_files
-from ._scratch import Scratch, scratch_for
-from .cargo import Cargo, Code
+from .cargo import (
+    GONE,
+    NO_FILE,
+    SYMLINK_MODE,
+    Cargo,
+    Code,
+    Disk,
+    Scratch,
+    folders_of,
+    is_dotfile,
+    scratch_for,
+)
 from .checkout import SUBMODULE_MODE, Checkout, Status, read_status, storable
 
 _MAX_NAMED = 8
@@ -28,11 +37,11 @@ class Past(NamedTuple):
     """What is known of the changes that the worktree may hold."""
 
     superseded: tuple[Mapping[str, str], ...] = ()
-    """Sets of changes that the cargo carries on from. One that is here, whole and untouched, is replaced."""
+    """Sets of changes that the parcel carries on from. One that is here, whole and untouched, is replaced."""
     never_sent: Collection[str] = ()
     """The paths that stayed behind when this worktree last sent its own work."""
     was_interrupted: bool = False
-    """An earlier apply of this cargo began, and did not finish."""
+    """An earlier apply of this parcel began, and did not finish."""
 
 
 class Plan(NamedTuple):
@@ -44,7 +53,7 @@ class Plan(NamedTuple):
     target: Tree
     """The commits before and after."""
     tip: str | None
-    """The commit to switch to. That is the cargo's, unless the branch here is already past it."""
+    """The commit to switch to. That is the parcel's, unless the branch here is already past it."""
 
 
 def make_plan(checkout: Checkout, cargo: Cargo, past: Past) -> Plan:
@@ -85,10 +94,10 @@ def _check_bases(checkout: Checkout, code: Code) -> None:
             )
 
 
-def _unbundle(scratch: Scratch, cargo: Cargo) -> None:
-    code = cargo.code
+def _unbundle(scratch: Scratch, parcel: Cargo) -> None:
+    code = parcel.code
     if code.commits:
-        (scratch.folder / "commits.bundle").write_bytes(cargo.bundle)
+        (scratch.folder / "commits.bundle").write_bytes(parcel.bundle)
         scratch.git("bundle", "unbundle", "commits.bundle")
     has_commits = (
         code.tip is None or scratch.git("rev-list", "--quiet", "--objects", code.tip, "--not", *code.bases).ok
@@ -183,7 +192,7 @@ def _replaceable_changes(checkout: Checkout, status: Status, code: Code, plan: P
     incoming, superseded = _incoming(code, plan), _superseded_here(disk, past)
 
     def may_stay(path: str, now: str) -> bool:
-        """The cargo does not touch it, and could not have held it."""
+        """The parcel does not touch it, and could not have held it."""
         if _is_submodule(plan.current.get(path)) and _is_submodule(plan.target.get(path)):
             return path not in code.files  # A switch of commits leaves a submodule's files alone.
         never_travels = is_dotfile(path) or now.startswith((SYMLINK_MODE, NO_FILE))
@@ -192,7 +201,7 @@ def _replaceable_changes(checkout: Checkout, status: Status, code: Code, plan: P
         return path not in incoming and (stayed_here or stayed_there)
 
     def may_go(path: str, now: str) -> bool:
-        """The cargo holds the same bytes or carries on from them, or a killed apply left them."""
+        """The parcel holds the same bytes or carries on from them, or a killed apply left them."""
         versions = [code.files.get(path), superseded.get(path)]
         if past.was_interrupted and (path in incoming or path in superseded):
             versions += [GONE, plan.current.get(path), plan.target.get(path)]
