@@ -30,7 +30,8 @@ class NoRemote(GitError):
 class Remote:
     """The remote branch that the current branch syncs with."""
 
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, warnings: list[str]) -> None:
+        """What pulls notice about the remote's branches goes into `warnings`, even if a later step fails."""
         self._repository = repository
         self._branch = repository.branch()
         names = repository.config.names_in("remote")
@@ -40,8 +41,7 @@ class Remote:
         self.name = _preferred_remote(names, tracked)
         upstream = self._setting("merge").removeprefix("refs/heads/") if tracked == self.name else ""
         self._target = upstream or self._branch
-        self.warnings: list[str] = []
-        """What pulls noticed about the remote's branches. It holds even if a later step fails."""
+        self._warnings = warnings
 
     def pull(self) -> None:
         """Fetch, and put local commits on top."""
@@ -54,7 +54,7 @@ class Remote:
                     self._repository.catch_up(self._branch, heads.pop(self._target))
         except Conflict as conflict:
             raise Conflict(conflict.files, f"{self.name} {self._target}") from None
-        self.warnings += self._unseen_branch_warnings(heads)
+        self._warnings += self._unseen_branch_warnings(heads)
 
     def push(self) -> None:
         """Push, pulling and trying again for as long as other machines get there first."""
@@ -120,7 +120,7 @@ class Remote:
             self._target = self._branch
         elif other and other in heads:
             self._target = other
-            self.warnings.append(
+            self._warnings.append(
                 f"The data repository is on `{self._branch}` but its remote uses `{other}`, so that one was "
                 f"synced. To match it, run `git branch -m {other}` in {self._repository.root}."
             )

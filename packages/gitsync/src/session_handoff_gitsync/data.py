@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from session_handoff_schema import GitStatus, SyncStatus
 
@@ -18,17 +17,6 @@ from .shelf import Shelf, ShelfError
 __all__ = ["DataFolder", "Health"]
 
 _FAILURES = (GitError, LockTimeout, OSError)
-
-
-class _Outcome(NamedTuple):
-    """How far a step got, and what the user should hear about it."""
-
-    git_status: GitStatus
-    warnings: tuple[str, ...] = ()
-    sync_status: SyncStatus = "not_requested"
-
-    def preceded_by(self, *warnings: str) -> "_Outcome":
-        return self._replace(warnings=(*warnings, *self.warnings))
 
 
 class _NotCommitted(Exception):
@@ -97,31 +85,42 @@ class DataFolder:
 
     def save(self, file: Path, *, push: bool) -> GitStatus:
         """Commit a checkpoint that is already on disk, then push if asked."""
-        outcome = self._save(file, push=push and not self.why_no_sync)
         if push and self.why_no_sync:
-            outcome = outcome.preceded_by(f"Saved, but not pushed: {self.why_no_sync}")
-        self.warnings += outcome.warnings
-        return outcome.git_status
+            self.warnings.append(f"Saved, but not pushed: {self.why_no_sync}")
+        if not self.commits:
+            return "disabled"
+        try:
+            repository = self._commit(first=self._real / file.relative_to(self.folder))
+        except _NotCommitted as stop:
+            self.warnings.append(f"Saved, but not committed: {self._explain(stop.cause)}")
+            return stop.status
+        return self._push(repository) if push and not self.why_no_sync else "committed"
 
     def commit_deletion(self, file: Path, *, push: bool) -> GitStatus:
         """Commit that a checkpoint's file is gone, then push if asked."""
-        outcome = self._commit_deletion(file, push=push and not self.why_no_sync)
-        self.warnings += outcome.warnings
-        return outcome.git_status
+        if not self.commits:
+            return "disabled"
+        try:
+            repository = self._commit(deleted=self._real / file.relative_to(self.folder))
+        except _NotCommitted as stop:
+            fix = f"Then commit the deletion in {self.root}, and run `session-handoff sync`."
+            self.warnings.append(f"Deleted, but not committed: {self._explain(stop.cause)} {fix}")
+            return stop.status
+        return self._push(repository) if push and not self.why_no_sync else "committed"
 
     def pull(self) -> SyncStatus:
         """Bring in the other machines' checkpoints."""
-        outcome = self._exchange(push=False)
-        self.warnings += outcome.warnings
-        return outcome.sync_status
+        sync_status, _ = self._exchange(push=False)
+        return sync_status
 
     def sync(self) -> tuple[SyncStatus, GitStatus]:
         """Commit, pull and push. The status is `skipped` if a change by hand stays uncommitted."""
-        outcome = self._exchange(push=True)
-        if outcome.git_status in ("committed", "pushed"):
-            outcome = self._minding_hand_changes(outcome)
-        self.warnings += outcome.warnings
-        return outcome.sync_status, outcome.git_status
+        start = len(self.warnings)
+        sync_status, git_status = self._exchange(push=True)
+        if git_status in ("committed", "pushed") and (warnings := self._hand_change_warnings()):
+            self.warnings[start:start] = warnings  # They explain the status, so they come first.
+            return sync_status, "skipped"
+        return sync_status, git_status
 
     def parcels(self) -> Shelf:
         """The parcels on the remote, with a deadline of their own. Raises ShelfError."""
@@ -150,51 +149,30 @@ class DataFolder:
             health.problem = self._explain(error)
         return health
 
-    def _minding_hand_changes(self, outcome: _Outcome) -> _Outcome:
+    def _hand_change_warnings(self) -> list[str]:
         try:
-            warnings = _hand_changes(self._open())
+            return _hand_changes(self._open())
         except _FAILURES as error:
-            warnings = [f"Could not look for changes made by hand: {self._explain(error)}"]
-        return outcome._replace(git_status="skipped").preceded_by(*warnings) if warnings else outcome
+            return [f"Could not look for changes made by hand: {self._explain(error)}"]
 
-    def _save(self, file: Path, *, push: bool) -> _Outcome:
-        if not self.commits:
-            return _Outcome("disabled")
-        try:
-            repository = self._commit(first=self._real / file.relative_to(self.folder))
-        except _NotCommitted as stop:
-            return _Outcome(stop.status, (f"Saved, but not committed: {self._explain(stop.cause)}",))
-        return self._push_without_pull(repository) if push else _Outcome("committed")
-
-    def _commit_deletion(self, file: Path, *, push: bool) -> _Outcome:
-        if not self.commits:
-            return _Outcome("disabled")
-        try:
-            repository = self._commit(deleted=self._real / file.relative_to(self.folder))
-        except _NotCommitted as stop:
-            fix = f"Then commit the deletion in {self.root}, and run `session-handoff sync`."
-            return _Outcome(stop.status, (f"Deleted, but not committed: {self._explain(stop.cause)} {fix}",))
-        return self._push_without_pull(repository) if push else _Outcome("committed")
-
-    def _exchange(self, *, push: bool) -> _Outcome:
+    def _exchange(self, *, push: bool) -> tuple[SyncStatus, GitStatus]:
         if self.why_no_sync:
+            self.warnings.append(f"Nothing was pulled: {self.why_no_sync}")
             # A sync still commits what it can, though there is nowhere to push it.
-            outcome = (
-                self._commit_only() if push and self.commits else _Outcome("disabled", (), "unavailable")
-            )
-            return outcome.preceded_by(f"Nothing was pulled: {self.why_no_sync}")
+            if not (push and self.commits):
+                return "unavailable", "disabled"
         try:
             repository = self._commit()
         except _NotCommitted as stop:
-            return self._not_pulled(stop.status, stop.cause)
-        return self._pull(repository, then_push=push)
-
-    def _commit_only(self) -> _Outcome:
+            return self._not_pulled(stop.cause), stop.status
+        if self.why_no_sync:
+            return "unavailable", "committed"
         try:
-            self._commit()
-        except _NotCommitted as stop:
-            return self._not_pulled(stop.status, stop.cause)
-        return _Outcome("committed", sync_status="unavailable")
+            remote = Remote(repository, self.warnings)
+            remote.pull()
+        except _FAILURES as error:
+            return self._not_pulled(error), "skipped" if isinstance(error, Busy) else "committed"
+        return "pulled", self._push(repository, remote) if push else "committed"
 
     def _commit(self, *, first: Path | None = None, deleted: Path | None = None) -> Repository:
         """Commit every new checkpoint, and the deletion if one is given. Raises _NotCommitted."""
@@ -218,42 +196,23 @@ class DataFolder:
             pack_if_due(repository.common_dir)
         return repository
 
-    def _pull(self, repository: Repository, *, then_push: bool) -> _Outcome:
-        remote = None
+    def _push(self, repository: Repository, remote: Remote | None = None) -> GitStatus:
+        """A remote that was just pulled from is passed on, since it has found the branch to push to."""
         try:
-            remote = Remote(repository)
-            remote.pull()
-        except _FAILURES as error:
-            outcome = self._not_pulled("skipped" if isinstance(error, Busy) else "committed", error)
-            return outcome.preceded_by(*remote.warnings) if remote else outcome
-        if not then_push:
-            return _Outcome("committed", tuple(remote.warnings), "pulled")
-        return self._push(remote)._replace(sync_status="pulled")
-
-    def _push_without_pull(self, repository: Repository) -> _Outcome:
-        try:
-            remote = Remote(repository)
-        except _FAILURES as error:
-            return self._not_pushed(error)
-        return self._push(remote)
-
-    def _push(self, remote: Remote) -> _Outcome:
-        try:
+            remote = remote or Remote(repository, self.warnings)
             remote.push()
         except _FAILURES as error:
-            return self._not_pushed(error).preceded_by(*remote.warnings)
-        return _Outcome("pushed", tuple(remote.warnings))
+            self.warnings.append(f"Committed here, but not pushed: {self._explain(error)}")
+            return "committed" if isinstance(error, NoRemote) else "push_failed"
+        return "pushed"
 
-    def _not_pulled(self, git_status: GitStatus, error: Exception) -> _Outcome:
+    def _not_pulled(self, error: Exception) -> SyncStatus:
         cause = self._explain(error)
         if isinstance(error, GitMissing | NoRemote):
-            return _Outcome(git_status, (f"Nothing was pulled: {cause}",), "unavailable")
-        warning = f"Could not pull, so the local copy may be stale: {cause}"
-        return _Outcome(git_status, (warning,), "offline_or_failed")
-
-    def _not_pushed(self, error: Exception) -> _Outcome:
-        status: GitStatus = "committed" if isinstance(error, NoRemote) else "push_failed"
-        return _Outcome(status, (f"Committed here, but not pushed: {self._explain(error)}",))
+            self.warnings.append(f"Nothing was pulled: {cause}")
+            return "unavailable"
+        self.warnings.append(f"Could not pull, so the local copy may be stale: {cause}")
+        return "offline_or_failed"
 
     def _open(self) -> Repository:
         """The repository with a fresh deadline. Only the first call runs Git."""
@@ -273,7 +232,7 @@ def _hand_changes(repository: Repository) -> list[str]:
 
 
 def _inspect_remote(repository: Repository, health: Health, *, network: bool) -> None:
-    remote = Remote(repository)
+    remote = Remote(repository, warnings=[])
     health.remote = remote.name
     health.unpushed = repository.commits_since(remote.last_seen())
     if network:

@@ -35,7 +35,7 @@ class Shelf:
         self._root, self._timeout = data_folder.resolve(), timeout
         with self._explaining():
             self._repository = _opened or Repository(self._root, self._root, timeout=timeout)
-            self._remote = Remote(self._repository).name
+            self._remote = Remote(self._repository, warnings=[]).name
 
     @cached_property
     def address(self) -> str:
