@@ -7,6 +7,8 @@ from pathlib import Path
 from session_handoff_store.config import app_folder
 from session_handoff_store.files import create_file
 
+from .formats import content_of
+
 
 class Backup:
     """The backup of one file, whether or not it exists."""
@@ -38,11 +40,3 @@ class Backup:
     def discard(self) -> None:
         self._copy.unlink(missing_ok=True)
         self._absence_marker.unlink(missing_ok=True)
-
-
-def content_of(path: Path) -> bytes | None:
-    """The file's bytes, or None if there is no file."""
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from session_handoff_clients.settings import SERVER_NAME, SettingsFile, Skill
 
 from . import entries
-from .backups import Backup, content_of
-from .formats import FORMATS, Format, text_of
+from .backups import Backup
+from .formats import FORMATS, Format, content_of, text_of
 from .swap import check_unchanged, swap
 
 

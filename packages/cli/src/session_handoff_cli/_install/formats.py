@@ -2,10 +2,18 @@
 
 import codecs
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
-from . import jsonc, plain_json, toml
-from .documents import Document, Unparsable
+import tomlkit
+from tomlkit import TOMLDocument
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import InlineTable, Table
+
+from session_handoff_clients.settings import SERVER_NAME, SettingsFile
+
+from . import jsonc
+from .documents import Document, Unparsable, separator
 
 
 class Format(NamedTuple):
@@ -41,6 +49,19 @@ class Format(NamedTuple):
         return text.encode(encoding, "backslashreplace")
 
 
+def read_document(file: SettingsFile) -> Document:
+    """Raises one of UNREADABLE."""
+    return FORMATS[file.format].decode(content_of(file.path))
+
+
+def content_of(path: Path) -> bytes | None:
+    """The file's bytes, or None if there is no file."""
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
 def text_of(content: bytes | None) -> str:
     """The text, with plain line ends and no BOM. Raises Unparsable."""
     try:
@@ -49,10 +70,85 @@ def text_of(content: bytes | None) -> str:
         raise Unparsable(str(error)) from error
 
 
+def _parse_toml(text: str) -> Document:
+    """Raises Unparsable."""
+    try:
+        return tomlkit.parse(text).unwrap()
+    except TOMLKitError as error:
+        raise Unparsable(str(error)) from error
+
+
+def _dump_toml(document: Document, original: str) -> str:
+    """The original, edited to match the document, with every comment in place. Only our server may differ."""
+    before = _parse_toml(original)
+    changed_tables = [
+        key for key in before | document if _server_in(before, key) != _server_in(document, key)
+    ]
+    file = tomlkit.parse(original)
+    try:
+        for table in changed_tables:
+            entry = _server_in(document, table)
+            if entry is None:
+                _delete_server(file, table)
+            elif SERVER_NAME in before.get(table, {}):
+                _update_server(file[table][SERVER_NAME], entry)
+            else:
+                _append_server(file, table, entry)
+    except TOMLKitError as error:
+        raise Unparsable(str(error)) from error
+    text = tomlkit.dumps(file)
+    # When our entry was the last, the blank line that stood above it goes too.
+    gained_a_blank_end = text.endswith("\n\n") and not original.endswith("\n\n")
+    return text.removesuffix("\n") if gained_a_blank_end else text
+
+
+def _server_in(document: Document, table: str) -> Document | None:
+    servers = document.get(table)
+    return servers.get(SERVER_NAME) if isinstance(servers, dict) else None
+
+
+def _append_server(file: TOMLDocument, table: str, entry: Document) -> None:
+    if isinstance(file.get(table), InlineTable):
+        file[table][SERVER_NAME] = entry
+        return
+    # The entry goes at the end of the file. Beside the other servers, it could part a comment from its table.
+    addition = tomlkit.parse(tomlkit.dumps({table: {SERVER_NAME: entry}}))
+    file.body.append((None, tomlkit.ws(separator(file.as_string()))))
+    file.body.extend(addition.body)
+
+
+def _update_server(written: Document, entry: Document) -> None:
+    for key in set(written) - set(entry):
+        del written[key]
+    for key, value in entry.items():
+        if written.get(key) != value:
+            written[key] = value
+
+
+def _delete_server(file: TOMLDocument, table: str) -> None:
+    if isinstance(file[table], InlineTable):
+        del file[table][SERVER_NAME]
+        return
+    # The servers may be spread over the file, and tomlkit keeps each run of them as a table of its own.
+    runs = [item for key, item in file.body if key and key.key == table and isinstance(item, Table)]
+    for run in runs:
+        for position, (key, item) in enumerate(run.value.body):
+            if key and key.key == SERVER_NAME:
+                # tomlkit counts a comment as part of the table above it, though it is often about the next.
+                run.value.body[position] = (None, tomlkit.ws(_comments_in(item.as_string())))
+
+
+def _comments_in(text: str) -> str:
+    """The lines that hold only a comment, with the blank lines that follow them."""
+    lines = text.splitlines(keepends=True)
+    kept = [line for line in lines if line.isspace() or line.lstrip().startswith("#")]
+    return "".join(kept).lstrip("\n")
+
+
 FORMATS = {
-    "json": Format(plain_json.parse, plain_json.dump),
+    "json": Format(jsonc.parse_plain, jsonc.dump_plain),
     "jsonc": Format(jsonc.parse, jsonc.dump, jsonc.words),
     "jsonc-trailing-commas": Format(jsonc.parse_with_trailing_commas, jsonc.dump, jsonc.words),
-    "toml": Format(toml.parse, toml.dump, str.split),
+    "toml": Format(_parse_toml, _dump_toml, str.split),
     "text": Format(lambda text: {"text": text}, lambda document, _: document["text"]),
 }

@@ -1,21 +1,47 @@
-"""Edits JSON with comments. Only what differs is written anew, and no comment is ever dropped."""
+"""Reads and writes JSON, with or without comments.
+
+Where comments are allowed, only what differs is written anew, and no comment is ever dropped. For that the
+text is split into containers and items, which give the very same text when they are joined again.
+"""
 
 import json
 import re
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from . import plain_json
-from .documents import Document
-from .jsonc_syntax import (
-    Container,
-    Item,
-    comments_in,
-    container_at,
-    gap_at,
-    without_comments,
-    without_trailing_commas,
-)
+from .documents import Document, Unparsable
+
+_COMMENT = r"//[^\n]*|/\*.*?\*/"
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_GAP = re.compile(rf"(?:\s+|{_COMMENT})*+", re.DOTALL)
+_SCALAR = re.compile(rf"{_STRING}|[\w.+-]+")
+# Strings are matched first, so that the slashes of a URL are not taken for a comment.
+_STRING_OR_COMMENT = re.compile(rf"{_STRING}|(?P<comment>{_COMMENT})", re.DOTALL)
+_STRING_OR_TRAILING_COMMA = re.compile(rf"{_STRING}|(?<=[^\s,\[{{])\s*+(?P<comma>,)(?=\s*[\]}}])")
+
+
+class _Item(NamedTuple):
+    """One member of an object or a list. A gap is a run of white space and comments."""
+
+    gap_before: str
+    label: str
+    """The key and its colon, up to the value. In a list it is empty."""
+    value: str
+    gap_before_comma: str = ""
+
+
+class _Container(NamedTuple):
+    """An object or a list."""
+
+    opener: str
+    items: list[_Item]
+    has_trailing_comma: bool
+    last_gap: str
+    closer: str
+
+    def text(self) -> str:
+        comma = "," if self.has_trailing_comma and self.items else ""
+        return self.opener + ",".join(map("".join, self.items)) + comma + self.last_gap + self.closer
 
 
 class _Indent(NamedTuple):
@@ -32,14 +58,32 @@ _Pair = tuple[int | None, Any]
 """An item's old position and its new key or position. An added or deleted item lacks one of them."""
 
 
+def parse_plain(text: str) -> Document:
+    """JSON that has no comments. Raises Unparsable."""
+    if not text.strip():
+        return {}
+    try:
+        document = json.loads(text, object_pairs_hook=_without_repeats)
+    except ValueError as error:
+        raise Unparsable(str(error)) from error
+    if not isinstance(document, dict):
+        raise Unparsable("it is not a JSON object")
+    return document
+
+
+def dump_plain(document: Document, original: str) -> str:
+    text = json.dumps(document, indent=_indent_of(original), ensure_ascii=False)
+    return text if original.endswith("}") else text + "\n"
+
+
 def parse(text: str) -> Document:
     """Raises Unparsable."""
-    return plain_json.parse(without_comments(text))
+    return parse_plain(_without_comments(text))
 
 
 def parse_with_trailing_commas(text: str) -> Document:
     """Raises Unparsable."""
-    return plain_json.parse(without_trailing_commas(without_comments(text)))
+    return parse_plain(_without_trailing_commas(_without_comments(text)))
 
 
 def words(text: str) -> list[str]:
@@ -49,13 +93,26 @@ def words(text: str) -> list[str]:
 
 def dump(document: Document, original: str) -> str:
     """The original, edited to match the document."""
-    above = gap_at(original, 0)
+    above = _gap_at(original, 0)
     if above == original:
         return dump(document, _join_gaps(above, "") + "{}\n")
-    root = container_at(original, len(above)).text()
-    indent = _Indent("", plain_json.indent_of(without_comments(original)))
+    root = _container_at(original, len(above)).text()
+    indent = _Indent("", _indent_of(_without_comments(original)))
     edited = _edit(root, parse_with_trailing_commas(original), document, indent)
     return above + edited + original[len(above) + len(root) :]
+
+
+def _indent_of(text: str) -> str:
+    """What the text indents each level by."""
+    indent = re.search(r"^[ \t]+(?=\")", text, re.MULTILINE)
+    return indent[0] if indent else "  "
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Document:
+    table = dict(pairs)
+    if len(table) < len(pairs):
+        raise Unparsable("a key is given twice, and rewriting would lose one")
+    return table
 
 
 def _edit(text: str, old: Any, new: Any, indent: _Indent) -> str:
@@ -65,10 +122,10 @@ def _edit(text: str, old: Any, new: Any, indent: _Indent) -> str:
     if isinstance(old, dict) and isinstance(new, dict):
         pairs: list[_Pair] = [(position, key if key in new else None) for position, key in enumerate(old)]
         pairs += [(None, key) for key in new if key not in old]
-        return _edit_items(container_at(text, 0), list(old.values()), new, pairs, indent)
+        return _edit_items(_container_at(text, 0), list(old.values()), new, pairs, indent)
     if isinstance(old, list) and isinstance(new, list):
-        return _edit_items(container_at(text, 0), old, new, _pair_up(old, new), indent)
-    return _join_gaps(_on_own_lines(comments_in(text), indent), "") + _spell(new, indent)
+        return _edit_items(_container_at(text, 0), old, new, _pair_up(old, new), indent)
+    return _join_gaps(_on_own_lines(_comments_in(text), indent), "") + _spell(new, indent)
 
 
 def _pair_up(old: list[Any], new: list[Any]) -> list[_Pair]:
@@ -82,9 +139,9 @@ def _pair_up(old: list[Any], new: list[Any]) -> list[_Pair]:
     return pairs
 
 
-def _edit_items(container: Container, old: list[Any], new: Any, pairs: list[_Pair], indent: _Indent) -> str:
+def _edit_items(container: _Container, old: list[Any], new: Any, pairs: list[_Pair], indent: _Indent) -> str:
     inner = indent.deeper()
-    items: list[Item] = []
+    items: list[_Item] = []
     last_gap = container.last_gap
     orphans = ""  # Comments on their way to the next gap.
     old_items_left = len(old)
@@ -95,7 +152,7 @@ def _edit_items(container: Container, old: list[Any], new: Any, pairs: list[_Pai
                 comments, last_gap = _split_last_gap(last_gap, indent)
                 orphans = _add_comments(orphans, comments)
             label = f"{_spell(key, inner)}: " if isinstance(new, dict) else ""
-            item = Item(f"\n{inner.margin}", label, _spell(new[key], inner))
+            item = _Item(f"\n{inner.margin}", label, _spell(new[key], inner))
         else:
             old_items_left -= 1
             item = container.items[position]
@@ -120,8 +177,8 @@ def _add_comments(earlier: str, comments: str) -> str:
     return _join_gaps(earlier, comments) if comments else earlier
 
 
-def _comments_of(item: Item, indent: _Indent) -> str:
-    within = comments_in(item.label + item.value + item.gap_before_comma)
+def _comments_of(item: _Item, indent: _Indent) -> str:
+    within = _comments_in(item.label + item.value + item.gap_before_comma)
     return item.gap_before.rstrip() + _on_own_lines(within, indent)
 
 
@@ -137,3 +194,62 @@ def _join_gaps(first: str, second: str) -> str:
 
 def _spell(value: Any, indent: _Indent) -> str:
     return json.dumps(value, indent=indent.step, ensure_ascii=False).replace("\n", f"\n{indent.margin}")
+
+
+def _comments_in(text: str) -> list[str]:
+    return [found[0] for found in _STRING_OR_COMMENT.finditer(text) if found["comment"]]
+
+
+def _without_comments(text: str) -> str:
+    """Blanks take their place, so that an error still names the right line and column."""
+    return _STRING_OR_COMMENT.sub(
+        lambda found: re.sub(r"[^\n]", " ", found[0]) if found["comment"] else found[0], text
+    )
+
+
+def _without_trailing_commas(text: str) -> str:
+    """The text must be free of comments."""
+    return _STRING_OR_TRAILING_COMMA.sub(
+        lambda found: found[0].replace(",", " ") if found["comma"] else found[0], text
+    )
+
+
+def _gap_at(text: str, position: int) -> str:
+    return _match(_GAP, text, position)
+
+
+def _container_at(text: str, start: int) -> _Container:
+    """The object or list that opens at this position. The text must be known to parse."""
+    items: list[_Item] = []
+    position = start + 1
+    while True:
+        gap = _gap_at(text, position)
+        position += len(gap)
+        if text[position] in "]}":
+            return _Container(text[start], items, bool(items), gap, text[position])
+        label = _label_at(text, position) if text[start] == "{" else ""
+        value = _value_at(text, position + len(label))
+        position += len(label) + len(value)
+        gap_after = _gap_at(text, position)
+        position += len(gap_after)
+        if text[position] != ",":
+            return _Container(
+                text[start], [*items, _Item(gap, label, value)], False, gap_after, text[position]
+            )
+        items.append(_Item(gap, label, value, gap_after))
+        position += 1
+
+
+def _label_at(text: str, start: int) -> str:
+    key_end = start + len(_match(_SCALAR, text, start))
+    colon_end = key_end + len(_gap_at(text, key_end)) + 1
+    return text[start:colon_end] + _gap_at(text, colon_end)
+
+
+def _value_at(text: str, start: int) -> str:
+    return _container_at(text, start).text() if text[start] in "[{" else _match(_SCALAR, text, start)
+
+
+def _match(pattern: re.Pattern[str], text: str, position: int) -> str:
+    found = pattern.match(text, position)
+    return found[0] if found else ""

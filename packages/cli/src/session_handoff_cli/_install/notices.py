@@ -7,7 +7,7 @@ from session_handoff_server.text import count
 
 from .documents import Document
 from .entries import hooks, plugin, server, skill
-from .registration import read_document
+from .formats import read_document
 
 
 def notices_in(file: SettingsFile, setup: Setup, fix: str) -> Iterator[str]:

@@ -15,11 +15,10 @@ from session_handoff_clients.settings import (
     Skill,
 )
 
-from .backups import content_of
 from .commands import Call
 from .documents import Document, Unparsable, WrongShape
 from .entries import hooks, instructions, plugin, server, skill
-from .formats import FORMATS
+from .formats import read_document
 
 UNREADABLE = (OSError, Unparsable, WrongShape)
 
@@ -93,7 +92,3 @@ def may_grant_permission(setup: Setup) -> bool:
         return not any(server.is_taken(entry, read_document(file)) for file, entry in servers)
     except UNREADABLE:
         return False
-
-
-def read_document(file: SettingsFile) -> Document:
-    return FORMATS[file.format].decode(content_of(file.path))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from session_handoff_store.files import create_file
 
-from .backups import content_of
+from .formats import content_of
 
 
 class Rewritten(Exception):
