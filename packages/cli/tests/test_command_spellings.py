@@ -8,7 +8,7 @@ import pytest
 
 from repos import posix_only, write
 from session_handoff_cli._doctor import _client_state
-from session_handoff_cli._install import commands
+from session_handoff_cli._install import invocation
 from session_handoff_cli._install.installer import install, uninstall
 from session_handoff_clients.registry import CLIENTS
 
@@ -115,12 +115,12 @@ def test_a_respelled_server_is_recognised_and_left_as_written(home, script, word
     ],
 )
 def test_a_lookalike_is_not_our_command(line):
-    assert commands.call_in_line(line, ["mcp"]) is None
+    assert invocation.find_in_line(line, ["mcp"]) is None
 
 
 @pytest.fixture
 def on_windows(monkeypatch):
-    monkeypatch.setattr(commands, "ON_WINDOWS", True)
+    monkeypatch.setattr(invocation, "ON_WINDOWS", True)
 
 
 @pytest.mark.skipif(not PWSH, reason="PowerShell (`pwsh`) is not installed.")

@@ -20,9 +20,9 @@ from session_handoff_store.files import check_writable
 
 from ._check import Check
 from ._doctor_git import git_checks
+from ._install.invocation import running_script
 from ._install.notices import notices_in
 from ._install.registration import UNREADABLE, is_outdated, is_present, registration_in
-from ._install.script import running_script
 
 
 class _ClientState(NamedTuple):

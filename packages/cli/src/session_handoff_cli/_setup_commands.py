@@ -38,8 +38,8 @@ def install(
 ) -> None:
     """Set up your coding agents: the server, the hooks, the handoff skill and permission."""
     from ._install import installer, sharing
+    from ._install.invocation import installed_script
     from ._install.report import report
-    from ._install.script import installed_script
 
     script = installed_script()
     chosen = [CLIENTS[client]] if client else _present_clients()

@@ -15,10 +15,10 @@ from session_handoff_clients.settings import (
     Skill,
 )
 
-from .commands import Call
 from .documents import Document, Unparsable, WrongShape
 from .entries import hooks, instructions, plugin, server, skill
 from .formats import read_document
+from .invocation import Invocation
 
 UNREADABLE = (OSError, Unparsable, WrongShape)
 
@@ -26,8 +26,8 @@ UNREADABLE = (OSError, Unparsable, WrongShape)
 class Registration(NamedTuple):
     """The commands that one file tells a client to run."""
 
-    server_calls: list[Call]
-    hook_calls: list[Call]
+    server_calls: list[Invocation]
+    hook_calls: list[Invocation]
     problems: list[str]
     """Why the client would not run them."""
 

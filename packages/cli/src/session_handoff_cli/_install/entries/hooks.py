@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from session_handoff_clients.settings import HookGroup, Hooks
 
-from .. import commands
-from ..commands import Call
+from .. import invocation
 from ..documents import Document, ensure_table, prune, table_at, tables_at
+from ..invocation import Invocation
 
 
 class _Installed(NamedTuple):
@@ -17,12 +17,12 @@ class _Installed(NamedTuple):
 
     group: Document
     hook: Document
-    call: Call
+    call: Invocation
     place: tuple[int, int]
     """The position of its group, and its own in that group."""
 
 
-def registered_calls(hooks: Hooks, document: Document) -> list[Call]:
+def registered_calls(hooks: Hooks, document: Document) -> list[Invocation]:
     """The command of each hook of ours."""
     return [each.call for event in _events(hooks) for each in _installed(hooks, document, event)]
 
@@ -75,7 +75,7 @@ def remove(hooks: Hooks, document: Document, before: Document) -> None:
         made_by_hand = _installed(hooks, before, event)
         for now, earlier in zip(installed, made_by_hand, strict=False):
             if not now.call.is_respelled:
-                commands.restore(now.hook, earlier.hook)
+                invocation.restore(now.hook, earlier.hook)
         if not _missing(_wanted(hooks, event), made_by_hand):
             continue  # Install had nothing to add here, so any further hook is the user's too.
         for added in installed[len(made_by_hand) :]:
@@ -89,9 +89,9 @@ def remove(hooks: Hooks, document: Document, before: Document) -> None:
 def _command(hooks: Hooks, script: str, *, like: Document) -> Document:
     """The settings that make a hook run the script. A hook that lists its arguments goes on doing so."""
     # On Windows such a client picks Git Bash or PowerShell, and no one line suits both.
-    if like.get("args") or (commands.ON_WINDOWS and hooks.takes_args):
+    if like.get("args") or (invocation.ON_WINDOWS and hooks.takes_args):
         return {"command": script, "args": _arguments(hooks)}
-    return {"command": commands.shell_line(script, _arguments(hooks))}
+    return {"command": invocation.shell_line(script, _arguments(hooks))}
 
 
 def _is_misspelled(hooks: Hooks, ours: _Installed) -> bool:
@@ -138,10 +138,10 @@ def _installed(hooks: Hooks, document: Document, event: str) -> list[_Installed]
     return found
 
 
-def _call_in(hook: Document, arguments: list[str]) -> Call | None:
+def _call_in(hook: Document, arguments: list[str]) -> Invocation | None:
     if hook.get("args"):
-        return commands.call_in_entry(hook, arguments)
-    return commands.call_in_line(str(hook.get("command", "")), arguments)
+        return invocation.find_in_entry(hook, arguments)
+    return invocation.find_in_line(str(hook.get("command", "")), arguments)
 
 
 def _delete(ours: _Installed, table: Document, event: str) -> None:

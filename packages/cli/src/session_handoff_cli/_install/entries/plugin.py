@@ -6,9 +6,8 @@ from contextlib import suppress
 
 from session_handoff_clients.settings import Plugin
 
-from ..commands import Call
 from ..documents import Document, NotOurs
-from ..script import is_script
+from ..invocation import Invocation, is_script
 from .signature import Signature
 
 _SIGNATURE = Signature("// ")
@@ -16,11 +15,11 @@ _PLACEHOLDER = '"@SCRIPT@"'
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 
 
-def registered_call(document: Document) -> Call | None:
+def registered_call(document: Document) -> Invocation | None:
     """The command that the plugin runs, if the plugin is there and is ours."""
     if not _SIGNATURE.is_in(document):
         return None
-    return Call(_script_in(document["text"]), is_respelled=not _SIGNATURE.is_unedited(document))
+    return Invocation(_script_in(document["text"]), is_respelled=not _SIGNATURE.is_unedited(document))
 
 
 def is_outdated(plugin: Plugin, document: Document) -> bool:

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 
 from session_handoff_clients.settings import SERVER_NAME, Server
 
-from ..commands import Call, call_in_entry, restore
 from ..documents import Document, NotOurs, add_items, ensure_table, list_at, prune, remove_items, table_at
+from ..invocation import Invocation, find_in_entry, restore
 
 
-def registered_call(server: Server, document: Document) -> Call | None:
+def registered_call(server: Server, document: Document) -> Invocation | None:
     """The command that the entry runs, if the entry is there and is ours."""
     entry = _entry(server, document)
     if server.has_command_list:
         words = entry.get("command")
         entry = {"command": words[0], "args": words[1:]} if words and isinstance(words, list) else {}
-    return call_in_entry(entry, ["mcp"], expands_variables=server.expands_variables)
+    return find_in_entry(entry, ["mcp"], expands_variables=server.expands_variables)
 
 
 def is_taken(server: Server, document: Document) -> bool:
