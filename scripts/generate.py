@@ -15,7 +15,8 @@ import typer
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
 from session_handoff_cli._app import app
-from session_handoff_cli._install.changes import is_skill, plan_addition
+from session_handoff_cli._install.changes import plan_addition
+from session_handoff_cli._install.entries import is_skill
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_clients.settings import SERVER_NAME, SettingsFile
 from session_handoff_schema import checkpoint_json_schema

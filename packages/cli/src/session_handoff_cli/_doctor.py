@@ -20,9 +20,11 @@ from session_handoff_store.files import check_writable
 
 from ._check import Check
 from ._doctor_git import git_checks
+from ._install.documents import UNREADABLE
+from ._install.entries import editors_of, invocations_in
+from ._install.formats import read_document
+from ._install.installer import is_present
 from ._install.invocation import running_script
-from ._install.notices import notices_in
-from ._install.registration import UNREADABLE, is_outdated, is_present, registration_in
 
 
 class _ClientState(NamedTuple):
@@ -94,15 +96,19 @@ def _client_state(client: Client) -> _ClientState:
     has_hooks = False
     for file in setup.files:
         try:
-            found = registration_in(file)
-            outdated += [str(file.path)] if is_outdated(file) else []
-            notices += notices_in(file, setup, fix)
+            document = read_document(file)
+            server_invocations = invocations_in(file, document, "server")
+            hook_invocations = invocations_in(file, document, "hooks")
+            diagnoses = [editor.check(document, setup, fix) for editor in editors_of(file)]
         except UNREADABLE as error:
             return failed(f"{file.path} cannot be read ({error}). Correct it.")
-        if found.problems:
-            return failed(f"{found.problems[0]} ({file.path}). {fix}")
-        has_hooks = has_hooks or bool(found.hook_calls)
-        for command, is_respelled in found.server_calls + found.hook_calls:
+        if problems := [each.problem for each in diagnoses if each.problem]:
+            return failed(f"{problems[0]} ({file.path}). {fix}")
+        if any(each.is_outdated for each in diagnoses):
+            outdated.append(str(file.path))
+        notices += [each.notice for each in diagnoses if each.notice]
+        has_hooks = has_hooks or bool(hook_invocations)
+        for command, is_respelled in server_invocations + hook_invocations:
             if command is None:
                 continue
             if script := shutil.which(command):

@@ -66,7 +66,7 @@ def install(
 def uninstall(client: OneClient = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Remove what install added. Checkpoints and the configuration stay."""
     from ._install import installer, sharing
-    from ._install.registration import has_respelled_command
+    from ._install.installer import has_respelled_command
     from ._install.report import report
 
     chosen = [CLIENTS[client]] if client else CLIENTS.values()
@@ -129,7 +129,7 @@ def doctor(as_json: AsJson = False) -> None:
 
 
 def _present_clients() -> list[Client]:
-    from ._install.registration import is_present
+    from ._install.installer import is_present
 
     present = [client for client in CLIENTS.values() if is_present(client)]
     if not present:

@@ -5,10 +5,10 @@ from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
-from session_handoff_clients.settings import SERVER_NAME, SettingsFile, Skill
+from session_handoff_clients.settings import SERVER_NAME, SettingsFile
 
-from . import entries
 from .backups import Backup
+from .entries import editors_of, is_skill
 from .formats import FORMATS, Format, content_of, text_of
 from .swap import check_unchanged, swap
 
@@ -63,8 +63,8 @@ def plan_addition(file: SettingsFile, script: str) -> Addition:
     file_format = FORMATS[file.format]
     old = content_of(file.path)
     document = file_format.decode(old) or dict(file.boilerplate or {})
-    for entry in file.entries:
-        entries.add(entry, document, script)
+    for editor in editors_of(file):
+        editor.add(document, script)
     if document == file_format.decode(old):
         return Addition(file, Action.NOTHING)
     action = Action.CREATE if old is None else Action.UPDATE
@@ -82,8 +82,8 @@ def plan_removal(file: SettingsFile) -> Removal:
 
     original = backup.content()
     document = file_format.decode(current)
-    for entry in file.entries:
-        entries.remove(entry, document, before=file_format.decode(original))
+    for editor in editors_of(file):
+        editor.remove(document, before=file_format.decode(original))
     if document == file_format.decode(current):
         return Removal(file, Action.NOTHING)
     if not backup.exists():
@@ -111,7 +111,3 @@ def _delete(file: SettingsFile) -> None:
     if is_skill(file):
         with suppress(OSError):  # The folder stays if the user put anything else there.
             file.path.parent.rmdir()
-
-
-def is_skill(file: SettingsFile) -> bool:
-    return any(isinstance(entry, Skill) for entry in file.entries)

@@ -17,6 +17,10 @@ class NotOurs(Exception):
     """Something else has our name. The message says what, and how to make room."""
 
 
+UNREADABLE = (OSError, Unparsable, WrongShape)
+"""What reading a settings file may raise."""
+
+
 def table_at(parent: Document, key: str) -> Document:
     """The table at this key, or an empty one that is not in the parent. Raises WrongShape."""
     table = parent.get(key, {})

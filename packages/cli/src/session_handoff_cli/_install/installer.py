@@ -1,31 +1,24 @@
 """Installs and uninstalls any client's set-up. A file that cannot be changed does not stop the others."""
 
+import shutil
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from session_handoff_clients.settings import (
-    Exemption,
-    Hooks,
-    Permission,
-    PermissionHook,
-    Plugin,
-    SettingsFile,
-    Setup,
-)
+from session_handoff_clients.client import Client
+from session_handoff_clients.settings import SettingsFile, Setup
 
 from .changes import Action, Addition, Removal, plan_addition, plan_removal
-from .documents import NotOurs, Unparsable, WrongShape
-from .registration import may_grant_permission
+from .documents import UNREADABLE, NotOurs, Unparsable, WrongShape
+from .entries import Purpose, ServerEditor, editors_of, invocations_in
+from .formats import read_document
 from .swap import Rewritten
 
 Obstacle = OSError | NotOurs | Rewritten | Unparsable | WrongShape
 _Plan = Callable[[SettingsFile], Addition | Removal]
 
-_HOOK_KINDS = (Hooks, Plugin)
-_PERMISSION_KINDS = (Permission, Exemption, PermissionHook)
 _WRITES = (Action.CREATE, Action.UPDATE, Action.RESTORE, Action.DELETE)
 _ROUNDS = 8
 _PAUSE_SECONDS = 0.05  # A client that read a file before our write gets this long to write it back.
@@ -40,13 +33,18 @@ class Result(NamedTuple):
     """Why the file was left alone."""
 
 
+def is_present(client: Client) -> bool:
+    """Whether the client is on this machine."""
+    return bool(shutil.which(client.program)) or client.home().is_dir()
+
+
 def install(setup: Setup, script: str, *, hooks: bool, dry_run: bool) -> list[Result]:
     """Add our entries to each file."""
     files = list(setup.files)
     if not hooks:
-        files = [_without(_HOOK_KINDS, file) for file in files]
-    if not may_grant_permission(setup):
-        files = [_without(_PERMISSION_KINDS, file) for file in files]
+        files = [_without_entries("hooks", file) for file in files]
+    if not _may_grant_permission(setup):
+        files = [_without_entries("permission", file) for file in files]
     files = [file for file in files if file.entries]
     plan = partial(plan_addition, script=script)
     return change_all(files, plan, dry_run=dry_run)
@@ -56,6 +54,16 @@ def uninstall(setup: Setup, *, dry_run: bool) -> list[Result]:
     """Take our entries out. Files that had none are not reported."""
     results = change_all((*setup.files, *setup.other_files), plan_removal, dry_run=dry_run)
     return [result for result in results if result.obstacle or result.action is not Action.NOTHING]
+
+
+def has_respelled_command(file: SettingsFile) -> bool:
+    """Whether the file runs us in the user's own words, which uninstall leaves."""
+    try:
+        document = read_document(file)
+        invocations = invocations_in(file, document, "server") + invocations_in(file, document, "hooks")
+    except UNREADABLE:
+        return False
+    return any(invocation.is_respelled for invocation in invocations)
 
 
 def change_all(files: Sequence[SettingsFile], plan: _Plan, *, dry_run: bool) -> list[Result]:
@@ -88,8 +96,18 @@ def _outcome(last_look: Result, written: Action | None) -> Result:
     return last_look
 
 
-def _without(kinds: tuple[type, ...], file: SettingsFile) -> SettingsFile:
-    return file._replace(entries=tuple(entry for entry in file.entries if not isinstance(entry, kinds)))
+def _may_grant_permission(setup: Setup) -> bool:
+    """Only if the server's name is known to be ours or free, or a stranger's tools could run unasked."""
+    servers = [each for file in setup.files for each in editors_of(file) if isinstance(each, ServerEditor)]
+    try:
+        return not any(server.is_taken(read_document(server.file)) for server in servers)
+    except UNREADABLE:
+        return False
+
+
+def _without_entries(purpose: Purpose, file: SettingsFile) -> SettingsFile:
+    kept = [editor.entry for editor in editors_of(file) if editor.purpose != purpose]
+    return file._replace(entries=tuple(kept))
 
 
 def _change(file: SettingsFile, plan: _Plan, *, dry_run: bool) -> Result:

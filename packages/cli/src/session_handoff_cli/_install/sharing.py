@@ -5,8 +5,9 @@ from pathlib import Path
 
 from session_handoff_clients.settings import SettingsFile, Setup
 
-from .changes import Action, is_skill, plan_removal
-from .registration import UNREADABLE
+from .changes import Action, plan_removal
+from .documents import UNREADABLE
+from .entries import is_skill
 
 
 def for_install(chosen: dict[str, Setup]) -> dict[str, Setup]:
