@@ -5,9 +5,8 @@ import json
 import pytest
 
 from repos import write
-from session_handoff_cli._install.changes import Action, plan_addition, plan_removal
+from session_handoff_cli._install.changes import Action, Rewritten, plan_addition, plan_removal
 from session_handoff_cli._install.installer import change_all
-from session_handoff_cli._install.swap import Rewritten
 from session_handoff_clients.settings import Server, SettingsFile
 
 

@@ -10,14 +10,13 @@ from typing import NamedTuple
 from session_handoff_clients.client import Client
 from session_handoff_clients.settings import SettingsFile, Setup
 
-from .changes import Action, Addition, Removal, plan_addition, plan_removal
+from .changes import Action, FileChange, Rewritten, plan_addition, plan_removal
 from .documents import UNREADABLE, NotOurs, Unparsable, WrongShape
 from .entries import Purpose, ServerEditor, editors_of, invocations_in
 from .formats import read_document
-from .swap import Rewritten
 
 Obstacle = OSError | NotOurs | Rewritten | Unparsable | WrongShape
-_Plan = Callable[[SettingsFile], Addition | Removal]
+_Plan = Callable[[SettingsFile], FileChange]
 
 _WRITES = (Action.CREATE, Action.UPDATE, Action.RESTORE, Action.DELETE)
 _ROUNDS = 8

@@ -7,10 +7,9 @@ import typer
 from session_handoff_store.config import app_folder
 
 from .._output import print_json, say, warn
-from .changes import Action
+from .changes import Action, Rewritten
 from .documents import NotOurs, Unparsable, WrongShape
 from .installer import Obstacle, Result
-from .swap import Rewritten
 
 _PARTICIPLES = {
     Action.CREATE: "created",
