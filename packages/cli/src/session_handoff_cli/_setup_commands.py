@@ -37,13 +37,12 @@ def install(
     as_json: AsJson = False,
 ) -> None:
     """Set up your coding agents: the server, the hooks, the handoff skill and permission."""
-    from ._install import installer, sharing
+    from ._install import installer
     from ._install.invocation import installed_script
-    from ._install.report import report
 
     script = installed_script()
     chosen = [CLIENTS[client]] if client else _present_clients()
-    setups = sharing.for_install({each.name: each.setup() for each in chosen})
+    setups = installer.setups_to_install({each.name: each.setup() for each in chosen})
     results = {
         name: installer.install(setup, script, hooks=not no_hooks, dry_run=dry_run)
         for name, setup in setups.items()
@@ -59,28 +58,27 @@ def install(
         notes += [setup.note for setup in setups.values() if setup.note]
     if not no_hooks and not dry_run:
         notes += [setup.hook_note for setup in setups.values() if setup.hook_note]
-    report(results, notes, dry_run=dry_run, as_json=as_json)
+    installer.report(results, notes, dry_run=dry_run, as_json=as_json)
 
 
 @expected_failures()
 def uninstall(client: OneClient = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Remove what install added. Checkpoints and the configuration stay."""
-    from ._install import installer, sharing
-    from ._install.installer import has_respelled_command
-    from ._install.report import report
+    from ._install import installer
 
     chosen = [CLIENTS[client]] if client else CLIENTS.values()
     others = [each.setup() for each in CLIENTS.values() if each not in chosen]
-    setups = sharing.for_uninstall({each.name: each.setup() for each in chosen}, others)
+    setups = installer.setups_to_uninstall({each.name: each.setup() for each in chosen}, others)
     results = {name: installer.uninstall(setup, dry_run=dry_run) for name, setup in setups.items()}
     if not dry_run:
         for each in chosen:
             forget_home(each)
-    kept = [file.path for each in chosen for file in each.setup().files if has_respelled_command(file)]
+    files = [file for each in chosen for file in each.setup().files]
+    kept = [file.path for file in files if installer.has_respelled_command(file)]
     notes = [f"{path} still runs session-handoff in your own words. Remove that by hand." for path in kept]
     if not notes and not any(results.values()):
         notes.append("Nothing was installed.")
-    report(results, notes, dry_run=dry_run, as_json=as_json)
+    installer.report(results, notes, dry_run=dry_run, as_json=as_json)
 
 
 @expected_failures()

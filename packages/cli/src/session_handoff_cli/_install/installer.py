@@ -1,29 +1,45 @@
-"""Installs and uninstalls any client's set-up. A file that cannot be changed does not stop the others."""
+"""Installs and uninstalls any client's set-up, and reports what became of each file.
 
+A file that cannot be changed does not stop the others. One that several clients read, such as a skill, is
+written once, and stays while a client uses it.
+"""
+
+import errno
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import typer
+
 from session_handoff_clients.client import Client
 from session_handoff_clients.settings import SettingsFile, Setup
+from session_handoff_store.config import app_folder
 
+from .._output import print_json, say, warn
 from .changes import Action, FileChange, Rewritten, plan_addition, plan_removal
 from .documents import UNREADABLE, NotOurs, Unparsable, WrongShape
-from .entries import Purpose, ServerEditor, editors_of, invocations_in
+from .entries import Purpose, ServerEditor, editors_of, invocations_in, is_skill
 from .formats import read_document
 
 Obstacle = OSError | NotOurs | Rewritten | Unparsable | WrongShape
-_Plan = Callable[[SettingsFile], FileChange]
+_Planner = Callable[[SettingsFile], FileChange]
 
 _WRITES = (Action.CREATE, Action.UPDATE, Action.RESTORE, Action.DELETE)
 _ROUNDS = 8
 _PAUSE_SECONDS = 0.05  # A client that read a file before our write gets this long to write it back.
+_PARTICIPLES = {
+    Action.CREATE: "created",
+    Action.UPDATE: "updated",
+    Action.RESTORE: "restored",
+    Action.DELETE: "removed",
+    Action.KEEP_UNRECORDED: "kept, since there is no record that install edited it:",
+}
 
 
-class Result(NamedTuple):
+class FileResult(NamedTuple):
     """What became of one file, or in a dry run what would."""
 
     path: Path
@@ -37,7 +53,28 @@ def is_present(client: Client) -> bool:
     return bool(shutil.which(client.program)) or client.home().is_dir()
 
 
-def install(setup: Setup, script: str, *, hooks: bool, dry_run: bool) -> list[Result]:
+def setups_to_install(chosen: dict[str, Setup]) -> dict[str, Setup]:
+    """The set-ups, with each shared file left to the first that lists it."""
+    seen: set[Path] = set()
+    setups = {}
+    for name, setup in chosen.items():
+        setups[name] = _without_files(seen, setup)
+        seen.update(file.path for file in setup.files)
+    return setups
+
+
+def setups_to_uninstall(chosen: dict[str, Setup], others: Iterable[Setup]) -> dict[str, Setup]:
+    """The chosen set-ups, with each shared file once, and not at all if another client still uses it."""
+    seen = {file.path for setup in others if _is_installed(setup) for file in setup.files}
+    setups = {}
+    # Installed clients come first, so that the report names one that used the file.
+    for name, setup in sorted(chosen.items(), key=lambda item: not _is_installed(item[1])):
+        setups[name] = _without_files(seen, setup)
+        seen.update(file.path for file in (*setup.files, *setup.other_files))
+    return setups
+
+
+def install(setup: Setup, script: str, *, hooks: bool, dry_run: bool) -> list[FileResult]:
     """Add our entries to each file."""
     files = list(setup.files)
     if not hooks:
@@ -49,7 +86,7 @@ def install(setup: Setup, script: str, *, hooks: bool, dry_run: bool) -> list[Re
     return change_all(files, plan, dry_run=dry_run)
 
 
-def uninstall(setup: Setup, *, dry_run: bool) -> list[Result]:
+def uninstall(setup: Setup, *, dry_run: bool) -> list[FileResult]:
     """Take our entries out. Files that had none are not reported."""
     results = change_all((*setup.files, *setup.other_files), plan_removal, dry_run=dry_run)
     return [result for result in results if result.obstacle or result.action is not Action.NOTHING]
@@ -65,11 +102,33 @@ def has_respelled_command(file: SettingsFile) -> bool:
     return any(invocation.is_respelled for invocation in invocations)
 
 
-def change_all(files: Sequence[SettingsFile], plan: _Plan, *, dry_run: bool) -> list[Result]:
+def report(results: dict[str, list[FileResult]], notes: list[str], *, dry_run: bool, as_json: bool) -> None:
+    """Print the results under each client's name. Exit with status 1 if a file was left alone."""
+    files, warnings = [], []
+    for client, of_client in results.items():
+        for result in of_client:
+            files.append(
+                {"client": client, "path": result.path, "action": _describe_action(result, dry_run=dry_run)}
+            )
+            if result.obstacle:
+                warnings.append(f"Left {result.path} alone: {_advice(result.obstacle)}.")
+    warn(warnings)
+    if as_json:
+        print_json({"files": files, "notes": notes, "warnings": warnings})
+    else:
+        for file in files:
+            say(f"{file['client']}: {file['action']} {file['path']}")
+        for note in notes:
+            say(note)
+    if warnings:
+        raise typer.Exit(1)
+
+
+def change_all(files: Sequence[SettingsFile], plan: _Planner, *, dry_run: bool) -> list[FileResult]:
     """Change each file, and look again until the change has held: a running client may undo it."""
     if dry_run:
         return [_change(file, plan, dry_run=True) for file in files]
-    latest: dict[Path, Result] = {}
+    latest: dict[Path, FileResult] = {}
     written: dict[Path, Action] = {}
     pending = files
     for _ in range(_ROUNDS):
@@ -82,16 +141,16 @@ def change_all(files: Sequence[SettingsFile], plan: _Plan, *, dry_run: bool) -> 
     return [_outcome(result, written.get(path)) for path, result in latest.items()]
 
 
-def _needs_another_look(result: Result) -> bool:
+def _needs_another_look(result: FileResult) -> bool:
     # A file that does not parse may have been read halfway through a client's write.
     return result.action in _WRITES or isinstance(result.obstacle, Rewritten | Unparsable)
 
 
-def _outcome(last_look: Result, written: Action | None) -> Result:
+def _outcome(last_look: FileResult, written: Action | None) -> FileResult:
     if last_look.action in _WRITES:  # Even the last round found our change undone.
-        return Result(last_look.path, Action.NOTHING, Rewritten())
+        return FileResult(last_look.path, Action.NOTHING, Rewritten())
     if written and not last_look.obstacle:
-        return Result(last_look.path, written)
+        return FileResult(last_look.path, written)
     return last_look
 
 
@@ -109,11 +168,58 @@ def _without_entries(purpose: Purpose, file: SettingsFile) -> SettingsFile:
     return file._replace(entries=tuple(kept))
 
 
-def _change(file: SettingsFile, plan: _Plan, *, dry_run: bool) -> Result:
+def _change(file: SettingsFile, plan: _Planner, *, dry_run: bool) -> FileResult:
     try:
         change = plan(file)
         if not dry_run:
             change.apply()
     except (OSError, NotOurs, Rewritten, Unparsable, WrongShape) as obstacle:
-        return Result(file.path, Action.NOTHING, obstacle)
-    return Result(file.path, change.action)
+        return FileResult(file.path, Action.NOTHING, obstacle)
+    return FileResult(file.path, change.action)
+
+
+def _is_installed(setup: Setup) -> bool:
+    """The settings themselves tell, since earlier releases kept no list of clients."""
+    return any(_has_our_entries(file) for file in (*setup.files, *setup.other_files) if not is_skill(file))
+
+
+def _has_our_entries(file: SettingsFile) -> bool:
+    try:
+        return plan_removal(file).action is not Action.NOTHING
+    except UNREADABLE:
+        return True  # When in doubt, the shared file stays.
+
+
+def _without_files(paths: Collection[Path], setup: Setup) -> Setup:
+    return setup._replace(
+        files=tuple(file for file in setup.files if file.path not in paths),
+        other_files=tuple(file for file in setup.other_files if file.path not in paths),
+    )
+
+
+def _describe_action(result: FileResult, *, dry_run: bool) -> str:
+    if result.obstacle:
+        return "left alone"
+    if result.action is Action.NOTHING:
+        return "unchanged"
+    participle = _PARTICIPLES[result.action]
+    return f"would be {participle}" if dry_run else participle
+
+
+def _advice(obstacle: Obstacle) -> str:
+    match obstacle:
+        case NotOurs():
+            return str(obstacle)
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            places = f"for it and for its backup in {app_folder()}"
+            return f"{obstacle.strerror}. Free some space {places}, then run this again"
+        case PermissionError() | OSError(errno=errno.EROFS):
+            return f"{obstacle.strerror}. Make it readable and writable, then run this again"
+        case OSError():
+            return f"{obstacle}. Correct that, then run this again"
+        case Rewritten():
+            return "another program keeps rewriting it. Close the client, then run this again"
+        case WrongShape():
+            return "a setting that we need has an unexpected shape. Correct it, then run this again"
+        case Unparsable():
+            return f"it cannot be parsed ({obstacle}). Correct it, then run this again"
