@@ -20,7 +20,7 @@ from session_handoff_store.config import config_path, load_config
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.setup import current_data_folder, set_up
 
-from ._output import AsJson, expected_failures, print_json, say, warn
+from ._terminal import AsJson, expected_failures, print_json, say, warn
 
 ClientName = StrEnum("ClientName", {name: name for name in CLIENTS})  # type: ignore[misc]
 OneClient = Annotated[

@@ -10,8 +10,7 @@ import typer
 from session_handoff_server.text import from_home
 from session_handoff_store.config import load_config
 
-from ._options import caller
-from ._output import AsJson, expected_failures, print_json, say, warn
+from ._terminal import AsJson, caller, expected_failures, print_json, say, warn
 
 if TYPE_CHECKING:
     from session_handoff_server.sync import Delivery

@@ -16,8 +16,18 @@ from session_handoff_server.text import age, count, names, one_line
 from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 
-from ._options import ProjectKey, ProjectPath, ThreadName, caller
-from ._output import AsJson, expected_failures, print_json, print_table, say, warn
+from ._terminal import (
+    AsJson,
+    ProjectKey,
+    ProjectPath,
+    ThreadName,
+    caller,
+    expected_failures,
+    print_json,
+    print_table,
+    say,
+    warn,
+)
 
 
 @expected_failures()

@@ -18,7 +18,7 @@ from session_handoff_clients.client import Client
 from session_handoff_clients.settings import SettingsFile, Setup
 from session_handoff_store.config import app_folder
 
-from .._output import print_json, say, warn
+from .._terminal import print_json, say, warn
 from .changes import Action, FileChange, Rewritten, plan_addition, plan_removal
 from .documents import UNREADABLE, NotOurs, Unparsable, WrongShape
 from .entries import Purpose, ServerEditor, editors_of, invocations_in, is_skill

@@ -1,9 +1,11 @@
-"""Results to stdout, warnings to stderr: rich at a terminal, plain in a pipe, JSON for scripts.
+"""What the commands have in common: their options, their caller, and how they print.
 
+Results go to stdout and warnings to stderr: rich at a terminal, plain in a pipe, JSON for scripts.
 Rich is slow to load, so it is imported only for a terminal.
 """
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,11 +13,25 @@ from typing import Annotated
 
 import typer
 
+from session_handoff_clients.registry import CLIENTS
 from session_handoff_schema import InvalidArguments
+from session_handoff_server.caller import Caller
 from session_handoff_server.text import printable
 from session_handoff_store.errors import HandoffError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+ProjectKey = Annotated[str | None, typer.Option(help="The project's name, or its id.")]
+ProjectPath = Annotated[str | None, typer.Option(help="The project's folder, if not the current one.")]
+ThreadName = Annotated[
+    str | None, typer.Argument(metavar="[THREAD]", help="A name or handle that `threads` lists.")
+]
+
+
+def caller() -> Caller:
+    # In an agent's shell, a variable names the session, whose own transcript is no news to it.
+    variables = [client.session_variable for client in CLIENTS.values() if client.session_variable]
+    session_ids = [os.environ[name] for name in variables if os.environ.get(name)]
+    return Caller("cli", session_id=session_ids[-1] if session_ids else None)
 
 
 @contextmanager
