@@ -11,8 +11,7 @@ from . import _project_commands as project
 from . import _setup_commands as setup
 from . import _sync_commands as sync
 from . import _thread_commands as thread
-from ._hook import run_hook
-from ._serve import serve
+from ._client_commands import run_hook, serve
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from ._serve import serve
+from ._client_commands import run_hook, serve
 
 __all__ = ["main", "serve"]
 
@@ -17,8 +17,6 @@ def main() -> None:
     if arguments == ["mcp"]:
         _leave(serve())
     elif arguments[:1] == ["hook"] and "--help" not in arguments:
-        from ._hook import run_hook
-
         run_hook(_client_option(arguments))
         _leave(0)
     else:

@@ -1,4 +1,7 @@
-"""The `hook` command: JSON in, JSON out, and never a failure."""
+"""The commands that a client runs: `hook` and `mcp`.
+
+Each imports its own machinery, so that neither waits for the other's, and neither loads Typer.
+"""
 
 import gc
 import json
@@ -6,14 +9,14 @@ import os
 import sys
 from contextlib import suppress
 
-from session_handoff_clients.registry import CLIENTS
-from session_handoff_server.hook import answer
-
 _MAX_INPUT_BYTES = 16_000_000
 
 
 def run_hook(client_name: str | None) -> None:
-    """Read a hook's JSON on stdin, and print the answer if there is one."""
+    """Read a hook's JSON on stdin, and print the answer if there is one. It never fails."""
+    from session_handoff_clients.registry import CLIENTS
+    from session_handoff_server.hook import answer
+
     if os.environ.get("SESSION_HANDOFF_HOOKS", "").strip().lower() == "off":
         return
     client = None if client_name is None else CLIENTS.get(client_name.lower())
@@ -28,3 +31,18 @@ def run_hook(client_name: str | None) -> None:
     if isinstance(payload, dict) and (reply := answer(payload, client)):
         with suppress(OSError):
             print(json.dumps(reply), flush=True)
+
+
+def serve() -> int:
+    """Run the MCP server, and return its exit status."""
+    from session_handoff_server import stdio
+    from session_handoff_server.quick_config import load_config_quickly
+    from session_handoff_store.errors import ConfigError
+
+    try:
+        config = load_config_quickly()
+    except ConfigError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    stdio.serve(config)
+    return 0
