@@ -249,6 +249,7 @@ class HooksEditor(Editor[Hooks]):
 
     def check(self, document: Document, setup: Setup, fix: str) -> Diagnosis:
         notice = None
+        # This comes first, so that an unreadable record of trust is reported even where there are no hooks.
         if self._awaits_trust(document, setup):
             notice = f"The hooks are not trusted yet. {setup.hook_note}"
         if not self.invocations(document):

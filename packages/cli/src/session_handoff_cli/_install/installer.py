@@ -107,9 +107,8 @@ def report(results: dict[str, list[FileResult]], notes: list[str], *, dry_run: b
     files, warnings = [], []
     for client, of_client in results.items():
         for result in of_client:
-            files.append(
-                {"client": client, "path": result.path, "action": _describe_action(result, dry_run=dry_run)}
-            )
+            action = _describe_action(result, dry_run=dry_run)
+            files.append({"client": client, "path": result.path, "action": action})
             if result.obstacle:
                 warnings.append(f"Left {result.path} alone: {_advice(result.obstacle)}.")
     warn(warnings)
