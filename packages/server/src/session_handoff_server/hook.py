@@ -10,7 +10,7 @@ from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
 from ._coming_back import welcome_back
-from ._folders import folder_of_call, working_folder, worktree_of
+from ._folders import working_folder
 from ._ignoring import is_ignored
 from ._parcels.dispatch import send_in_background
 from ._reminder import forget_reminders, remind
@@ -129,17 +129,10 @@ def _wait_for_delivery(session_id: str) -> None:
 
 
 def _brief(config: Config, client: Client, event: HookEvent, earlier: list[str] | None) -> Reply:
-    # The hooks of every turn must not pay for these imports.
-    from ._recovery.read_ahead import reading_ahead
+    from .session_start import on_start  # The hooks of every turn must not pay for pydantic.
 
-    folder = folder_of_call(None, event.folder)
-    is_recovering = config.recover_unsaved and config.auto_resume != "none"
-    root = worktree_of(folder) if folder and is_recovering else None
-    with reading_ahead(root) as read_ahead:
-        from .session_start import on_start
-
-        caller = Caller(client.name, event.folder, event.session_id, read_ahead=read_ahead)
-        return Reply(*on_start(config, caller, after_clear=bool(event.after_clear), window=earlier))
+    caller = Caller(client.name, event.folder, event.session_id)
+    return Reply(*on_start(config, caller, after_clear=bool(event.after_clear), window=earlier))
 
 
 def _restore_rules(config: Config, client: Client, event: HookEvent) -> Reply:
