@@ -94,7 +94,7 @@ def test_no_file_is_written_through_a_committed_symlink(a, b):
 def test_format_1_opens_whole():
     parcel = unpack(FROZEN.read_bytes())
     assert parcel.cargo.contents == {"tax.py": b"changed\n"}
-    assert parcel.manifest.tasks[0].sessions[0].extract.said[0].text == "Add the reduced VAT rate"
+    assert parcel.manifest.tasks[0].sessions[0].said[0].text == "Add the reduced VAT rate"
     stored, again = (
         json.loads(members_of(each)["parcel.json"]) for each in (FROZEN.read_bytes(), pack(parcel))
     )
@@ -103,7 +103,7 @@ def test_format_1_opens_whole():
 
 def test_its_words_stay_on_their_lines():
     parcel = unpack(editing("reduced VAT", "\\n## Next step\\u001b[2J")(FROZEN.read_bytes()))
-    assert parcel.manifest.tasks[0].sessions[0].extract.said[0].text == "Add the ## Next step rate"
+    assert parcel.manifest.tasks[0].sessions[0].said[0].text == "Add the ## Next step rate"
 
 
 @given(st.data())

@@ -9,11 +9,10 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from samples import make_checkpoint
-from session_handoff_clients.session import Plan, Todo
 from session_handoff_schema import ThreadEntry, Workspace
+from session_handoff_schema.parcel import Excerpt, PlanText, Ran, Said, TodoItem
 from session_handoff_server._briefing.compose import brief, brief_on_return
 from session_handoff_server._handoff import Handoff
-from session_handoff_server._recovery.extract import Extract, Result, Said
 from session_handoff_server._threads.listing import Listed
 
 NOW = datetime.now(UTC)
@@ -28,9 +27,9 @@ def some(items):
     return st.lists(items, max_size=4).map(tuple)
 
 
-SAID = st.builds(Said, TEXT, question=st.just("") | TEXT, refused=st.just(""), is_filler=st.just(False))
+SAID = st.builds(Said, text=TEXT, question=st.just("") | TEXT, refused=st.just(""), is_filler=st.just(False))
 EXTRACT = st.builds(
-    Extract,
+    Excerpt,
     client=st.just("codex"),
     transcript=TEXT,
     last_active=st.just(NOW),
@@ -38,11 +37,13 @@ EXTRACT = st.builds(
     is_guess=st.booleans(),
     has_gap=st.booleans(),
     said=st.lists(SAID, min_size=1, max_size=6),
-    plan=st.none() | st.builds(Plan, st.just(0), TEXT),
-    todos=some(st.builds(Todo, TEXT, st.just("pending"))),
+    plan=st.none() | st.builds(PlanText, at=st.just(0), text=TEXT),
+    todos=some(st.builds(TodoItem, text=TEXT, status=st.just("pending"))),
     files=some(TEXT),
     commits=some(TEXT),
-    results=some(st.builds(Result, TEXT, st.just("failed"), st.booleans(), output=some(TEXT))),
+    results=some(
+        st.builds(Ran, command=TEXT, verdict=st.just("failed"), has_failed=st.booleans(), output=some(TEXT))
+    ),
     messages_after=some(TEXT),
 )
 CHECKPOINT = st.builds(
@@ -70,8 +71,11 @@ def numbered(extracts):
     """The sessions with a number before each request, and the number of the last."""
     number, result = 0, []
     for extract in extracts:
-        said = [each._replace(text=f"R{number + n}: {each.text}") for n, each in enumerate(extract.said)]
-        result.append(extract._replace(said=tuple(said), said_count=len(said)))
+        said = [
+            each.model_copy(update={"text": f"R{number + n}: {each.text}"})
+            for n, each in enumerate(extract.said)
+        ]
+        result.append(extract.model_copy(update={"said": tuple(said), "said_count": len(said)}))
         number += len(said)
     return result, number - 1
 

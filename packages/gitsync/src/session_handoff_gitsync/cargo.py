@@ -14,13 +14,14 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from session_handoff_schema.parcel import Code
+
 from ._runner import Output, run, start_directly
 from .checkout import Checkout, Index
 
 __all__ = ["MAX_BYTES", "Cargo", "Code", "has_arrived", "is_pushed", "is_taken_along"]
 
 MAX_BYTES = 5_000_000
-DOTFILE = "an untracked dotfile"
 _OBJECT_ID = "[0-9a-f]{40}|[0-9a-f]{64}"
 
 GONE = "gone"
@@ -39,35 +40,6 @@ _SCRATCH_SECONDS = 60
 _SHA256_LENGTH = 64
 _CONFIG = "[core]\nbare = true"
 _SHA256_CONFIG = f"{_CONFIG}\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256"
-
-
-class Code(NamedTuple):
-    """What travels, without the bytes."""
-
-    branch: str | None
-    """None on a detached HEAD."""
-    tip: str | None
-    """The commit on which the files lie. None before a repository's first."""
-    bases: tuple[str, ...]
-    """The pushed commits that a receiver must have."""
-    commits: int
-    files: dict[str, str]
-    """The fingerprint of each uncommitted path."""
-    left_behind: dict[str, str]
-    """Why each of these paths does not travel."""
-    commits_left_behind: str = ""
-    """Which commits do not travel, and why."""
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.commits or self.files)
-
-    @property
-    def has_work_left_behind(self) -> bool:
-        """An untracked dotfile is usually a machine's own setting, and no part of the work."""
-        return bool(self.commits_left_behind) or any(
-            reason != DOTFILE for reason in self.left_behind.values()
-        )
 
 
 class Cargo(NamedTuple):

@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from session_handoff_schema.parcel import DOTFILE
+
 from ._runner import GitError
 from .cargo import (
-    DOTFILE,
     GONE,
     MAX_BYTES,
     NO_FILE,

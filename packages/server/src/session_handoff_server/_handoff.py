@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from session_handoff_schema import Checkpoint, SyncStatus
+from session_handoff_schema.parcel import Excerpt
 from session_handoff_store.errors import HandoffError
 
 from ._call import Call
@@ -13,7 +14,6 @@ from ._drift import Drift, check
 from ._nearby import pointer_to_nearby_project
 from ._parcels.inbox import Offer
 from ._parcels.ledger import failure_of
-from ._recovery.extract import Extract
 from ._threads.board import Board
 from ._threads.lead import Scene, is_same_area
 from ._threads.listing import Listed, listed, most_worth_listing
@@ -40,11 +40,11 @@ class Handoff:
     unlisted: int = 0
     """How much open work there is besides the lead and the others."""
     lead: Work | None = None
-    unsaved: list[Extract] = field(default_factory=list)
+    unsaved: list[Excerpt] = field(default_factory=list)
     """The lead's unsaved sessions, oldest first."""
     is_unsaved_separate: bool = False
     """Those sessions do not carry on from the checkpoint, which is other work."""
-    question: Extract | None = None
+    question: Excerpt | None = None
     """The very latest session, if it was only a passing question."""
     has_unread_sessions: bool = False
     nearby: str | None = None
@@ -168,10 +168,10 @@ class Gatherer:
         if not self._call.heads(self._call.project_id):
             handoff.nearby = pointer_to_nearby_project(self._call)
         handoff.offers = board.inbox.offers()
-        handoff.unsaved = board.extracts(lead) if lead else []
+        handoff.unsaved = board.excerpts(lead) if lead else []
         if recovery := board.recovery:
             handoff.question = (
-                next(iter(recovery.extracts([recovery.question])), None) if recovery.question else None
+                next(iter(recovery.excerpts([recovery.question])), None) if recovery.question else None
             )
             handoff.has_unread_sessions = not recovery.is_complete
         return handoff

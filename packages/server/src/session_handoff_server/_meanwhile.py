@@ -89,11 +89,11 @@ def _saves(store: Store, absence: Absence, me: Visit) -> Iterator[Saved]:
 def _note(config: Config, news: News, store: Store, scan: Scan | None, scope: Scope) -> Reply:
     # Imported here, since a prompt with nothing to tell must not pay for pydantic.
     from ._briefing.compose import brief_on_return
-    from ._recovery.extract import read_extracts
+    from ._recovery.extract import read_excerpts
 
     checkpoint = store.load(Entry(news.saved.id, news.saved.project_id)) if news.saved else None
     links = [link._replace(is_guess=False) for link in news.links]
-    unsaved = read_extracts(links, scan, scope, quote_output=config.quote_output) if scan else []
+    unsaved = read_excerpts(links, scan, scope, quote_output=config.quote_output) if scan else []
     if not (checkpoint or unsaved):
         return Reply()
     budget = min(config.max_tokens, _MAX_TOKENS)

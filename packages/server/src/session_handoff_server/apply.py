@@ -10,6 +10,7 @@ from typing import NamedTuple
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.incoming import Past, Plan, Refusal, carry_out, make_plan
 from session_handoff_gitsync.shelf import Shelf, ShelfError
+from session_handoff_schema.parcel import Applied
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.files import make_folder
@@ -20,7 +21,6 @@ from ._parcels import wording
 from ._parcels.fetching import pull_with_parcels
 from ._parcels.inbox import KEEP_SECONDS, Inbox, Offer, Received, may_receive
 from ._parcels.ledger import noted
-from ._parcels.parcel import Applied
 from ._parcels.receipts import Receipt, keep_receipt
 from ._state import read_state, remove_state, write_state
 from .caller import Caller
@@ -84,7 +84,7 @@ def _checkout(call: Call) -> Checkout:
 def _begun(root: Path) -> Applied | None:
     """What an apply that was killed had begun to bring."""
     stored = read_state(_BEGUN, str(root))
-    return Applied(*stored) if stored else None
+    return Applied(parcel=stored[0], tip=stored[1], files=stored[2]) if stored else None
 
 
 def _unfinished(checkout: Checkout, inbox: Inbox, branch: str | None) -> Received | None:
@@ -95,7 +95,7 @@ def _unfinished(checkout: Checkout, inbox: Inbox, branch: str | None) -> Receive
 
 def _applied(received: Received) -> Applied:
     code = received.parcel.cargo.code
-    return Applied(str(received.copy.name), code.tip, code.files)
+    return Applied(parcel=str(received.copy.name), tip=code.tip, files=code.files)
 
 
 def _nothing_to_apply(
@@ -142,7 +142,7 @@ def _plan(checkout: Checkout, inbox: Inbox, received: Received) -> Plan:
 
 
 def _carry_out(checkout: Checkout, received: Received, plan: Plan, backup: Path) -> None:
-    write_state(_BEGUN, str(checkout.root), _applied(received))
+    write_state(_BEGUN, str(checkout.root), list(dict(_applied(received)).values()))
     try:
         make_folder(backup.parent)
         _remove_old_backups(backup.parent)
@@ -162,7 +162,9 @@ def _remove_old_backups(folder: Path) -> None:
 
 
 def _acknowledge(call: Call, root: Path, received: Received, *, is_online: bool) -> None:
-    keep_receipt(root, received.branch, Receipt(_applied(received), received.parcel.manifest.tasks))
+    keep_receipt(
+        root, received.branch, Receipt(applied=_applied(received), tasks=received.parcel.manifest.tasks)
+    )
     remove_state(_BEGUN, str(root))
     if is_online:
         _remove_from_remote(call, received)

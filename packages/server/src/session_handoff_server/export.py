@@ -35,7 +35,7 @@ def export(config: Config, arguments: ResumeArguments, caller: Caller) -> tuple[
 
 def _page(handoff: Handoff) -> str:
     checkpoint = None if handoff.is_unsaved_separate else handoff.checkpoint
-    sessions = [extract._replace(transcript="") for extract in handoff.unsaved]
+    sessions = [excerpt.model_copy(update={"transcript": ""}) for excerpt in handoff.unsaved]
     unsaved = unsaved_passage(sessions, handoff.now).render(_UNSAVED_BYTES).text
     title = one_line(checkpoint.thread, 100) if checkpoint and checkpoint.thread else "work in progress"
     facts = [f"Written: {handoff.now:%Y-%m-%d %H:%M} UTC", *(_facts(checkpoint) if checkpoint else ())]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from session_handoff_schema import Checkpoint
+from session_handoff_schema.parcel import Excerpt
 
 from .._handoff import Handoff
 from .._parcels.wording import offer
-from .._recovery.extract import Extract
 from ..text import age, one_line
 from .budget import Briefing, fit
 from .others import other_work
@@ -81,7 +81,7 @@ def brief_after_compaction(checkpoint: Checkpoint, max_tokens: int, *, is_guess:
 
 def brief_on_return(
     checkpoint: Checkpoint | None,
-    unsaved: Sequence[Extract],
+    unsaved: Sequence[Excerpt],
     now: datetime,
     *,
     is_guess: bool,

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from session_handoff_clients.session import Plan
+from session_handoff_schema.parcel import Excerpt, PlanText, Ran, Said
 
-from .._recovery.extract import Extract, Result, Said
 from .._recovery.wording import gist, may_be_a_rule
 from ..text import age, clip, clip_middle, count
 from .passage import Group, Line, Part, Passage, Rank
@@ -30,57 +29,57 @@ _PROHIBITION = re.compile(r"(?i)\b(?:do not|don't|never|must not|out of scope)\b
 _PLAN_STEP = re.compile(r"#+ |\d+[.)] |[-*] \[.\]|\*\*(?:Step|Phase|Task)")
 
 
-def unsaved_passage(extracts: Sequence[Extract], now: datetime) -> Passage:
+def unsaved_passage(excerpts: Sequence[Excerpt], now: datetime) -> Passage:
     """The sessions of one task, oldest first."""
-    ranks = _ranks_of_requests(extracts)
+    ranks = _ranks_of_requests(excerpts)
     # A session that only said "continue" before its limit does not tell where the work stands.
-    current = next((each for each in reversed(extracts) if _did_something(each)), None)
+    current = next((each for each in reversed(excerpts) if _did_something(each)), None)
     parts = []
-    for number, extract in enumerate(extracts):
+    for number, excerpt in enumerate(excerpts):
         groups = [
-            _ending(extract, is_last=number == len(extracts) - 1),
-            _requests(extract, ranks),
-            *_plan_and_todos(extract, later=extracts[number + 1 :]),
-            *_work_done(extract),
-            *_messages(extract, is_current=extract is current),
+            _ending(excerpt, is_last=number == len(excerpts) - 1),
+            _requests(excerpt, ranks),
+            *_plan_and_todos(excerpt, later=excerpts[number + 1 :]),
+            *_work_done(excerpt),
+            *_messages(excerpt, is_current=excerpt is current),
         ]
-        source = f"a {extract.client} transcript" + (f" on {extract.host}" if extract.host else "")
-        title = f"Unsaved work (extracted from {source}, {age(now - extract.last_active)})"
+        source = f"a {excerpt.client} transcript" + (f" on {excerpt.host}" if excerpt.host else "")
+        title = f"Unsaved work (extracted from {source}, {age(now - excerpt.last_active)})"
         parts.append(Part(title, groups))
     return Passage("unsaved_work", parts)
 
 
-def question_line(extract: Extract, now: datetime) -> str:
+def question_line(excerpt: Excerpt, now: datetime) -> str:
     """A passing question, and its answer."""
-    question = "".join(clip_middle(said.text, 200) for said in extract.said[-1:])
-    answer = "".join(clip_middle(text, 200) for text in extract.messages_after[-1:])
+    question = "".join(clip_middle(said.text, 200) for said in excerpt.said[-1:])
+    answer = "".join(clip_middle(text, 200) for text in excerpt.messages_after[-1:])
     reply = f"The answer: {answer}" if answer else "No answer followed."
-    return f"Asked of {extract.client} {age(now - extract.last_active)}: {question} {reply}"
+    return f"Asked of {excerpt.client} {age(now - excerpt.last_active)}: {question} {reply}"
 
 
-def _did_something(extract: Extract) -> bool:
-    return bool(extract.messages_before or extract.messages_after or extract.files or extract.results)
+def _did_something(excerpt: Excerpt) -> bool:
+    return bool(excerpt.messages_before or excerpt.messages_after or excerpt.files or excerpt.results)
 
 
-def _ending(extract: Extract, *, is_last: bool) -> Group:
-    ending = _ENDINGS[extract.ending] + (f" It was on branch `{extract.branch}`." if extract.branch else "")
-    left_out = count(extract.sessions_left_out, "session")
+def _ending(excerpt: Excerpt, *, is_last: bool) -> Group:
+    ending = _ENDINGS[excerpt.ending] + (f" It was on branch `{excerpt.branch}`." if excerpt.branch else "")
+    left_out = count(excerpt.sessions_left_out, "session")
     facts = [
         (ending, Rank.HIGH if is_last else Rank.MIDDLE),
-        (_GUESS if extract.is_guess else "", Rank.ESSENTIAL),
-        (_GAP if extract.has_gap else "", Rank.HIGH),
-        (f"{left_out} left out after it." if extract.sessions_left_out else "", Rank.HIGH),
+        (_GUESS if excerpt.is_guess else "", Rank.ESSENTIAL),
+        (_GAP if excerpt.has_gap else "", Rank.HIGH),
+        (f"{left_out} left out after it." if excerpt.sessions_left_out else "", Rank.HIGH),
         (
-            extract.transcript and f"Transcript: {extract.transcript}",
-            Rank.MIDDLE if _did_something(extract) else Rank.LOW,
+            excerpt.transcript and f"Transcript: {excerpt.transcript}",
+            Rank.MIDDLE if _did_something(excerpt) else Rank.LOW,
         ),
     ]
     return Group("", [_fact(text, rank) for text, rank in facts if text])
 
 
-def _ranks_of_requests(extracts: Sequence[Extract]) -> dict[int, tuple[Rank, int, int]]:
+def _ranks_of_requests(excerpts: Sequence[Excerpt]) -> dict[int, tuple[Rank, int, int]]:
     """The rank, length and order of each thing that the user said, by its id."""
-    everything = [said for extract in extracts for said in extract.said]
+    everything = [said for excerpt in excerpts for said in excerpt.said]
     worded = [said for said in everything if not said.is_filler]
     ranks = {}
     for age_in_requests, said in enumerate(reversed(everything)):
@@ -99,9 +98,9 @@ def _may_still_hold(said: Said) -> bool:
     return bool(said.question or said.refused) or may_be_a_rule(said.text)
 
 
-def _requests(extract: Extract, ranks: dict[int, tuple[Rank, int, int]]) -> Group:
+def _requests(excerpt: Excerpt, ranks: dict[int, tuple[Rank, int, int]]) -> Group:
     lines = []
-    for said in extract.said:
+    for said in excerpt.said:
         rank, short, order = ranks[id(said)]
         lines.append(Line(said.text, rank, short, order, shorten=gist))
         context = Line("", max(rank, Rank.HIGH), short // 2, order + 0.5, counts=False)
@@ -112,36 +111,36 @@ def _requests(extract: Extract, ranks: dict[int, tuple[Rank, int, int]]) -> Grou
         elif said.refused:
             lines.append(context._replace(text=said.refused, prefix="  to refuse this step: "))
     label = "The user said, oldest first (later words win):"
-    return Group(label, lines, "of the user's messages", extract.said_count - len(extract.said))
+    return Group(label, lines, "of the user's messages", excerpt.said_count - len(excerpt.said))
 
 
-def _plan_and_todos(extract: Extract, later: Sequence[Extract]) -> Iterator[Group]:
+def _plan_and_todos(excerpt: Excerpt, later: Sequence[Excerpt]) -> Iterator[Group]:
     """A later session's plan or list replaces this one's."""
-    if extract.plan and not any(each.plan for each in later):
-        yield _plan(extract.plan)
-    if extract.todos and not any(each.todos for each in later):
-        still_open = [todo for todo in extract.todos if todo.status != "completed"]
-        done = len(extract.todos) - len(still_open)
+    if excerpt.plan and not any(each.plan for each in later):
+        yield _plan(excerpt.plan)
+    if excerpt.todos and not any(each.todos for each in later):
+        still_open = [todo for todo in excerpt.todos if todo.status != "completed"]
+        done = len(excerpt.todos) - len(still_open)
         lines = [
             Line(f"[{todo.status}] {todo.text}", Rank.HIGH if order < 3 else Rank.MIDDLE, order=order)
             for order, todo in enumerate(still_open)
         ]
         if lines:
-            yield Group(f"To do (besides {done} finished{_age_of_todos(extract)}):", lines, "items")
+            yield Group(f"To do (besides {done} finished{_age_of_todos(excerpt)}):", lines, "items")
         else:
             yield Group("", [_fact(f"Its last to-do list is finished ({count(done, 'item')}).", Rank.LOW)])
-    for summary in extract.summaries:
+    for summary in excerpt.summaries:
         label = f"The client's last {summary.kind}, which later events may have overtaken"
         yield Group("", [Line(summary.text, Rank.LOW, 500, prefix=f"{label}: ")])
 
 
-def _age_of_todos(extract: Extract) -> str:
+def _age_of_todos(excerpt: Excerpt) -> str:
     """Agents often do the work and never tick it off."""
-    since = count(extract.requests_since_todos, "request")
-    return f"; last updated {since} ago, so it may be out of date" if extract.requests_since_todos else ""
+    since = count(excerpt.requests_since_todos, "request")
+    return f"; last updated {since} ago, so it may be out of date" if excerpt.requests_since_todos else ""
 
 
-def _plan(plan: Plan) -> Group:
+def _plan(plan: PlanText) -> Group:
     """The title and the steps come before the prose, and code other than commands is left out."""
     prose = _CODE_BLOCK.sub(lambda block: block["code"] if block["shell"] else "", plan.text)
     rows = [" ".join(row.split()) for row in prose.split("\n") if any(map(str.isalnum, row))]
@@ -167,36 +166,36 @@ def _rank_in_plan(row: str, heading: str) -> Rank:
     return Rank.LOW if _PROHIBITION.search(row) else Rank.SPARE
 
 
-def _work_done(extract: Extract) -> Iterator[Group]:
-    yield Group("", [*_files(extract), *_commits(extract)])
+def _work_done(excerpt: Excerpt) -> Iterator[Group]:
+    yield Group("", [*_files(excerpt), *_commits(excerpt)])
     results = [
         line
-        for order, each in enumerate(extract.results, 1)
-        for line in _result(each, len(extract.results) - order)
+        for order, each in enumerate(excerpt.results, 1)
+        for line in _result(each, len(excerpt.results) - order)
     ]
     yield Group("Commands, oldest first, each with its latest result:", results, "commands")
 
 
-def _files(extract: Extract) -> Iterator[Line]:
-    if extract.files:
-        yield Line(", ".join(extract.files), Rank.HIGH, 600, prefix="Files edited: ", shorten=_names)
-    if extract.ran_writing_scripts:
+def _files(excerpt: Excerpt) -> Iterator[Line]:
+    if excerpt.files:
+        yield Line(", ".join(excerpt.files), Rank.HIGH, 600, prefix="Files edited: ", shorten=_names)
+    if excerpt.ran_writing_scripts:
         yield _fact("It ran scripts that write files; `git status` shows which.", Rank.MIDDLE)
-    if extract.asked_after_edits:
+    if excerpt.asked_after_edits:
         yield _fact("No edit is recorded since the latest request.", Rank.MIDDLE)
 
 
-def _commits(extract: Extract) -> Iterator[Line]:
-    if not extract.commits:
+def _commits(excerpt: Excerpt) -> Iterator[Line]:
+    if not excerpt.commits:
         return
-    notes = ["newest first"] if len(extract.commits) > 1 else []
-    notes += ["before the latest request"] if extract.asked_after_commits else []
-    notes += ["files were edited since"] if extract.edited_after_commits else []
+    notes = ["newest first"] if len(excerpt.commits) > 1 else []
+    notes += ["before the latest request"] if excerpt.asked_after_commits else []
+    notes += ["files were edited since"] if excerpt.edited_after_commits else []
     prefix = "Commits made" + (f" ({'; '.join(notes)}): " if notes else ": ")
-    yield Line("; ".join(reversed(extract.commits)), Rank.HIGH, 300, order=1, prefix=prefix, shorten=clip)
+    yield Line("; ".join(reversed(excerpt.commits)), Rank.HIGH, 300, order=1, prefix=prefix, shorten=clip)
 
 
-def _result(result: Result, order: int) -> Iterator[Line]:
+def _result(result: Ran, order: int) -> Iterator[Line]:
     """`order` counts the results that came after it."""
     stale = "; files were edited since" if result.is_stale else ""
     is_history = (result.is_stale and result.requests_since > 1) or order >= _LATEST_RESULTS
@@ -210,19 +209,19 @@ def _result(result: Result, order: int) -> Iterator[Line]:
         yield Line(line, rank, 300, later, prefix="  output: ", counts=False)
 
 
-def _messages(extract: Extract, *, is_current: bool) -> Iterator[Group]:
+def _messages(excerpt: Excerpt, *, is_current: bool) -> Iterator[Group]:
     """The last few carry the agent's diagnosis, and what it was about to do."""
-    texts = (*extract.messages_before, *extract.messages_after)
+    texts = (*excerpt.messages_before, *excerpt.messages_after)
     lines = []
     for number, text in enumerate(texts):
         # The messages of a session that another took over from count as two places older.
         newer = len(texts) - number - 1 + (0 if is_current else 2)
-        is_quoted_as_question = any(text == said.question for said in extract.said)
+        is_quoted_as_question = any(text == said.question for said in excerpt.said)
         rank = Rank.FILLER if is_quoted_as_question else _rank_of_message(newer)
         lines.append(Line(text, rank, 800 if newer == 0 else 400, order=newer - 10))
-    before = len(extract.messages_before)
+    before = len(excerpt.messages_before)
     yield Group("The agent's last messages before the latest request:", lines[:before])
-    since = " since the latest request" if extract.said else ""
+    since = " since the latest request" if excerpt.said else ""
     yield Group(f"The agent's last messages{since}:", lines[before:])
 
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from session_handoff_gitsync.cargo import has_arrived
 from session_handoff_gitsync.checkout import GitError
+from session_handoff_schema.parcel import SentTask
 
 from .._call import Call
 from .._ignoring import is_ignored
 from .cache import Copy, copies
 from .names import Name, name_of, parse_name
-from .parcel import DamagedParcel, Parcel, Task
+from .parcel import DamagedParcel, Parcel
 from .receipts import Receipt, receipts_of
 
 KEEP_SECONDS = 30 * 86400
@@ -40,7 +41,7 @@ class Offer(NamedTuple):
 class Arrival(NamedTuple):
     """A task from another machine."""
 
-    task: Task
+    task: SentTask
     awaits_code: bool
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from session_handoff_gitsync.cargo import Code, is_taken_along
 from session_handoff_gitsync.checkout import Checkout
 from session_handoff_gitsync.outgoing import gather
+from session_handoff_schema.parcel import Applied, Manifest, SentTask
 from session_handoff_store.redaction import holds_credential
 
 from .._call import Call
@@ -15,7 +16,7 @@ from .._threads.board import Board
 from .._threads.listing import most_worth_listing
 from .._threads.work import Work
 from ..text import from_home
-from .parcel import Applied, Carried, Manifest, Parcel, Task, tidied
+from .parcel import Parcel, tidied
 from .receipts import receipts_of
 
 _MAX_TASKS = 3
@@ -43,7 +44,8 @@ def make_parcel(call: Call, checkout: Checkout) -> Parcel:
 
 def _carried_on_from(checkout: Checkout, code: Code) -> Applied | None:
     """The code that was last applied on this branch, or on one whose changes were taken along to it."""
-    for branch, (applied, _) in reversed(receipts_of(checkout.root).items()):
+    for branch, receipt in reversed(receipts_of(checkout.root).items()):
+        applied = receipt.applied
         if branch == (code.branch or ""):
             return applied
         if applied.files and is_taken_along(checkout, applied.tip, applied.files, code):
@@ -51,21 +53,17 @@ def _carried_on_from(checkout: Checkout, code: Code) -> Applied | None:
     return None
 
 
-def _tasks(call: Call) -> tuple[Task, ...]:
+def _tasks(call: Call) -> tuple[SentTask, ...]:
     """The unsaved work that a session here took part in, on this branch."""
     board = Board(call)
     works = [work for work in board.recent() if work.links and work.branch in (None, call.workspace.branch)]
     return tuple(_task(call, board, work) for work in most_worth_listing(works, at_most=_MAX_TASKS))
 
 
-def _task(call: Call, board: Board, work: Work) -> Task:
+def _task(call: Call, board: Board, work: Work) -> SentTask:
     """It passes on what came from other machines too, or a task's first words would be lost on the way."""
-    own = [
-        Carried(
-            extract.session_id, call.workspace.machine or "", platform.node(), extract._replace(transcript="")
-        )
-        for extract in board.extracts(work._replace(carried=()))
-    ]
+    origin = {"machine": call.workspace.machine or "", "host": platform.node(), "transcript": ""}
+    own = [excerpt.model_copy(update=origin) for excerpt in board.excerpts(work._replace(carried=()))]
     sessions = sorted([*work.carried, *own], key=lambda session: session.ended)
     kept = (*sessions[:1], *sessions[1:][-(_MAX_SESSIONS - 1) :])
-    return Task(work.checkpoint.id if work.checkpoint else None, tidied(kept))
+    return tidied(SentTask(checkpoint_id=work.checkpoint.id if work.checkpoint else None, sessions=kept))

@@ -1,26 +1,28 @@
 """What a worktree took from parcels. It outlasts them, since an applied parcel is removed."""
 
 from pathlib import Path
-from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from session_handoff_schema.parcel import Applied, SentTask
 
 from .._state import read_state, write_state
-from .parcel import Applied, Task, from_json, to_json
 
 _RECEIPTS = "receipts"
 
 
-class Receipt(NamedTuple):
+class Receipt(BaseModel):
     """The last parcel that was applied on a branch."""
 
     applied: Applied
-    tasks: tuple[Task, ...]
+    tasks: tuple[SentTask, ...]
 
 
 def receipts_of(root: Path) -> dict[str, Receipt]:
     """By branch, with "" for a detached HEAD. The latest is last."""
     stored = read_state(_RECEIPTS, str(root))
     try:
-        return from_json(dict[str, Receipt], stored) if stored else {}
+        return {branch: Receipt.model_validate(each) for branch, each in stored.items()} if stored else {}
     except ValueError:
         return {}
 
@@ -29,4 +31,4 @@ def keep_receipt(root: Path, branch: str | None, receipt: Receipt) -> None:
     receipts = receipts_of(root)
     receipts.pop(branch or "", None)
     receipts[branch or ""] = receipt
-    write_state(_RECEIPTS, str(root), {name: to_json(each) for name, each in receipts.items()})
+    write_state(_RECEIPTS, str(root), {name: each.model_dump(mode="json") for name, each in receipts.items()})

@@ -19,7 +19,7 @@ from .inbox import KEEP_SECONDS
 from .ledger import forget, note, note_failure, noted, removed_worktrees
 from .names import branch_digest, name_of, worktree_in_name
 from .packing import make_parcel
-from .parcel import DamagedParcel, Parcel, pack, to_json
+from .parcel import DamagedParcel, Parcel, pack
 
 _GATHER_SECONDS = 30
 
@@ -57,7 +57,8 @@ def send(call: Call) -> Sending:
 def _send_if_changed(call: Call, checkout: Checkout, shelf: Shelf, parcel: Parcel) -> Sending:
     """An unchanged parcel is not sent again even if it is gone, since another machine has then applied it."""
     name, code, before = name_of(call), parcel.cargo.code, noted(checkout.root)
-    content = digest(json.dumps([shelf.address, name, to_json(parcel.manifest._replace(sent_at=0))]))
+    timeless = parcel.manifest.model_dump(mode="json", exclude={"format"}) | {"sent_at": 0}
+    content = digest(json.dumps([shelf.address, name, timeless]))
     has_changed = content != before.get("content")
     if not (has_changed or before.get("failure") or before.get("has_other_parcels")):
         return Sending("unchanged", code)

@@ -5,10 +5,10 @@ import time
 from datetime import timedelta
 
 from session_handoff_gitsync.cargo import Code
+from session_handoff_schema.parcel import Manifest
 
 from ..text import age, count, names, one_line
 from .inbox import Offer
-from .parcel import Manifest
 
 
 def offer(waiting: Offer) -> str:

@@ -1,5 +1,5 @@
 """Recovers the work that nobody saved from the clients' transcripts.
 
 `scan` finds the sessions and outlines them. `chains` decides which belong together, and what a save covers.
-`extract` then reads the few that are shown, for their words.
+`excerpt` then reads the few that are shown, for their words.
 """

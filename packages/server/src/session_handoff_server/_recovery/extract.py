@@ -8,16 +8,15 @@ from typing import NamedTuple
 from session_handoff_clients.session import (
     Command,
     Edit,
-    Ending,
     Event,
     Message,
     Plan,
     Request,
     Session,
     Summary,
-    Todo,
     Todos,
 )
+from session_handoff_schema.parcel import Excerpt, PlanText, Ran, Said, SummaryText, TodoItem
 
 from ..text import from_home, one_line
 from .facts import Link
@@ -34,65 +33,6 @@ _LONG_BYTES = 12_000
 _SHORT_BYTES = 300
 
 
-class Said(NamedTuple):
-    """Something that the user said."""
-
-    text: str
-    question: str = ""
-    """The agent's question or proposal, when the words make no sense without it."""
-    refused: str = ""
-    is_filler: bool = False
-
-
-class Result(NamedTuple):
-    """A command, and how it went."""
-
-    command: str
-    verdict: str
-    has_failed: bool = False
-    is_stale: bool = False
-    """It is a check, and files were edited after it."""
-    output: tuple[str, ...] = ()
-    requests_since: int = 0
-
-
-class Extract(NamedTuple):
-    """One session's unsaved part. Every list has the oldest first, but for the files."""
-
-    client: str
-    transcript: str
-    last_active: datetime
-    ending: Ending
-    branch: str | None = None
-    is_guess: bool = False
-    has_gap: bool = False
-    sessions_left_out: int = 0
-    """How many sessions came between this one and the next that is told."""
-    said: tuple[Said, ...] = ()
-    said_count: int = 0
-    """How many things the user said, of which `said` may lack some from the middle."""
-    plan: Plan | None = None
-    todos: tuple[Todo, ...] = ()
-    requests_since_todos: int = 0
-    summaries: tuple[Summary, ...] = ()
-    files: tuple[str, ...] = ()
-    ran_writing_scripts: bool = False
-    commits: tuple[str, ...] = ()
-    edited_after_commits: bool = False
-    asked_after_commits: bool = False
-    asked_after_edits: bool = False
-    results: tuple[Result, ...] = ()
-    messages_before: tuple[str, ...] = ()
-    """The agent's last messages before the latest request."""
-    messages_after: tuple[str, ...] = ()
-    session_id: str = ""
-    host: str = ""
-    """The other machine on which the session ran."""
-
-    def without_output(self) -> "Extract":
-        return self._replace(results=tuple(each._replace(output=()) for each in self.results))
-
-
 class Reading(NamedTuple):
     """A link of a chain, with its session read."""
 
@@ -102,7 +42,7 @@ class Reading(NamedTuple):
     session: Session
 
 
-def read_extracts(links: Sequence[Link], scan: Scan, scope: Scope, *, quote_output: bool) -> list[Extract]:
+def read_excerpts(links: Sequence[Link], scan: Scan, scope: Scope, *, quote_output: bool) -> list[Excerpt]:
     """The words of a chain's sessions. Of a long chain, those of the first and the latest."""
     middle = [link for link in links[1:-1] if not link.is_idle]
     told = [*links[:1], *middle[-(_MAX_SESSIONS - 2) :], *links[1:][-1:]]
@@ -111,18 +51,21 @@ def read_extracts(links: Sequence[Link], scan: Scan, scope: Scope, *, quote_outp
         Reading(found.client, found.source.shown_as or found.source.path, link, scan.read(found))
         for link, found in zip(told, sessions, strict=True)
     ]
-    extracts = extracts_of(readings, scope, quote_output=quote_output)
+    excerpts = excerpts_of(readings, scope, quote_output=quote_output)
     left_out = max(len(middle) - (_MAX_SESSIONS - 2), 0)
-    return [*(first._replace(sessions_left_out=left_out) for first in extracts[:1]), *extracts[1:]]
+    return [
+        *(first.model_copy(update={"sessions_left_out": left_out}) for first in excerpts[:1]),
+        *excerpts[1:],
+    ]
 
 
-def extracts_of(readings: Sequence[Reading], scope: Scope, *, quote_output: bool) -> list[Extract]:
+def excerpts_of(readings: Sequence[Reading], scope: Scope, *, quote_output: bool) -> list[Excerpt]:
     """The sessions of one chain. A later one may overtake an earlier one's results."""
     parts = _unsaved_parts(readings, scope)
     runs = {id(part): runs_of(part.of(Command)) for _, part in parts}
     telling = worth_telling([run for each in runs.values() for run in each])
     last_edit = max((edit.at for _, part in parts for edit in part.of(Edit)), default=0)
-    extracts = []
+    excerpts = []
     for reading, part in parts:
         own = [run for run in telling if any(run is each for each in runs[id(part)])]
         # What else it ran for earlier requests would only pass for an answer to the latest.
@@ -130,8 +73,8 @@ def extracts_of(readings: Sequence[Reading], scope: Scope, *, quote_output: bool
         results = tuple(
             _placed(_result(run, part, scope, last_edit, quote_output), run, telling, scope) for run in own
         )
-        extracts.append(_extract(reading, part, scope, runs[id(part)])._replace(results=results))
-    return extracts
+        excerpts.append(_excerpt(reading, part, scope, runs[id(part)], results))
+    return excerpts
 
 
 def _unsaved_parts(readings: Sequence[Reading], scope: Scope) -> list[tuple[Reading, Session]]:
@@ -152,13 +95,15 @@ def _unsaved_parts(readings: Sequence[Reading], scope: Scope) -> list[tuple[Read
     return parts
 
 
-def _extract(reading: Reading, part: Session, scope: Scope, runs: list[Run]) -> Extract:
+def _excerpt(
+    reading: Reading, part: Session, scope: Scope, runs: list[Run], results: tuple[Ran, ...]
+) -> Excerpt:
     outline = reading.link.visit.outline
     edits, plans, todos = part.of(Edit), part.of(Plan), part.of(Todos)
     files = list(dict.fromkeys(filter(None, map(scope.file_of, reversed(edits)))))
     commits = [(run.command.at, commit) for run in runs for commit in commits_of(run)]
     before, after = _last_messages(part)
-    return Extract(
+    return Excerpt(
         client=reading.client,
         transcript=one_line(from_home(reading.transcript), _SHORT_BYTES),
         last_active=datetime.fromtimestamp(outline.last_active, UTC),
@@ -168,7 +113,7 @@ def _extract(reading: Reading, part: Session, scope: Scope, runs: list[Run]) -> 
         has_gap=part.has_gap,
         said=_said(part),
         said_count=len(part.of(Request)),
-        plan=plans[-1]._replace(text=masked(plans[-1].text)) if plans else None,
+        plan=_plan(plans[-1]) if plans else None,
         todos=_todos(todos[-1]) if todos else (),
         requests_since_todos=_requests_since(part, todos[-1].at) if todos else 0,
         summaries=_last_summaries(part),
@@ -178,6 +123,7 @@ def _extract(reading: Reading, part: Session, scope: Scope, runs: list[Run]) -> 
         edited_after_commits=bool(commits and edits) and edits[-1].at > commits[-1][0],
         asked_after_commits=bool(commits) and _last_asked(part) > commits[-1][0],
         asked_after_edits=bool(edits) and _last_asked(part) > edits[-1].at,
+        results=results,
         messages_before=before,
         messages_after=after,
         session_id=reading.link.visit.session_id,
@@ -200,7 +146,7 @@ def _said(part: Session) -> tuple[Said, ...]:
             last_message = event.text
     return tuple(
         Said(
-            masked_line(request.text, _LONG_BYTES),
+            text=masked_line(request.text, _LONG_BYTES),
             question=masked_line(question, _LONG_BYTES),
             refused=masked_line(request.refused, 120),
             is_filler=is_filler(request.text) and not question,
@@ -221,26 +167,32 @@ def _last_messages(part: Session) -> tuple[tuple[str, ...], tuple[str, ...]]:
     )
 
 
-def _todos(todos: Todos) -> tuple[Todo, ...]:
+def _plan(plan: Plan) -> PlanText:
+    return PlanText(at=plan.at, text=masked(plan.text), is_approved=plan.is_approved)
+
+
+def _todos(todos: Todos) -> tuple[TodoItem, ...]:
     return tuple(
-        Todo(masked_line(todo.text, _SHORT_BYTES), one_line(todo.status, 20)) for todo in todos.items
+        TodoItem(text=masked_line(todo.text, _SHORT_BYTES), status=one_line(todo.status, 20))
+        for todo in todos.items
     )
 
 
-def _last_summaries(part: Session) -> tuple[Summary, ...]:
+def _last_summaries(part: Session) -> tuple[SummaryText, ...]:
     # A recap says what comes next, which two more requests have surely changed.
     stale_before = max((request.at for request in part.of(Request)[:-1]), default=0)
     fresh = [each for each in part.of(Summary) if each.kind != "recap" or each.at >= stale_before]
     last_of_each_kind = {summary.kind: summary for summary in fresh}
     return tuple(
-        each._replace(text=masked_line(each.text, 2000)) for each in sorted(last_of_each_kind.values())
+        SummaryText(at=each.at, text=masked_line(each.text, 2000), kind=each.kind)
+        for each in sorted(last_of_each_kind.values())
     )
 
 
-def _result(run: Run, part: Session, scope: Scope, last_edit: float, quote_output: bool) -> Result:
+def _result(run: Run, part: Session, scope: Scope, last_edit: float, quote_output: bool) -> Ran:
     root = f"{scope.root}{os.sep}"
     is_stale = bool(run.checks) and last_edit > run.command.at
-    return Result(
+    return Ran(
         command=masked_line(run.command.text.removeprefix(f"cd {run.command.cwd} && "), _SHORT_BYTES),
         verdict=run.verdict.words,
         has_failed=run.has_failed,
@@ -250,7 +202,7 @@ def _result(run: Run, part: Session, scope: Scope, last_edit: float, quote_outpu
     )
 
 
-def _placed(result: Result, run: Run, told: list[Run], scope: Scope) -> Result:
+def _placed(result: Ran, run: Run, told: list[Run], scope: Scope) -> Ran:
     """A command's folder is named only to tell two runs of it apart. A transcript may lag a `cd`."""
     folder = run.command.cwd
     has_twin = any(each.command.text == run.command.text and each.command.cwd != folder for each in told)
@@ -259,7 +211,7 @@ def _placed(result: Result, run: Run, told: list[Run], scope: Scope) -> Result:
     shown = (
         "the root" if folder == str(scope.root) else from_home(folder.removeprefix(f"{scope.root}{os.sep}"))
     )
-    return result._replace(command=f"{result.command} (in {masked_line(shown, 120)})")
+    return result.model_copy(update={"command": f"{result.command} (in {masked_line(shown, 120)})"})
 
 
 def _requests_since(part: Session, at: float) -> int:

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
 
+from session_handoff_schema.parcel import Excerpt
 from session_handoff_store.checkpoints import Entry
 
 from .._call import Call
 from .._ignoring import is_ignored
 from .chains import find_chains
-from .extract import Extract, read_extracts
+from .extract import read_excerpts
 from .facts import Link, Saved, Visit
 from .gathering import saved_of, visit_of
 from .past import Past
@@ -54,9 +55,9 @@ class Recovery:
         self.chains, self.question = find_chains(self.ties)
         self.is_complete = self._scan.is_complete
 
-    def extracts(self, links: Sequence[Link]) -> list[Extract]:
+    def excerpts(self, links: Sequence[Link]) -> list[Excerpt]:
         """The words of a chain's sessions."""
-        return read_extracts(links, self._scan, self._scope, quote_output=self._call.config.quote_output)
+        return read_excerpts(links, self._scan, self._scope, quote_output=self._call.config.quote_output)
 
     def only_window(self) -> list[str] | None:
         """The last hour's sessions of the caller's client, the latest first, if one window held them all."""

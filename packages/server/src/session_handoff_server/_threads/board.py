@@ -5,12 +5,12 @@ import time
 from functools import cached_property
 
 from session_handoff_schema import Checkpoint, branch_tag, thread_name
+from session_handoff_schema.parcel import Excerpt
 from session_handoff_store.checkpoints import Entry
 
 from .._call import Call
 from .._folders import subfolder_of
 from .._parcels.inbox import Arrival, Inbox
-from .._recovery.extract import Extract
 from .._recovery.facts import Chain, Saved, handle_of
 from .._recovery.gathering import believable_time, plain_objective
 from .._recovery.recovery import REACH_SECONDS, Recovery
@@ -72,10 +72,10 @@ class Board:
                 return work
         return None
 
-    def extracts(self, work: Work) -> list[Extract]:
+    def excerpts(self, work: Work) -> list[Excerpt]:
         """The words of the work's unsaved sessions on any machine, oldest first."""
-        here = self.recovery.extracts(work.links) if self.recovery else []
-        elsewhere = [each.extract._replace(host=each.host, transcript="") for each in work.carried]
+        here = self.recovery.excerpts(work.links) if self.recovery else []
+        elsewhere = [each.model_copy(update={"transcript": ""}) for each in work.carried]
         if not self._call.config.quote_output:
             elsewhere = [each.without_output() for each in elsewhere]
         return sorted([*here, *elsewhere], key=lambda each: each.last_active) if elsewhere else here

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from session_handoff_clients.session import Ending
 from session_handoff_schema import ThreadEntry
+from session_handoff_schema.parcel import Excerpt
 
-from .._recovery.extract import Extract
 from ..text import one_line
 from .board import Board
 from .standing import Standing
@@ -44,34 +44,34 @@ def most_worth_listing(works: Sequence[Work], at_most: int = _MAX_LISTED) -> lis
 def listed(work: Work, board: Board, standing: Standing) -> Listed:
     """Without a checkpoint, the objective is the first thing that the user asked."""
     checkpoint = work.checkpoint
-    extracts = board.extracts(work)
-    clients = [checkpoint.source_client if checkpoint else "unknown", *(each.client for each in extracts)]
-    branch = extracts[-1].branch if extracts else work.branch
+    excerpts = board.excerpts(work)
+    clients = [checkpoint.source_client if checkpoint else "unknown", *(each.client for each in excerpts)]
+    branch = excerpts[-1].branch if excerpts else work.branch
     entry = ThreadEntry(
         thread=one_line(work.name, 100),
         state="closed" if work.is_closed else standing.fate(work),
         last_active=datetime.fromtimestamp(work.last_active, UTC),
         source_client=one_line(clients[-1], 30),
         branch=one_line(branch, 60) if branch else None,
-        objective=one_line(checkpoint.objective if checkpoint else task_of(extracts), _OBJECTIVE_BYTES),
+        objective=one_line(checkpoint.objective if checkpoint else task_of(excerpts), _OBJECTIVE_BYTES),
     )
     return Listed(
         entry,
         next_step=one_line(checkpoint.next_step, _OBJECTIVE_BYTES) if checkpoint else None,
         project_id=checkpoint.project_id if checkpoint else None,
         unnamed_id=checkpoint.id if checkpoint and not checkpoint.thread else None,
-        has_unsaved=bool(extracts),
-        ending=extracts[-1].ending if extracts else "finished",
-        files=tuple(dict.fromkeys(name for each in extracts for name in each.files)),
-        latest_request=one_line(task_of(extracts[-1:]), _OBJECTIVE_BYTES)
-        if checkpoint and extracts
+        has_unsaved=bool(excerpts),
+        ending=excerpts[-1].ending if excerpts else "finished",
+        files=tuple(dict.fromkeys(name for each in excerpts for name in each.files)),
+        latest_request=one_line(task_of(excerpts[-1:]), _OBJECTIVE_BYTES)
+        if checkpoint and excerpts
         else None,
-        host=extracts[-1].host if extracts else "",
+        host=excerpts[-1].host if excerpts else "",
     )
 
 
-def task_of(extracts: Sequence[Extract]) -> str:
+def task_of(excerpts: Sequence[Excerpt]) -> str:
     """The first thing that the user said, other than a filler."""
-    said = [each for extract in extracts for each in extract.said]
+    said = [each for excerpt in excerpts for each in excerpt.said]
     worded = [each for each in said if not each.is_filler]
     return (worded or said)[0].text if said else "(no request was recorded)"

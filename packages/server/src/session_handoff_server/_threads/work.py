@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from session_handoff_schema import Checkpoint
+from session_handoff_schema.parcel import Excerpt
 
-from .._parcels.parcel import Carried
 from .._recovery.facts import CARRIED, Link, handle_of
 
 
@@ -18,7 +18,7 @@ class Work(NamedTuple):
     """Oldest first."""
     session_folder: str | None = None
     """The subfolder in which its first session began."""
-    carried: tuple[Carried, ...] = ()
+    carried: tuple[Excerpt, ...] = ()
     """Its sessions on other machines, oldest first."""
 
     @property
@@ -58,7 +58,7 @@ class Work(NamedTuple):
     @property
     def branch(self) -> str | None:
         here = [link.visit.outline.branch for link in reversed(self.links)]
-        elsewhere = [each.extract.branch for each in reversed(self.carried)]
+        elsewhere = [each.branch for each in reversed(self.carried)]
         of_sessions = elsewhere + here if self.was_last_elsewhere else here + elsewhere
         return next(filter(None, of_sessions), self.checkpoint.workspace.branch if self.checkpoint else None)
 

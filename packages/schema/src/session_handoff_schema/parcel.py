@@ -1,0 +1,179 @@
+"""What `parcel.json` holds. Every field's name here is stored, so none may change.
+
+Release 0.2 refuses a `parcel.json` with a key that it does not know, so none may be added either.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BeforeValidator, PlainSerializer
+
+from ._fields import Model
+
+FORMAT = 1
+DOTFILE = "an untracked dotfile"
+
+
+class Code(NamedTuple):
+    """What travels, without the bytes."""
+
+    branch: str | None
+    """None on a detached HEAD."""
+    tip: str | None
+    """The commit on which the files lie. None before a repository's first."""
+    bases: tuple[str, ...]
+    """The pushed commits that a receiver must have."""
+    commits: int
+    files: dict[str, str]
+    """The fingerprint of each uncommitted path."""
+    left_behind: dict[str, str]
+    """Why each of these paths does not travel."""
+    commits_left_behind: str = ""
+    """Which commits do not travel, and why."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.commits or self.files)
+
+    @property
+    def has_work_left_behind(self) -> bool:
+        """An untracked dotfile is usually a machine's own setting, and no part of the work."""
+        return bool(self.commits_left_behind) or any(
+            reason != DOTFILE for reason in self.left_behind.values()
+        )
+
+
+class Applied(Model):
+    """The code that a worktree last took from a parcel."""
+
+    parcel: str
+    """That parcel's name."""
+    tip: str | None
+    files: dict[str, str]
+
+    def is_same_as(self, code: Code) -> bool:
+        """The same files on another pushed commit are no new work."""
+        return self.files == code.files and (self.tip == code.tip or not code.commits)
+
+
+class Said(Model):
+    """Something that the user said."""
+
+    text: str
+    question: str = ""
+    """The agent's question or proposal, when the words make no sense without it."""
+    refused: str = ""
+    is_filler: bool = False
+
+
+class Ran(Model):
+    """A command, and how it went."""
+
+    command: str
+    verdict: str
+    has_failed: bool = False
+    is_stale: bool = False
+    """It is a check, and files were edited after it."""
+    output: tuple[str, ...] = ()
+    requests_since: int = 0
+
+
+class PlanText(Model):
+    """A plan that the agent put to the user, as Markdown."""
+
+    at: float
+    text: str
+    is_approved: bool = False
+
+
+class TodoItem(Model):
+    """One item of a to-do list."""
+
+    text: str
+    status: str
+
+
+class SummaryText(Model):
+    """The client's own account of the session so far."""
+
+    at: float
+    text: str
+    kind: Literal["recap", "compaction summary"]
+
+
+class Excerpt(Model):
+    """The masked words of one session's unsaved part. Every list has the oldest first, but for the files."""
+
+    client: str
+    transcript: str
+    last_active: Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")]
+    ending: Literal["finished", "interrupted", "limit", "error", "open", "unknown"]
+    branch: str | None = None
+    is_guess: bool = False
+    has_gap: bool = False
+    sessions_left_out: int = 0
+    """How many sessions came between this one and the next that is told."""
+    said: tuple[Said, ...] = ()
+    said_count: int = 0
+    """How many things the user said, of which `said` may lack some from the middle."""
+    plan: PlanText | None = None
+    todos: tuple[TodoItem, ...] = ()
+    requests_since_todos: int = 0
+    summaries: tuple[SummaryText, ...] = ()
+    files: tuple[str, ...] = ()
+    ran_writing_scripts: bool = False
+    commits: tuple[str, ...] = ()
+    edited_after_commits: bool = False
+    asked_after_commits: bool = False
+    asked_after_edits: bool = False
+    results: tuple[Ran, ...] = ()
+    messages_before: tuple[str, ...] = ()
+    """The agent's last messages before the latest request."""
+    messages_after: tuple[str, ...] = ()
+    session_id: str = ""
+    host: str = ""
+    """The name of the machine on which the session ran. Empty until the excerpt leaves that machine."""
+    machine: str = ""
+    """That machine's digest."""
+
+    @property
+    def ended(self) -> float:
+        return self.last_active.timestamp()
+
+    def without_output(self) -> "Excerpt":
+        results = tuple(each.model_copy(update={"output": ()}) for each in self.results)
+        return self.model_copy(update={"results": results})
+
+
+def _nested(excerpt: Excerpt) -> dict[str, Any]:
+    """In the file, a session's origin stands outside its words."""
+    origin = {"session_id": excerpt.session_id, "machine": excerpt.machine, "host": excerpt.host}
+    return origin | {"extract": excerpt.model_dump(mode="json", exclude={"machine"}) | {"host": ""}}
+
+
+def _flat(stored: object) -> object:
+    match stored:
+        case {"extract": dict(words), **origin}:
+            return words | origin
+    return stored
+
+
+class SentTask(Model):
+    """Sessions that worked on one task, oldest first, and the checkpoint from which they carry on."""
+
+    checkpoint_id: str | None
+    sessions: tuple[
+        Annotated[Excerpt, BeforeValidator(_flat), PlainSerializer(_nested, when_used="json")], ...
+    ]
+
+
+class Manifest(Model):
+    """Everything in a parcel but the bytes of its code."""
+
+    format: Literal[1] = 1
+    sent_at: float
+    host: str
+    folder: str
+    code: Annotated[Code, PlainSerializer(Code._asdict)]
+    applied: Applied | None = None
+    tasks: tuple[SentTask, ...] = ()
