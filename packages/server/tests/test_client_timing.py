@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from session_handoff_server._session_notes import claim_briefing
+from session_handoff_server.hook import _claim_briefing
 from transcripts import CopilotTranscript, GeminiTranscript, OpenCodeTranscript
 from use_cases import hear, save, told
 
@@ -45,7 +45,7 @@ def test_a_gemini_prompt_waits_only_for_a_briefing_that_is_still_on_its_way(
 def test_of_hooks_that_claim_a_briefing_at_once_only_one_wins(home):
     with ThreadPoolExecutor(8) as pool:
         for session_id in map(str, range(20)):
-            assert sum(pool.map(claim_briefing, [session_id] * 8)) == 1
+            assert sum(pool.map(_claim_briefing, [session_id] * 8)) == 1
 
 
 def test_the_turns_that_a_gemini_compaction_keeps_are_told_once(home, repo):

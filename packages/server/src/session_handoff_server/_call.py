@@ -1,5 +1,6 @@
 """One call: the folder, repository and project that it is about, and the warnings that it collects."""
 
+import time
 from collections.abc import Iterable
 from functools import cache, cached_property
 from itertools import islice
@@ -13,11 +14,10 @@ from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.choice import choose
 from session_handoff_store.config import Config
 from session_handoff_store.errors import NoProjectError
-from session_handoff_store.identity import Clone, keep_machine_digest
+from session_handoff_store.identity import Clone, Stay, keep_machine_digest, keep_stays, stays_in, was_there
 from session_handoff_store.projects import Place, conflicted_copies, last_saves, project_of_key
 
 from ._folders import folder_of_call, is_project_folder, subfolder_of, worktree_of
-from ._tenancy import Tenancy
 from ._threads.catalog import Head, heads_of
 from ._threads.lead import is_same_area
 from ._warnings import presentable
@@ -94,17 +94,20 @@ class Call:
         return [entry.project_id for entry in self._last_saves]
 
     @cached_property
-    def tenancy(self) -> Tenancy | None:
-        """None when the folder's repository could not be read."""
+    def _stays(self) -> list[Stay]:
+        """Empty when the folder's repository could not be read."""
         if self.place is None or self.git_problem:
-            return None
-        return Tenancy(self.place.root, self._clone(self.place), self.workspace.commit)
+            return []
+        return stays_in(self.place.root, self._clone(self.place), self.workspace.commit, time.time())
+
+    def was_here(self, at: float) -> bool:
+        return self.place is None or was_there(self._clone(self.place), self._stays, at)
 
     def keep_identity(self) -> None:
         """Note the machine's digest and the folder's repository, for when either seems to have changed."""
         keep_machine_digest()
-        if self.tenancy:
-            self.tenancy.keep()
+        if self.place and self._stays:
+            keep_stays(self.place.root, self._stays)
 
     def heads(self, project_id: str) -> list[Head]:
         """The newest checkpoint of each piece of work in a project."""

@@ -12,10 +12,10 @@ from session_handoff_clients.disk import may_be_after
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_clients.search import Search
 from session_handoff_clients.session import Request, Session
+from session_handoff_store import state
 from session_handoff_store.config import Config
 
 from ._folders import folder_of_call, is_project_folder, worktree_of
-from ._session_notes import told_until
 from .homes import homes_of
 
 _PROMPT_SECONDS = 60
@@ -29,7 +29,7 @@ def welcome_back(config: Config, client: Client, event: HookEvent) -> Reply:
     idle_since = _idle_since(client.reader.glance(event.transcript))
     if not idle_since:
         return Reply()
-    since, root = max(idle_since, told_until(event.session_id)), worktree_of(folder) or folder
+    since, root = max(idle_since, state.TOLD_AT.read(event.session_id) or 0), worktree_of(folder) or folder
     projects = _projects_saved_to(config, since)
     if not (projects or (config.recover_unsaved and _has_other_session(root, since, event.session_id))):
         return Reply()

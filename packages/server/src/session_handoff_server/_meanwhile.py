@@ -1,5 +1,6 @@
 """Works out whether what happened during a session's absence was on its task, and words the note."""
 
+import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import islice
@@ -10,6 +11,7 @@ from session_handoff_clients.client import Client, HookEvent, Reply
 from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_gitsync.checkout import Checkout
 from session_handoff_schema import thread_name
+from session_handoff_store import state
 from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.config import Config
 
@@ -21,7 +23,6 @@ from ._recovery.past import Past
 from ._recovery.scan import Scan
 from ._recovery.scope import Scope
 from ._recovery.ties import Ties
-from ._session_notes import note_told
 from .caller import Caller
 
 _MAX_SAVES = 30
@@ -59,7 +60,7 @@ def tell_of(config: Config, absence: Absence) -> Reply:
     past = Past(lambda: Checkout(absence.root), me.outline.started_at)
     news = news_for(me, absence.since, Ties([me, *others], list(saves.values()), past.was_committed))
     # If the disk does not take the note that we told it, silence is better than telling it at every prompt.
-    if news is None or not note_told(session_id):
+    if news is None or not state.TOLD_AT.write(session_id, time.time()):
         return Reply()
     return _note(config, news, store, scan, scope)
 

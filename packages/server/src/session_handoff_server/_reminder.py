@@ -5,11 +5,9 @@ from pathlib import Path
 from session_handoff_clients.client import Client, HookEvent, Reply
 from session_handoff_clients.session import Edit, Save, Session
 from session_handoff_gitsync.roots import find_root
+from session_handoff_store import state
 from session_handoff_store.config import Config
 
-from ._state import read_state, remove_state, write_state
-
-_ASKED = "reminders"
 _NEAR_LIMIT_PERCENT = 90
 _FULL_WINDOW_SHARE = 0.8
 _REASONS = {
@@ -29,25 +27,25 @@ def remind(config: Config, client: Client, event: HookEvent) -> Reply:
     if event.may_be_cut_off and latest.ending != "finished":
         return Reply()  # It would hit the same limit, or restart an agent that the user has stopped.
     levels = _levels(config, latest, event.context_window)
-    before = read_state(_ASKED, event.session_id) or {}
+    before = state.REMINDERS.read(event.session_id) or {}
     # A level that fell, as after a compaction or when a limit resets, may be asked about afresh.
     asked = {name: min(level, before.get(name, 0)) for name, level in levels.items()}
     due = [name for name in levels if levels[name] > asked[name]]
     # If the disk does not take the note that we asked, silence is better than asking at every turn.
-    if due and _is_worth_saving(client, event.transcript) and write_state(_ASKED, event.session_id, levels):
+    if due and _is_worth_saving(client, event.transcript) and state.REMINDERS.write(event.session_id, levels):
         return Reply(
             f"Session Handoff: {_REASONS[due[0]]}, and your edits are in no checkpoint. "
             "Call memory_checkpoint now, for a reader who knows nothing of this session. "
             "Then say so in one line and stop. If you had just asked the user a question, repeat it last."
         )
     if before and asked != before:
-        write_state(_ASKED, event.session_id, asked)
+        state.REMINDERS.write(event.session_id, asked)
     return Reply()
 
 
 def forget_reminders(session_id: str) -> None:
     """Start afresh, as after a compaction."""
-    remove_state(_ASKED, session_id)
+    state.REMINDERS.remove(session_id)
 
 
 def _levels(config: Config, session: Session, context_window: int) -> dict[str, int]:

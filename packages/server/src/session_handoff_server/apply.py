@@ -11,6 +11,7 @@ from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.incoming import Past, Plan, Refusal, carry_out, make_plan
 from session_handoff_gitsync.shelf import Shelf, ShelfError
 from session_handoff_schema.parcel import Applied
+from session_handoff_store import state
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.files import make_folder
@@ -22,14 +23,12 @@ from ._parcels.fetching import pull_with_parcels
 from ._parcels.inbox import KEEP_SECONDS, Inbox, Offer, Received, may_receive
 from ._parcels.ledger import noted
 from ._parcels.receipts import Receipt, keep_receipt
-from ._state import read_state, remove_state, write_state
 from .caller import Caller
 from .text import count, names, one_line
 
 __all__ = ["Report", "apply"]
 
 _GIT_SECONDS = 300
-_BEGUN = "applying"
 
 
 class Report(NamedTuple):
@@ -83,7 +82,7 @@ def _checkout(call: Call) -> Checkout:
 
 def _begun(root: Path) -> Applied | None:
     """What an apply that was killed had begun to bring."""
-    stored = read_state(_BEGUN, str(root))
+    stored = state.APPLYING.read(str(root))
     return Applied(parcel=stored[0], tip=stored[1], files=stored[2]) if stored else None
 
 
@@ -142,7 +141,8 @@ def _plan(checkout: Checkout, inbox: Inbox, received: Received) -> Plan:
 
 
 def _carry_out(checkout: Checkout, received: Received, plan: Plan, backup: Path) -> None:
-    write_state(_BEGUN, str(checkout.root), list(dict(_applied(received)).values()))
+    applied = _applied(received)
+    state.APPLYING.write(str(checkout.root), (applied.parcel, applied.tip, applied.files))
     try:
         make_folder(backup.parent)
         _remove_old_backups(backup.parent)
@@ -165,7 +165,7 @@ def _acknowledge(call: Call, root: Path, received: Received, *, is_online: bool)
     keep_receipt(
         root, received.branch, Receipt(applied=_applied(received), tasks=received.parcel.manifest.tasks)
     )
-    remove_state(_BEGUN, str(root))
+    state.APPLYING.remove(str(root))
     if is_online:
         _remove_from_remote(call, received)
 

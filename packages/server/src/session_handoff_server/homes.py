@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 
 from session_handoff_clients.client import Client
-
-from ._state import read_state, remove_state, write_state
+from session_handoff_store import state
 
 __all__ = ["forget_home", "remember_home"]
 
@@ -13,15 +12,15 @@ __all__ = ["forget_home", "remember_home"]
 def remember_home(client: Client) -> None:
     """Note the client's present folder, so that a session under another still finds its transcripts."""
     if (entry := _entry(client)) not in (known := _remembered()):
-        write_state("homes", "all", [*known, entry])
+        state.CLIENT_HOMES.write("all", [*known, entry])
 
 
 def forget_home(client: Client) -> None:
     """Stop looking in the client's present folder from under another."""
     if others := [each for each in _remembered() if each != _entry(client)]:
-        write_state("homes", "all", others)
+        state.CLIENT_HOMES.write("all", others)
     else:
-        remove_state("homes", "all")
+        state.CLIENT_HOMES.remove("all")
 
 
 def homes_of(client: Client) -> list[Path]:
@@ -30,9 +29,9 @@ def homes_of(client: Client) -> list[Path]:
     return list(dict.fromkeys(Path(os.path.realpath(home)) for home in homes if os.path.isdir(home)))
 
 
-def _entry(client: Client) -> list[str]:
-    return [client.name, str(client.home())]
+def _entry(client: Client) -> tuple[str, str]:
+    return client.name, str(client.home())
 
 
-def _remembered() -> list[list[str]]:
-    return list(read_state("homes", "all") or [])
+def _remembered() -> list[tuple[str, str]]:
+    return state.CLIENT_HOMES.read("all") or []

@@ -6,6 +6,7 @@ from typing import Any
 
 from session_handoff_clients.client import Client, HookEvent, Reply
 from session_handoff_clients.registry import client_of
+from session_handoff_store import state
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
@@ -14,21 +15,12 @@ from ._folders import working_folder
 from ._ignoring import is_ignored
 from ._parcels.dispatch import send_in_background
 from ._reminder import forget_reminders, remind
-from ._session_notes import (
-    briefing_claimed_at,
-    claim_briefing,
-    enter_window,
-    is_new_compaction,
-    note_scripted,
-    owe_briefing,
-    sessions_of_window,
-    take_owed_briefing,
-)
 from .caller import Caller
 from .quick_config import load_config_quickly
 
 __all__ = ["answer"]
 
+_SESSIONS_OF_A_WINDOW = 10
 _DELIVERY_SECONDS = 1.0  # Ample time for a hook to exit, and for its client to take the reply.
 
 
@@ -83,9 +75,9 @@ def _on_start(config: Config, client: Client, event: HookEvent) -> Reply:
     """The briefing, unless it has to wait for the first prompt, or that prompt's hook has given it."""
     earlier = _enter_window(client, event)
     if event.session_id and event.is_scripted:
-        note_scripted(event.session_id)
+        state.SCRIPTED.write(event.session_id, True)
     if event.session_id and not event.reaches_model:
-        owe_briefing(event.session_id, earlier)
+        state.BRIEFING_OWED.write(event.session_id, {"earlier": earlier})
         return Reply()
     # When the client does not say, a window that has held another session must have been cleared.
     after_clear = bool(earlier) if event.after_clear is None else event.after_clear
@@ -93,7 +85,9 @@ def _on_start(config: Config, client: Client, event: HookEvent) -> Reply:
     # The first prompt's hook may overtake this one while it makes the briefing, so that is checked last.
     if event.session_id and event.is_in_race:
         # A claim also fails on a full disk. The other hook then has none, so this one still briefs.
-        has_lost_race = not claim_briefing(event.session_id) and briefing_claimed_at(event.session_id)
+        has_lost_race = not _claim_briefing(event.session_id) and state.BRIEFING_CLAIMED_AT.read(
+            event.session_id
+        )
         if has_lost_race:
             return Reply()
     return reply
@@ -108,22 +102,36 @@ def _on_prompt(config: Config, client: Client, event: HookEvent) -> Reply:
     # An owed briefing needs the claim too, or a second prompt before any answer would be briefed again.
     has_won_race = False
     if session_id and event.is_in_race:
-        has_won_race = claim_briefing(session_id)
+        has_won_race = _claim_briefing(session_id)
         if not has_won_race:
             _wait_for_delivery(session_id)
-    if owed := take_owed_briefing(session_id):
+    if owed := state.BRIEFING_OWED.read(session_id):
+        state.BRIEFING_OWED.remove(session_id)
         return _brief(config, client, event._replace(after_clear=True), owed["earlier"])
     if has_won_race:
         return _brief(config, client, event, None)
-    was_compacted = event.compactions and is_new_compaction(session_id, event.compactions)
+    was_compacted = event.compactions and _is_new_compaction(session_id, event.compactions)
     rules = _restore_rules(config, client, event) if was_compacted else Reply()
     news = welcome_back(config, client, event)
     return Reply(f"{rules.for_model}\n\n{news.for_model}".strip(), news.for_user or rules.for_user)
 
 
+def _claim_briefing(session_id: str) -> bool:
+    """Tell the other hook in the race to stay silent. False if it came first, or the disk took no note."""
+    if state.BRIEFING_CLAIMED_AT.read(session_id):
+        return False
+    return state.BRIEFING_CLAIMED_AT.write(session_id, time.time(), only_if_new=True)
+
+
+def _is_new_compaction(session_id: str, compactions: int) -> bool:
+    """True once for each count. If the disk does not take the note, silence beats repeating."""
+    is_new = compactions > (state.COMPACTIONS.read(session_id) or 0)
+    return is_new and state.COMPACTIONS.write(session_id, compactions)
+
+
 def _wait_for_delivery(session_id: str) -> None:
     """Hold the prompt back while the start hook's briefing may still be on its way to the client."""
-    age = time.time() - briefing_claimed_at(session_id)
+    age = time.time() - (state.BRIEFING_CLAIMED_AT.read(session_id) or 0)
     if 0 <= age < _DELIVERY_SECONDS:
         time.sleep(_DELIVERY_SECONDS - age)
 
@@ -148,8 +156,10 @@ def _enter_window(client: Client, event: HookEvent) -> list[str] | None:
     if not (event.window and event.session_id):
         return None
     window = f"{client.name} {event.window}"
-    earlier = sessions_of_window(window)
-    enter_window(window, event.session_id, after_clear=event.after_clear is not False)
+    earlier = state.WINDOWS.read(window) or []
+    # Without a clear it is a new window, even if an old one had the same process id.
+    kept = [] if event.after_clear is False else earlier
+    state.WINDOWS.write(window, [event.session_id, *kept][:_SESSIONS_OF_A_WINDOW])
     return earlier or None
 
 

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
+from session_handoff_store import state
 from session_handoff_store.config import Config, Line, app_folder, lines_in, load_config
-
-from ._state import read_state, write_state
 
 __all__ = ["load_config_quickly"]
 
@@ -15,10 +14,10 @@ def load_config_quickly() -> Config:
 
 
 def _remembered_lines(text: str, path: Path) -> list[Line]:
-    known = read_state("config-lines", str(path))
+    known = state.PARSED_CONFIG.read(str(path))
     if known and known["text"] == text:
-        return [Line(*fields) for fields in known["lines"]]
+        return known["lines"]
     lines = lines_in(text, path)
     if app_folder().is_dir():
-        write_state("config-lines", str(path), {"text": text, "lines": lines})
+        state.PARSED_CONFIG.write(str(path), {"text": text, "lines": lines})
     return lines

@@ -8,13 +8,13 @@ from session_handoff_clients.registry import CLIENTS, client_of
 from session_handoff_clients.session import Opening, Save
 from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_schema import Checkpoint
+from session_handoff_store import state
 from session_handoff_store.config import Config
 from session_handoff_store.errors import NoProjectError
 
 from ._briefing.compose import brief, brief_after_compaction, origin
 from ._call import Call
 from ._handoff import Gatherer, Handoff
-from ._session_notes import note_briefing
 from ._threads.board import Board
 from ._threads.listing import task_of
 from .caller import Caller
@@ -55,7 +55,7 @@ def on_start(
     call.keep_identity()
     handoff = Gatherer(call).for_start(after_clear=after_clear, window=None if window is None else [*window])
     if handoff.lead and caller.session_id:
-        note_briefing(caller.session_id, handoff.lead.last_id)
+        state.BRIEFED_ON.write(caller.session_id, handoff.lead.last_id)
     injection = _injection(config, handoff)
     message = " ".join([injection.message, *call.warnings()])
     return Injection(injection.context, one_line(message, _MAX_MESSAGE_BYTES))

@@ -1,15 +1,16 @@
 """Listing a project's threads, and closing one."""
 
+import time
 from typing import NamedTuple
 
 from session_handoff_schema import Checkpoint, CheckpointArguments, ResumeArguments, Snapshot, ThreadEntry
+from session_handoff_store import state
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError
 
 from ._call import Call
 from ._handoff import Gatherer
 from ._recovery.facts import Link, handle_of
-from ._session_notes import dismiss
 from ._threads.joining import join
 from ._threads.listing import listed
 from ._threads.rules import rules_of
@@ -61,7 +62,10 @@ def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
     work = work if work.checkpoint else work._replace(links=tuple(sessions))
     objective = listed(work, gatherer.board, gatherer.standing).entry.objective
     checkpoint_id = _save_as_done(call, work.checkpoint) if work.checkpoint else None
-    if not all(map(dismiss, work._replace(links=tuple(sessions)).session_ids)):
+    if not all(
+        state.DISMISSED_AT.write(each, time.time())
+        for each in work._replace(links=tuple(sessions)).session_ids
+    ):
         raise HandoffError(f"Cannot write in {app_folder()}. Free some space, or make it writable.")
     return Closed(work.name, objective, checkpoint_id, call.warnings())
 

@@ -1,6 +1,8 @@
 """Decides "same machine", "same worktree" and "same repository". Its digests reveal no path or name."""
 
 import hashlib
+import math
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .config import app_folder
+from .state import State
 
 __all__ = ["Clone", "Sighting", "digest", "is_same_repository", "keep_machine_digest", "worktree_digest"]
 
@@ -18,6 +21,13 @@ class Sighting(NamedTuple):
     repository: str | None
     commit: str | None
     at: float
+
+
+Stay = tuple[float, Sighting]
+"""When a repository came to a folder, and how it was last seen there."""
+_STAYS = State("tenants", list[Stay], "record")
+"""By a folder's path, the oldest first. Transcripts name only the folder, and repositories take turns."""
+_MAX_STAYS = 50
 
 
 class Clone(NamedTuple):
@@ -39,6 +49,35 @@ def is_same_repository(then: Sighting, now: Clone) -> bool:
     if has_remote and had_remote and now.created_at > then.at:
         return False  # It was cloned later, from elsewhere. A commit in common may be a template's.
     return now.has_commit(then.commit) if then.commit else not had_remote
+
+
+def stays_in(root: Path, clone: Clone, commit: str | None, now: float) -> list[Stay]:
+    """The repositories that were seen in the folder, oldest first. The last is the one that is there now."""
+    stays, seen = _STAYS.read(str(root)), Sighting(clone.repository, commit, now)
+    if not stays:
+        return [(0, seen)]
+    since, last = stays[-1]
+    if (last.repository, last.commit) == (seen.repository, seen.commit):
+        return stays
+    if is_same_repository(last, clone):
+        return [*stays[:-1], (since, seen)]
+    # It was made here, or moved here, which changes the folder above. Else only the present is sure.
+    moved_at = math.inf
+    with suppress(OSError):
+        moved_at = os.path.getmtime(root.parent)
+    came_at = next((min(at, now) for at in (clone.created_at, moved_at) if at > last.at), now)
+    return [*stays, (came_at, seen)][-_MAX_STAYS:]
+
+
+def keep_stays(root: Path, stays: list[Stay]) -> None:
+    if stays != _STAYS.read(str(root)):
+        _STAYS.write(str(root), stays)
+
+
+def was_there(clone: Clone, stays: list[Stay], at: float) -> bool:
+    """Whether today's repository stood in its folder at that time. In doubt, it did."""
+    then = next((sighting for since, sighting in reversed(stays) if since <= at), None)
+    return then is None or then is stays[-1][1] or is_same_repository(then, clone)
 
 
 def machine_digest() -> str:

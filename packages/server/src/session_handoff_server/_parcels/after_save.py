@@ -5,15 +5,13 @@ from contextlib import suppress
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.outgoing import count_unpushed
 from session_handoff_schema import CheckpointResult, Workspace
+from session_handoff_store import state
 
 from .._call import Call
-from .._state import read_state, write_state
 from . import wording
 from .inbox import may_receive
 from .ledger import is_carried, note, note_failure, noted
 from .sending import send
-
-_WARNED = "code-stays"
 
 
 def send_or_warn(call: Call, saved: CheckpointResult, workspace: Workspace) -> None:
@@ -37,7 +35,7 @@ def _send(call: Call, checkout: Checkout) -> None:
         return
     stays = wording.left_behind(sending.code)
     if stays != noted(checkout.root).get("told_of", ""):
-        note(checkout.root, told_of=stays)
+        note(checkout.root, {"told_of": stays})
         if stays:
             call.warn(f"The work was sent, but this stays on this machine: {stays}.")
 
@@ -46,13 +44,13 @@ def _warn_once_that_code_stays(
     call: Call, checkout: Checkout, saved: CheckpointResult, workspace: Workspace
 ) -> None:
     work = f"{saved.project_id} {saved.thread or f'on {workspace.branch}'}"
-    if read_state(_WARNED, work):
+    if state.WARNED_THAT_CODE_STAYS.read(work):
         return
     files, commits = len(workspace.uncommitted or ()) + workspace.uncommitted_omitted, 0
     with suppress(GitError):
         commits = count_unpushed(checkout) if checkout.remote else 0
     if stays := wording.amount(commits, files):
-        write_state(_WARNED, work, True)
+        state.WARNED_THAT_CODE_STAYS.write(work, True)
         call.warn(
             f"Only the checkpoint syncs. This code stays on this machine: {stays}. "
             "To have it on another, push it, or add this folder to `carry_work` in the config."

@@ -26,7 +26,7 @@ def main(root: Path) -> None:
     time.sleep(_SETTLE_SECONDS)
     try:
         if send(Call(config, Caller("cli", root))).outcome != "unchanged":
-            note(root, background_at=time.time())
+            note(root, {"background_at": time.time()})
     except Exception as error:  # noqa: BLE001 - The user must hear of it, whatever it was.
         note_failure(root, f"it failed with {type(error).__name__}. Run `session-handoff doctor`.")
 

@@ -1,26 +1,12 @@
-"""What this machine remembers of each worktree's sending. The hooks of every turn read it.
-
-A worktree's facts, of which any but `root` may be missing:
-
-    root, main_root     Its path, and that of its clone's main worktree.
-    content             A digest of the last parcel, to tell whether there is anything new to send.
-    left_behind         The files that the last parcel could not take.
-    told_of             What the user last heard about those, so that a save does not repeat it.
-    has_other_parcels   Parcels of its other branches are still on the remote, and may need removing.
-    background_at       When a hook's send last ended, other than with nothing to do.
-    failure             Why the last send failed.
-"""
+"""What this machine remembers of each worktree's sending. The hooks of every turn read it."""
 
 import os
 from pathlib import Path
-from typing import Any
 
+from session_handoff_store import state
 from session_handoff_store.config import Config
 
 from .._ignoring import is_ignored
-from .._state import read_state, read_states, remove_state, write_state
-
-_SENDERS = "senders"
 
 
 def is_carried(config: Config, root: Path) -> bool:
@@ -29,39 +15,39 @@ def is_carried(config: Config, root: Path) -> bool:
     return is_listed and not is_ignored(root, (*config.ignore_folders, config.data_repo_path))
 
 
-def noted(root: Path) -> dict[str, Any]:
+def noted(root: Path) -> state.Sender:
     """The facts that `note` was given for this worktree."""
-    return dict(read_state(_SENDERS, str(root)) or {})
+    return state.SENDERS.read(str(root)) or {}
 
 
-def note(root: Path, **facts: object) -> None:
+def note(root: Path, facts: state.Sender) -> None:
     """Add to the worktree's facts."""
-    write_state(_SENDERS, str(root), noted(root) | facts | {"root": str(root)})
+    state.SENDERS.write(str(root), noted(root) | facts | {"root": str(root)})
 
 
 def known_senders(config: Config) -> list[Path]:
     """The worktrees that have sent before, and still may."""
-    roots = sorted(Path(facts["root"]) for facts in read_states(_SENDERS))
+    roots = sorted(Path(facts["root"]) for facts in state.SENDERS.read_all())
     return [root for root in roots if is_carried(config, root) and os.path.exists(root / ".git")]
 
 
 def removed_worktrees(main_root: Path) -> list[Path]:
     """The linked worktrees of a clone that have sent before, and are gone."""
-    of_clone = (facts for facts in read_states(_SENDERS) if facts.get("main_root") == str(main_root))
+    of_clone = (facts for facts in state.SENDERS.read_all() if facts.get("main_root") == str(main_root))
     roots = (Path(facts["root"]) for facts in of_clone)
     return [root for root in roots if not os.path.exists(root / ".git")]
 
 
 def forget(root: Path) -> None:
     """Drop the worktree's facts."""
-    remove_state(_SENDERS, str(root))
+    state.SENDERS.remove(str(root))
 
 
 def note_failure(root: Path, cause: str) -> str:
     """Keep a failure until a send succeeds. Returns the sentence that reports it."""
     retry = "" if "`session-handoff sync`" in cause else " Then run `session-handoff sync`."
     failure = f"The work in {root} was not sent: {cause}{retry}"
-    note(root, failure=failure)
+    note(root, {"failure": failure})
     return failure
 
 

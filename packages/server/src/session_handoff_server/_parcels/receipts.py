@@ -5,10 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from session_handoff_schema.parcel import Applied, SentTask
-
-from .._state import read_state, write_state
-
-_RECEIPTS = "receipts"
+from session_handoff_store import state
 
 
 class Receipt(BaseModel):
@@ -18,17 +15,15 @@ class Receipt(BaseModel):
     tasks: tuple[SentTask, ...]
 
 
+_RECEIPTS = state.State("receipts", dict[str, Receipt], "record")
+
+
 def receipts_of(root: Path) -> dict[str, Receipt]:
     """By branch, with "" for a detached HEAD. The latest is last."""
-    stored = read_state(_RECEIPTS, str(root))
-    try:
-        return {branch: Receipt.model_validate(each) for branch, each in stored.items()} if stored else {}
-    except ValueError:
-        return {}
+    return _RECEIPTS.read(str(root)) or {}
 
 
 def keep_receipt(root: Path, branch: str | None, receipt: Receipt) -> None:
     receipts = receipts_of(root)
     receipts.pop(branch or "", None)
-    receipts[branch or ""] = receipt
-    write_state(_RECEIPTS, str(root), {name: each.model_dump(mode="json") for name, each in receipts.items()})
+    _RECEIPTS.write(str(root), receipts | {branch or "": receipt})

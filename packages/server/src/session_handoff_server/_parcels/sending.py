@@ -9,6 +9,7 @@ from session_handoff_gitsync.cargo import Code, is_pushed, is_taken_along
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.shelf import Shelf, ShelfError
 from session_handoff_store.identity import digest
+from session_handoff_store.state import Sender
 
 from .._call import Call
 from .._data_folder import data_folder
@@ -70,14 +71,14 @@ def _send_if_changed(call: Call, checkout: Checkout, shelf: Shelf, parcel: Parce
         if has_changed:
             shelf.put(str(name), pack(parcel))
     kept = _remove_spent(checkout, shelf, others, code)
-    note(
-        checkout.root,
-        main_root=str(checkout.main_root),
-        content=content,
-        left_behind=list(code.left_behind),
-        failure=None,
-        has_other_parcels=bool(kept),
-    )
+    after: Sender = {
+        "main_root": str(checkout.main_root),
+        "content": content,
+        "left_behind": list(code.left_behind),
+        "failure": None,
+        "has_other_parcels": bool(kept),
+    }
+    note(checkout.root, after)
     return Sending("sent" if is_worth_sending and has_changed else "unchanged", code)
 
 

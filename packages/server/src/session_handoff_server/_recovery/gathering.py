@@ -7,11 +7,11 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from session_handoff_schema import worktree_tag
+from session_handoff_store import state
 from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.identity import worktree_digest
 
 from .._folders import subfolder_of
-from .._session_notes import briefed_on, dismissed_at
 from .facts import Saved, Touch, Visit
 from .outline import Outline
 from .scope import Scope
@@ -24,7 +24,8 @@ def visit_of(session_id: str, outline: Outline, scope: Scope) -> Visit:
     files = ((edit.at, scope.file_of(edit)) for edit in outline.edits)
     touches = tuple(Touch(at, file.name) for at, file in files if file)
     folder = subfolder_of(outline.folders[0], scope.root) if outline.folders else None
-    return Visit(session_id, outline, touches, briefed_on(session_id), dismissed_at(session_id), folder)
+    briefed_on, dismissed_at = state.BRIEFED_ON.read(session_id), state.DISMISSED_AT.read(session_id) or 0
+    return Visit(session_id, outline, touches, briefed_on, dismissed_at, folder)
 
 
 def saved_of(store: Store, entry: Entry, root: Path) -> Saved | None:

@@ -1,7 +1,7 @@
 """A session without its words: enough to decide whether it counts, and what it belongs to."""
 
 import zlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from session_handoff_clients.session import (
     Command,
@@ -85,16 +85,6 @@ def outline_of(session: Session) -> Outline | None:
         edits=_first_and_last(session.of(Edit))[-_MAX_EDITS:],
         saves=tuple(session.of(Save)),
         openings=tuple(session.of(Opening)),
-    )
-
-
-def outline_from_json(fields: list[Any]) -> Outline:
-    """JSON has made lists of the tuples."""
-    stored = Outline._make(tuple(field) if isinstance(field, list) else field for field in fields)
-    return stored._replace(
-        edits=tuple(map(Edit._make, stored.edits)),
-        saves=tuple(map(Save._make, stored.saves)),
-        openings=tuple(map(Opening._make, stored.openings)),
     )
 
 

@@ -46,7 +46,7 @@ class Recovery:
         visits = [
             visit_of(session_id, self._past.with_branch(found.outline), self._scope)
             for session_id, found in self._scan.sessions.items()
-            if call.tenancy is None or call.tenancy.was_here(found.outline.last_active)
+            if call.was_here(found.outline.last_active)
         ]
         ours = {call.project_id, *call.projects}
         found_saves = self._saves(visits, newest_of) if visits else ()

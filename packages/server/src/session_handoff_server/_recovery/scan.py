@@ -14,13 +14,12 @@ from session_handoff_clients.registry import CLIENTS
 from session_handoff_clients.search import Search, Source
 from session_handoff_clients.session import Session
 from session_handoff_clients.shell.effects import with_shell_effects
+from session_handoff_store import state
 
 from .._ignoring import is_ignored, worked_in
-from .._session_notes import was_scripted
-from .._state import read_state, write_state
 from ..caller import Caller
 from ..homes import homes_of
-from .outline import Outline, outline_from_json, outline_of
+from .outline import Outline, outline_of
 from .scope import Scope
 
 _MAX_SESSIONS = 500
@@ -29,7 +28,7 @@ _MAX_BYTES_OF_ONE = 32_000_000
 _KEPT_IN_MEMORY = 4
 # A transcript below this size is as quick to read as its outline.
 _WORTH_AN_OUTLINE_BYTES = 250_000
-_OUTLINES = "outlines-2"  # The number changes with the fields of an Outline.
+_OUTLINES = state.State("outlines-2", tuple[str, Outline | None], "cache")
 _CALL_SECONDS = 120
 _FLUSH_WAITS, _FLUSH_SECONDS = 5, 0.1
 
@@ -93,7 +92,9 @@ class Scan:
             if outline and self._is_callers(source, outline):
                 self.own = Found(client.name, source, outline)
             elif outline and outline.last_active > self.since and self._scope.has_session(outline):
-                outline = outline._replace(is_scripted=outline.is_scripted or was_scripted(source.session_id))
+                outline = outline._replace(
+                    is_scripted=outline.is_scripted or bool(state.SCRIPTED.read(source.session_id))
+                )
                 self.sessions.setdefault(source.session_id, Found(client.name, source, outline))
                 self.since = max(self.since, min(outline.last_active, time.time()) - self._reach)
 
@@ -115,21 +116,21 @@ class Scan:
         return sorted(sources, key=lambda pair: pair[1].modified, reverse=True)
 
     def _load_outline(self, source: Source) -> bool:
-        stored = read_state(_OUTLINES, _name(source)) if source.size >= _WORTH_AN_OUTLINE_BYTES else None
-        if not stored or stored["of"] != self._version(source):
+        stored = _OUTLINES.read(_name(source)) if source.size >= _WORTH_AN_OUTLINE_BYTES else None
+        if not stored or stored[0] != self._version(source):
             return False
-        self._outlines[source] = outline_from_json(stored["outline"]) if stored["outline"] else None
+        self._outlines[source] = stored[1]
         return True
 
     def _make_outline(self, client: Client, source: Source) -> None:
         session = self._session(client, source)
         outline = self._outlines[source] = None if worked_in(session, self._ignored) else outline_of(session)
         if source.size >= _WORTH_AN_OUTLINE_BYTES:
-            write_state(_OUTLINES, _name(source), {"of": self._version(source), "outline": outline})
+            _OUTLINES.write(_name(source), (self._version(source), outline))
 
-    def _version(self, source: Source) -> list[object]:
+    def _version(self, source: Source) -> str:
         """An ignored session has no outline, so a stored one holds only for the same ignored folders."""
-        return [_name(source), source.modified, source.size, *map(str, self._ignored)]
+        return repr([_name(source), source.modified, source.size, *map(str, self._ignored)])
 
     def _session(self, client: Client, source: Source) -> Session:
         if source in self._read:

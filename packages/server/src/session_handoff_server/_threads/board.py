@@ -7,6 +7,7 @@ from functools import cached_property
 from session_handoff_schema import Checkpoint, branch_tag, thread_name
 from session_handoff_schema.parcel import Excerpt
 from session_handoff_store.checkpoints import Entry
+from session_handoff_store.state import DISMISSED_AT
 
 from .._call import Call
 from .._folders import subfolder_of
@@ -14,7 +15,6 @@ from .._parcels.inbox import Arrival, Inbox
 from .._recovery.facts import Chain, Saved, handle_of
 from .._recovery.gathering import believable_time, plain_objective
 from .._recovery.recovery import REACH_SECONDS, Recovery
-from .._session_notes import dismissed_at
 from .carried import ForeignTask, with_foreign_tasks
 from .catalog import Head, key_of
 from .lead import is_same_area
@@ -158,7 +158,7 @@ class Board:
         elsewhere = (each for each in task.sessions if each.machine != self._call.workspace.machine)
         too_old = time.time() - REACH_SECONDS
         carried = tuple(
-            each for each in elsewhere if each.ended > max(dismissed_at(each.session_id), too_old)
+            each for each in elsewhere if each.ended > max(DISMISSED_AT.read(each.session_id) or 0, too_old)
         )
         entry = store.entry(task.checkpoint_id) if task.checkpoint_id else None
         sent_with = store.load(entry) if entry else None

@@ -4,12 +4,10 @@ import zlib
 from typing import NamedTuple
 
 from session_handoff_schema import Heading
+from session_handoff_store import state
 from session_handoff_store.checkpoints import Entry, Store
 
-from .._state import read_state, write_state
-
 _KEYS = ("thread", "done", "parents", "folder")
-_INDEX = "threads-2"  # The number changes with the fields of a Head or a _Summary.
 _WORTH_INDEXING = 40
 _MAX_TIPS = 10
 # Where the minute, the worktree's tag and the branch's stand in an id.
@@ -40,6 +38,10 @@ class _Summary(NamedTuple):
     """The ids of the files that could not be read."""
 
 
+_INDEX = state.State("threads-2", tuple[int, _Summary], "cache")
+"""By a data folder and a project: a checksum of the files, and their summary."""
+
+
 def heads_of(store: Store, project_id: str) -> list[Head]:
     """Newest first. An index holds the summary of the older files, as long as those stay the same."""
     names = store.file_names(project_id)
@@ -54,7 +56,7 @@ def heads_of(store: Store, project_id: str) -> list[Head]:
             summary.unreadable.append(entry.id)
     if len(unread) >= _WORTH_INDEXING:
         summary = summary._replace(files=len(names))
-        write_state(_INDEX, index_name, [_checksum(store, names, summary), summary])
+        _INDEX.write(index_name, (_checksum(store, names, summary), summary))
     return sorted(summary.heads.values(), key=lambda head: head.tips[0], reverse=True)
 
 
@@ -69,15 +71,14 @@ def key_of(checkpoint_id: str, thread: str | None, folder: str | None) -> str:
 def _indexed(store: Store, project_id: str, index_name: str) -> _Summary | None:
     """None when there is no index, or it is out of date."""
     names = store.file_names(project_id)
-    index = read_state(_INDEX, index_name) if len(names) >= _WORTH_INDEXING else None
+    index = _INDEX.read(index_name) if len(names) >= _WORTH_INDEXING else None
     if not index:
         return None
-    checksum, (files, heads, unreadable) = index
-    summary = _Summary(files, {key: Head(*fields) for key, fields in heads.items()}, unreadable)
+    checksum, summary = index
     if checksum != _checksum(store, names, summary):
         return None
     # Trying these again also repeats their warnings.
-    is_mended = any(store.heading(Entry(each, project_id), _KEYS) for each in unreadable)
+    is_mended = any(store.heading(Entry(each, project_id), _KEYS) for each in summary.unreadable)
     return None if is_mended else summary
 
 
