@@ -10,6 +10,7 @@ from session_handoff_gitsync.changes import start_looking
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.roots import created_at
 from session_handoff_schema import Checkpoint, Workspace, checkpoint_id_tags
+from session_handoff_store.catalogue import SavedTask, saved_tasks_of
 from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.choice import choose
 from session_handoff_store.config import Config
@@ -18,7 +19,6 @@ from session_handoff_store.identity import Clone, Stay, keep_machine_digest, kee
 from session_handoff_store.projects import Place, conflicted_copies, last_saves, project_of_key
 
 from ._folders import folder_of_call, is_project_folder, subfolder_of, worktree_of
-from ._threads.catalog import Head, heads_of
 from ._threads.lead import is_same_area
 from ._warnings import presentable
 from .caller import Caller
@@ -53,7 +53,7 @@ class Call:
         if will_compare and self.checkout:
             start_looking(self.checkout)
         self.subfolder = subfolder_of(folder, self.place.root) if folder and self.place else None
-        self._heads: dict[str, list[Head]] = {}
+        self._heads: dict[str, list[SavedTask]] = {}
         self.workspace = self.place.workspace() if self.place else Workspace()
         if self.checkout:
             position = {"branch": self.checkout.branch, "commit": self.checkout.commit}
@@ -109,14 +109,14 @@ class Call:
         if self.place and self._stays:
             keep_stays(self.place.root, self._stays)
 
-    def heads(self, project_id: str) -> list[Head]:
+    def heads(self, project_id: str) -> list[SavedTask]:
         """The newest checkpoint of each piece of work in a project."""
         if project_id not in self._heads:
-            self._heads[project_id] = heads_of(self.store, project_id)
+            self._heads[project_id] = saved_tasks_of(self.store, project_id)
         return self._heads[project_id]
 
     @cached_property
-    def heads_of_repository(self) -> list[Head]:
+    def heads_of_repository(self) -> list[SavedTask]:
         """Those that were saved from this repository, to any project."""
         tag = self.tags.repository
         return [head for each in self.projects for head in self.heads(each) if tag in head.entry.id]

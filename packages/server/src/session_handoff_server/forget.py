@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from session_handoff_schema import Checkpoint, GitStatus, Snapshot, texts_in
+from session_handoff_store.catalogue import key_of, saved_tasks_of
 from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
 from ._data_folder import data_folder
-from ._threads.catalog import heads_of, key_of
 from ._warnings import presentable
 
 __all__ = ["Forgotten", "forget"]
@@ -52,7 +52,7 @@ def forget(config: Config, checkpoint: Checkpoint) -> Forgotten:
 def _is_closed(store: Store, checkpoint: Checkpoint) -> bool | None:
     """Whether the checkpoint's work is closed. None when nothing is left of it."""
     key = key_of(checkpoint.id, checkpoint.thread, checkpoint.folder)
-    heads = heads_of(store, checkpoint.project_id)
+    heads = saved_tasks_of(store, checkpoint.project_id)
     return next(
         (head.is_done for head in heads if key_of(head.entry.id, head.thread, head.folder) == key), None
     )

@@ -7,13 +7,13 @@ from session_handoff_schema import Checkpoint, CheckpointArguments, ResumeArgume
 from session_handoff_store import state
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError
+from session_handoff_store.rules import rules_of
 
 from ._call import Call
 from ._handoff import Gatherer
 from ._recovery.facts import Link, handle_of
 from ._threads.joining import join
 from ._threads.listing import listed
-from ._threads.rules import rules_of
 from ._threads.work import Work
 from .caller import Caller
 from .save import store_checkpoint

@@ -6,7 +6,9 @@ from functools import cached_property
 
 from session_handoff_schema import Checkpoint, branch_tag, thread_name
 from session_handoff_schema.parcel import Excerpt
+from session_handoff_store.catalogue import SavedTask, key_of
 from session_handoff_store.checkpoints import Entry
+from session_handoff_store.rules import newest_state
 from session_handoff_store.state import DISMISSED_AT
 
 from .._call import Call
@@ -16,9 +18,7 @@ from .._recovery.facts import Chain, Saved, handle_of
 from .._recovery.gathering import believable_time, plain_objective
 from .._recovery.recovery import REACH_SECONDS, Recovery
 from .carried import ForeignTask, with_foreign_tasks
-from .catalog import Head, key_of
 from .lead import is_same_area
-from .rules import newest_state
 from .work import Work
 
 _NEWEST_HEADS = 12
@@ -112,7 +112,7 @@ class Board:
         checkpoint = self._call.store.load(entry) if entry else None
         return self.work_of(checkpoint) if checkpoint else None
 
-    def _works(self, heads: list[Head]) -> list[Work]:
+    def _works(self, heads: list[SavedTask]) -> list[Work]:
         saved = [self.work_of(state) for state in map(self._state, heads) if state]
         works = {(work.name, work.last_id): work for work in (*saved, *self._open_with_sessions)}
         return sorted(works.values(), key=lambda work: work.last_active, reverse=True)
@@ -213,7 +213,7 @@ class Board:
         state = self._state(fitting[0]) if fitting else None
         return Entry(state.id, state.project_id) if state else None
 
-    def _state(self, head: Head) -> Checkpoint | None:
+    def _state(self, head: SavedTask) -> Checkpoint | None:
         if head.entry not in self._states:
             self._states[head.entry] = newest_state(self._call.store, head)
         return self._states[head.entry]
@@ -226,5 +226,5 @@ class Board:
         return believable_time(self._call.store, entry, checkpoint.created_at.timestamp())
 
 
-def _names_of(head: Head) -> tuple[str | None, ...]:
+def _names_of(head: SavedTask) -> tuple[str | None, ...]:
     return head.thread, handle_of(head.entry.id), head.entry.id.lower()

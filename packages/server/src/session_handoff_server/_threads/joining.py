@@ -4,15 +4,16 @@ import time
 from typing import Any, NamedTuple
 
 from session_handoff_schema import CheckpointArguments, branch_tag, thread_name
+from session_handoff_store.catalogue import SavedTask
 from session_handoff_store.checkpoints import Entry
+from session_handoff_store.rules import NewRules, carry, newest_state, rules_of
 
 from .._call import Call
 from .._recovery.gathering import plain_objective
-from ..text import names
-from .catalog import Head
-from .rules import carry, newest_state, rules_of
+from ..text import names, one_line
 
 _ACTIVE_SECONDS = 600
+_TOO_MANY_RULES = 30
 
 
 class Joined(NamedTuple):
@@ -38,14 +39,24 @@ def join(call: Call, arguments: CheckpointArguments) -> Joined:
         call.warn(f"The thread `{name}` was closed, and this save reopened it.")
     state = newest_state(call.store, head) if head else None
     result = carry(rules_of(state) if state else {}, rules_of(arguments), arguments.retired)
-    call.warn(*result.warnings)
+    _warn_of_rules(call, result)
     parents = head.tips if head else []
     return Joined(
         {"thread": name, "retired": result.retired, "parents": parents, **result.rules}, result.carried
     )
 
 
-def _implied_thread(call: Call, arguments: CheckpointArguments, still_open: dict[str, Head]) -> str | None:
+def _warn_of_rules(call: Call, new: NewRules) -> None:
+    for start, matches in new.unmatched:
+        found = f"{matches} rules, so give more of it" if matches else "no rule of this thread"
+        call.warn(f'Nothing was retired for "{one_line(start, 80)}": it matches {found}.')
+    if (total := sum(map(len, new.rules.values()))) > _TOO_MANY_RULES:
+        call.warn(f"The thread has {total} rules. Name those that no longer hold in `retired`.")
+
+
+def _implied_thread(
+    call: Call, arguments: CheckpointArguments, still_open: dict[str, SavedTask]
+) -> str | None:
     if not still_open:
         return None
     if (last := _last_thread_of_session(call)) in still_open:
@@ -79,7 +90,7 @@ def _last_save_in_transcript(call: Call) -> Entry | None:
     return call.store.entry(own.outline.saves[-1].checkpoint_id) if own and own.outline.saves else None
 
 
-def _warn_of_neighbours(call: Call, name: str | None, still_open: dict[str, Head]) -> None:
+def _warn_of_neighbours(call: Call, name: str | None, still_open: dict[str, SavedTask]) -> None:
     """The agent may have meant one of them, and misremembered its name."""
     tag = branch_tag(call.workspace.branch)
     if neighbours := [f"`{each}`" for each, head in still_open.items() if tag in head.entry.id]:

@@ -4,14 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from session_handoff_schema import Checkpoint, Snapshot, is_checkpoint_id
-from session_handoff_store.checkpoints import Entry, Store
 
-from ..text import one_line
-from .catalog import Head, key_of
+from .catalogue import SavedTask, key_of
+from .checkpoints import Entry, Store
 
 _FIELDS = ("constraints", "dead_ends", "notes")
 _MAX_APART = 500
-_TOO_MANY = 30
 
 Rules = dict[str, list[str]]
 """The items of each field that is carried."""
@@ -23,7 +21,8 @@ class NewRules(NamedTuple):
     rules: Rules
     carried: list[str]
     retired: list[str]
-    warnings: list[str]
+    unmatched: list[tuple[str, int]]
+    """Each text that was to retire a rule and did not, with how many rules it matches."""
 
 
 class _Retirement(NamedTuple):
@@ -35,11 +34,11 @@ def rules_of(snapshot: Snapshot) -> Rules:
     return {field: getattr(snapshot, field) for field in _FIELDS}
 
 
-def newest_state(store: Store, head: Head) -> Checkpoint | None:
+def newest_state(store: Store, task: SavedTask) -> Checkpoint | None:
     """The newest checkpoint. When machines saved apart, it has the rules of all, less what any retired."""
-    tips = _readable_tips(store, head)
+    tips = _readable_tips(store, task)
     if len(tips) <= 1:
-        return tips[0] if tips else _newest_readable(store, head)
+        return tips[0] if tips else _newest_readable(store, task)
     gone = _still_retired(_saved_apart(store, tips))
     merged = {
         field: [
@@ -53,23 +52,20 @@ def newest_state(store: Store, head: Head) -> Checkpoint | None:
 def carry(inherited: Mapping[str, list[str]], given: Rules, to_retire: Sequence[str]) -> NewRules:
     """The inherited rules that were not retired, and then the new ones."""
     every_item = _unique(*inherited.values())
-    retired, warnings = [], []
+    retired, unmatched = [], []
     for start in to_retire:
         matches = _starting_with(start, every_item)
         if len(matches) == 1:
             retired += matches
         else:
-            found = f"{len(matches)} rules, so give more of it" if matches else "no rule of this thread"
-            warnings.append(f'Nothing was retired for "{one_line(start, 80)}": it matches {found}.')
+            unmatched.append((start, len(matches)))
     rules = {
         field: [item for item in _unique(inherited.get(field, []), given[field]) if item not in retired]
         for field in _FIELDS
     }
     sent = _unique(*given.values())
-    if (total := sum(map(len, rules.values()))) > _TOO_MANY:
-        warnings.append(f"The thread has {total} rules. Name those that no longer hold in `retired`.")
     carried = [item for item in every_item if item not in retired and item not in sent]
-    return NewRules(rules, carried, _unique(retired), warnings)
+    return NewRules(rules, carried, _unique(retired), unmatched)
 
 
 def _starting_with(start: str, items: list[str]) -> list[str]:
@@ -81,10 +77,10 @@ def _starting_with(start: str, items: list[str]) -> list[str]:
     return whole or [item for item in items if wanted and _plain(item).startswith(wanted)]
 
 
-def _readable_tips(store: Store, head: Head) -> list[Checkpoint]:
+def _readable_tips(store: Store, task: SavedTask) -> list[Checkpoint]:
     """Newest first. The parents of a damaged one stand in for it, so that its line keeps its rules."""
     tips: dict[str, Checkpoint] = {}
-    for entry in (Entry(tip, head.project_id) for tip in head.tips):
+    for entry in (Entry(tip, task.project_id) for tip in task.tips):
         if checkpoint := store.load(entry):
             tips[entry.id] = checkpoint
         elif heading := store.heading(entry, ("parents",)):
@@ -127,10 +123,10 @@ def _still_retired(checkpoints: list[Checkpoint]) -> set[str]:
     return {known.rule for all_known in known_to.values() for known in all_known - undone}
 
 
-def _newest_readable(store: Store, head: Head) -> Checkpoint | None:
+def _newest_readable(store: Store, task: SavedTask) -> Checkpoint | None:
     """When the newest file is damaged, the one before it serves."""
-    wanted = key_of(head.tips[0], head.thread, head.folder)
-    for entry in store.entries(head.project_id):
+    wanted = key_of(task.tips[0], task.thread, task.folder)
+    for entry in store.entries(task.project_id):
         heading = store.heading(entry, ("thread", "folder"))
         is_same_work = heading and key_of(entry.id, heading.thread, heading.folder) == wanted
         if is_same_work and (checkpoint := store.load(entry)):

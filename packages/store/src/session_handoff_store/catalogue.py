@@ -1,11 +1,12 @@
-"""The newest checkpoint of each piece of work in a project, without reading them all each time."""
+"""The newest checkpoint of each task in a project, without reading them all each time."""
 
 import zlib
 from typing import NamedTuple
 
 from session_handoff_schema import Heading
-from session_handoff_store import state
-from session_handoff_store.checkpoints import Entry, Store
+
+from .checkpoints import Entry, Store
+from .state import State
 
 _KEYS = ("thread", "done", "parents", "folder")
 _WORTH_INDEXING = 40
@@ -14,8 +15,8 @@ _MAX_TIPS = 10
 _MINUTE, _WORKTREE, _BRANCH = slice(13), slice(29, 37), slice(37, 45)
 
 
-class Head(NamedTuple):
-    """A thread, or the unnamed checkpoints of one branch and folder."""
+class SavedTask(NamedTuple):
+    """A task as its checkpoints alone show it: a thread, or the unnamed saves of one branch and folder."""
 
     project_id: str
     thread: str | None
@@ -33,16 +34,16 @@ class _Summary(NamedTuple):
     """What the first files of a folder come to."""
 
     files: int
-    heads: dict[str, Head]
+    tasks: dict[str, SavedTask]
     unreadable: list[str]
     """The ids of the files that could not be read."""
 
 
-_INDEX = state.State("threads-2", tuple[int, _Summary], "cache")
+_INDEX = State("threads-2", tuple[int, _Summary], "cache")
 """By a data folder and a project: a checksum of the files, and their summary."""
 
 
-def heads_of(store: Store, project_id: str) -> list[Head]:
+def saved_tasks_of(store: Store, project_id: str) -> list[SavedTask]:
     """Newest first. An index holds the summary of the older files, as long as those stay the same."""
     names = store.file_names(project_id)
     index_name = f"{store.root} {project_id}"
@@ -51,17 +52,17 @@ def heads_of(store: Store, project_id: str) -> list[Head]:
     known = set(names) if unread else set()
     for entry in filter(None, (store.entry_of_file(project_id, name) for name in unread)):
         if heading := store.heading(entry, _KEYS):
-            _add(summary.heads, entry, heading, known)
+            _add(summary.tasks, entry, heading, known)
         else:
             summary.unreadable.append(entry.id)
     if len(unread) >= _WORTH_INDEXING:
         summary = summary._replace(files=len(names))
         _INDEX.write(index_name, (_checksum(store, names, summary), summary))
-    return sorted(summary.heads.values(), key=lambda head: head.tips[0], reverse=True)
+    return sorted(summary.tasks.values(), key=lambda task: task.tips[0], reverse=True)
 
 
 def key_of(checkpoint_id: str, thread: str | None, folder: str | None) -> str:
-    """The same for all checkpoints of one piece of work: its thread, or else its branch's tag and folder.
+    """The same for all checkpoints of one task: its thread, or else its branch's tag and folder.
 
     The two kinds cannot collide, since that tag starts with a dash and no thread's name does.
     """
@@ -82,12 +83,12 @@ def _indexed(store: Store, project_id: str, index_name: str) -> _Summary | None:
     return None if is_mended else summary
 
 
-def _add(heads: dict[str, Head], entry: Entry, heading: Heading, known: set[str]) -> None:
+def _add(tasks: dict[str, SavedTask], entry: Entry, heading: Heading, known: set[str]) -> None:
     key = key_of(entry.id, heading.thread, heading.folder)
-    earlier = heads[key].tips if heading.thread and key in heads else []
+    earlier = tasks[key].tips if heading.thread and key in tasks else []
     apart = [tip for tip in earlier if not _follows(entry.id, heading, tip, known)]
     tips = [entry.id, *apart][:_MAX_TIPS]
-    heads[key] = Head(entry.project_id, heading.thread, heading.folder, heading.done, tips)
+    tasks[key] = SavedTask(entry.project_id, heading.thread, heading.folder, heading.done, tips)
 
 
 def _follows(checkpoint_id: str, heading: Heading, tip: str, known: set[str]) -> bool:
@@ -101,5 +102,5 @@ def _follows(checkpoint_id: str, heading: Heading, tip: str, known: set[str]) ->
 
 def _checksum(store: Store, names: list[str], summary: _Summary) -> int:
     """It changes when a summarised file comes or goes, or someone edits the newest of a thread."""
-    times = [str(store.changed_at(head.entry)) for head in summary.heads.values()]
+    times = [str(store.changed_at(task.entry)) for task in summary.tasks.values()]
     return zlib.crc32("\n".join([*names[: summary.files], *times]).encode(errors="replace"))
