@@ -9,9 +9,9 @@ import pytest
 
 from repos import commit, files_under, git
 from samples import TOKEN
-from session_handoff_server._call import Call
 from session_handoff_server._parcels.sending import send
 from session_handoff_server.caller import Caller
+from session_handoff_server.context import open_context
 from session_handoff_store.config import load_config
 from transcripts import ClaudeTranscript
 
@@ -133,7 +133,7 @@ def test_a_failed_send_is_reported_until_one_succeeds(remotes, a):
     away = remotes.data.rename(remotes.folder / "away")
     assert any("was not sent" in each for each in a.save().warnings)
     with a.active():
-        assert send(Call(load_config(), Caller("cli"))).failure.count("session-handoff sync") == 1
+        assert send(open_context(load_config(), Caller("cli"))).failure.count("session-handoff sync") == 1
     away.rename(remotes.data)
     assert any("was not sent" in each for each in a.resume().warnings)
     assert not a.sync().has_failed

@@ -15,7 +15,7 @@ from session_handoff_clients.session import Request, Session
 from session_handoff_store import state
 from session_handoff_store.config import Config
 
-from ._folders import folder_of_call, is_project_folder, worktree_of
+from .folders import folder_of_call, is_project_folder, worktree_of
 from .homes import homes_of
 
 _PROMPT_SECONDS = 60

@@ -7,7 +7,7 @@ from session_handoff_gitsync.checkout import GitError
 from session_handoff_schema import Checkpoint, Workspace
 from session_handoff_store.redaction import redact
 
-from ._call import Call
+from .context import Context
 from .text import count, names, one_line
 
 
@@ -18,21 +18,21 @@ class Drift(NamedTuple):
     validation_caveat: str = ""
 
 
-def check(call: Call, checkpoint: Checkpoint) -> Drift:
+def check(context: Context, checkpoint: Checkpoint) -> Drift:
     """Compare the repository with what the checkpoint recorded of it."""
-    saved, here = checkpoint.workspace, call.workspace
-    if call.checkout is None:
-        return _not_checked(call.git_problem or "this folder is not in a Git repository")
+    saved, here = checkpoint.workspace, context.workspace
+    if context.checkout is None:
+        return _not_checked(context.git_problem or "this folder is not in a Git repository")
     if checkpoint.done and saved.uncommitted is None:
         return _not_checked("the task is closed")
     if not (saved.branch or saved.commit):
         return _not_checked("the checkpoint records no Git state")
     try:
         changes = compare(
-            call.checkout,
+            context.checkout,
             saved,
             same_worktree=saved.worktree == here.worktree,
-            ignoring=call.config.data_repo_path,
+            ignoring=context.config.data_repo_path,
         )
     except GitError as error:
         return _not_checked(one_line(str(error), 200))

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
-from session_handoff_schema import Checkpoint, SyncStatus
+from session_handoff_gitsync.checkout import GitError
+from session_handoff_schema import Checkpoint, SyncStatus, Workspace
 from session_handoff_schema.parcel import Excerpt
+from session_handoff_store.choice import choose
 from session_handoff_store.errors import HandoffError
 
-from ._call import Call
 from ._drift import Drift, check
 from ._nearby import pointer_to_nearby_project
 from ._parcels.inbox import Offer
@@ -19,6 +20,7 @@ from ._threads.lead import Scene, is_same_area
 from ._threads.listing import Listed, listed, most_worth_listing
 from ._threads.standing import Standing
 from ._threads.work import Work
+from .context import Context
 from .text import names, one_line
 
 _ENDED = {
@@ -65,20 +67,20 @@ class Handoff:
 class Gatherer:
     """Pulls if asked, then reads the store, the repository and the transcripts."""
 
-    def __init__(self, call: Call, sync: str | None = None) -> None:
-        self._call = call
+    def __init__(self, context: Context, sync: str | None = None) -> None:
+        self._context = context
         self._sync_status: SyncStatus = "not_requested"
-        if (sync or call.config.sync_mode) != "none":
+        if (sync or context.config.sync_mode) != "none":
             from ._parcels.fetching import pull_with_parcels  # Without sync, a hook need not load all that.
 
-            self._sync_status = pull_with_parcels(call)
-        if call.place and (failure := failure_of(call.config, call.place.root)):
-            call.warn(failure)
-        self.standing = Standing(call)
+            self._sync_status = pull_with_parcels(context)
+        if context.place and (failure := failure_of(context.config, context.place.root)):
+            context.warn(failure)
+        self.standing = Standing(context)
 
     @cached_property
     def board(self) -> Board:
-        return Board(self._call)
+        return Board(self._context)
 
     def for_start(self, *, after_clear: bool, window: list[str] | None) -> Handoff:
         """For the hook, which leads with nothing rather than with the wrong task.
@@ -89,7 +91,7 @@ class Gatherer:
         if after_clear and window is None:
             window = recovery.only_window() if recovery else []
         own = self.board.work_of_window(window) if after_clear and window else None
-        scene = Scene(self._call.subfolder, may_be_either_window=after_clear and window is None)
+        scene = Scene(self._context.subfolder, may_be_either_window=after_clear and window is None)
         return self._handoff(self.standing.lead(self.board.recent(), scene, own))
 
     def for_resume(self) -> Handoff:
@@ -108,10 +110,12 @@ class Gatherer:
 
     def for_checkpoint(self, checkpoint_id: str) -> Handoff:
         """Someone who opens an older checkpoint is reading history: today's work did not follow from it."""
-        call = self._call
-        checkpoint = call.find(checkpoint_id)
-        if call.place and checkpoint.project_id == call.project_id:
-            is_newest = any(head.entry.id == checkpoint.id for head in call.heads(call.project_id))
+        context = self._context
+        checkpoint = context.find(checkpoint_id)
+        if context.place and checkpoint.project_id == context.project().id:
+            is_newest = any(
+                head.entry.id == checkpoint.id for head in context.saved_tasks(context.project().id)
+            )
             if is_newest:
                 return self._handoff(self.board.work_of(checkpoint))
         handoff = self._empty(checkpoint.project_id)
@@ -120,7 +124,7 @@ class Gatherer:
 
     def leading(self) -> Work | None:
         """The work that a new session here would be briefed on."""
-        return self.standing.lead(self.board.recent(), Scene(self._call.subfolder))
+        return self.standing.lead(self.board.recent(), Scene(self._context.subfolder))
 
     def named(self, name: str) -> Work:
         """The work with this thread name or handle. Raises HandoffError."""
@@ -136,7 +140,9 @@ class Gatherer:
         `latest` is the store's choice, by branch, worktree and time. If its work is closed and no other
         saved work is open, it is still given.
         """
-        latest = self._call.latest()
+        latest = choose(
+            self._context.store, self._context.project().id, self._context.workspace, self._has_ended
+        )
         if lead and lead.checkpoint and self._outranks_latest(lead, latest):
             return lead
         if latest is None:
@@ -147,26 +153,32 @@ class Gatherer:
             return of_latest
         still_open = (lead, *recent, *self.board.everything())
         saved = (each for each in still_open if each and each.checkpoint)
-        return next((each for each in saved if each.is_of(self._call.project_id)), of_latest)
+        return next((each for each in saved if each.is_of(self._context.project().id)), of_latest)
+
+    def _has_ended(self, saved: Workspace) -> bool:
+        try:
+            return self._context.checkout is not None and self._context.checkout.has_ended(saved)
+        except GitError:
+            return False
 
     def _outranks_latest(self, lead: Work, latest: Checkpoint | None) -> bool:
         """Whether there are sessions, folders or threads to go by. The store's choice sees none of them."""
         has_unsaved_sessions = bool(lead.session_ids)
-        is_from_this_folder = is_same_area(lead.folder, self._call.subfolder)
+        is_from_this_folder = is_same_area(lead.folder, self._context.subfolder)
         uses_threads = bool(latest and latest.thread)
         return has_unsaved_sessions or is_from_this_folder or uses_threads
 
     def _handoff(self, lead: Work | None, other: Work | None = None) -> Handoff:
         """`other` is a checkpoint to give after a lead that has none."""
-        board, handoff = self.board, self._empty(self._call.project_id)
+        board, handoff = self.board, self._empty(self._context.project().id)
         handoff.lead, handoff.is_unsaved_separate = lead, other is not None
         self._add_checkpoint(handoff, other or lead)
         rest = [rest for work in board.recent() if (rest := _apart_from(work, lead, other))]
         handoff.others = [listed(work, board, self.standing) for work in most_worth_listing(rest)]
         told = sum(work is not None and not work.is_closed for work in (lead, other))
         handoff.unlisted = max(board.count_open() - told - len(handoff.others), 0)
-        if not self._call.heads(self._call.project_id):
-            handoff.nearby = pointer_to_nearby_project(self._call)
+        if not self._context.saved_tasks(self._context.project().id):
+            handoff.nearby = pointer_to_nearby_project(self._context)
         handoff.offers = board.inbox.offers()
         handoff.unsaved = board.excerpts(lead) if lead else []
         if recovery := board.recovery:
@@ -177,7 +189,7 @@ class Gatherer:
         return handoff
 
     def _empty(self, project_id: str) -> Handoff:
-        branch = self._call.workspace.branch
+        branch = self._context.workspace.branch
         return Handoff(project_id, datetime.now(UTC), current_branch=branch, sync_status=self._sync_status)
 
     def _add_checkpoint(self, handoff: Handoff, work: Work | None) -> None:
@@ -188,7 +200,7 @@ class Gatherer:
         if ended := _ENDED.get(self.standing.fate(work)):
             handoff.drift = Drift((ended.format(one_line(work.branch or "", 60)),))
         else:
-            handoff.drift = check(self._call, work.checkpoint)
+            handoff.drift = check(self._context, work.checkpoint)
 
 
 def _apart_from(work: Work, lead: Work | None, other: Work | None) -> Work | None:

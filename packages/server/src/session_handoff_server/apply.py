@@ -16,14 +16,13 @@ from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.files import make_folder
 
-from ._call import Call
-from ._data_folder import data_folder
 from ._parcels import wording
 from ._parcels.fetching import pull_with_parcels
 from ._parcels.inbox import KEEP_SECONDS, Inbox, Offer, Received, may_receive
 from ._parcels.ledger import noted
 from ._parcels.receipts import Receipt, keep_receipt
 from .caller import Caller
+from .context import Context, data_folder, open_context
 from .text import count, names, one_line
 
 __all__ = ["Report", "apply"]
@@ -44,38 +43,38 @@ def apply(config: Config, caller: Caller, *, branch: str | None = None, dry_run:
     Raises:
         HandoffError: It was refused, and nothing was changed; or it failed, and a second run finishes it.
     """
-    call = Call(config, caller)
-    checkout = _checkout(call)
-    is_fresh = pull_with_parcels(call) == "pulled"
-    inbox = Inbox(call)
+    context = open_context(config, caller)
+    checkout = _checkout(context)
+    is_fresh = pull_with_parcels(context) == "pulled"
+    inbox = Inbox(context)
     received = _unfinished(checkout, inbox, branch) or inbox.choose(branch)
     if received is None:
-        return _nothing_to_apply(call, inbox, branch, is_fresh=is_fresh, dry_run=dry_run)
+        return _nothing_to_apply(context, inbox, branch, is_fresh=is_fresh, dry_run=dry_run)
     plan = _plan(checkout, inbox, received)
     backup = app_folder() / "replaced" / f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}"
     if not dry_run:
         _carry_out(checkout, received, plan, backup)
-        _acknowledge(call, checkout.root, received, is_online=is_fresh)
+        _acknowledge(context, checkout.root, received, is_online=is_fresh)
     others = [wording.offer(Offer(each, is_default=False)) for each in inbox.waiting if each is not received]
-    return Report([*_describe(received, plan, None if dry_run else backup), *others], call.warnings())
+    return Report([*_describe(received, plan, None if dry_run else backup), *others], context.warnings())
 
 
-def _checkout(call: Call) -> Checkout:
-    if call.checkout is None:
-        cause = call.git_problem or "this folder is not in a Git repository"
+def _checkout(context: Context) -> Checkout:
+    if context.checkout is None:
+        cause = context.git_problem or "this folder is not in a Git repository"
         raise HandoffError(
             f"Nothing was changed: {cause}. Run `session-handoff apply` in a clone of the project."
         )
-    if not may_receive(call):
+    if not may_receive(context):
         raise HandoffError(
             "Nothing was changed: this folder is under `ignore_folders`. Take it off that list."
         )
-    if data_folder(call.config).why_no_sync:
+    if data_folder(context.config).why_no_sync:
         raise HandoffError(
             "Nothing was changed: this machine does not sync. Run `session-handoff connect URL`."
         )
     try:
-        return Checkout(call.checkout.root, seconds=_GIT_SECONDS)
+        return Checkout(context.checkout.root, seconds=_GIT_SECONDS)
     except GitError as error:
         raise HandoffError(f"Nothing was changed: {error}. Check `git status` here.") from None
 
@@ -98,12 +97,12 @@ def _applied(received: Received) -> Applied:
 
 
 def _nothing_to_apply(
-    call: Call, inbox: Inbox, branch: str | None, *, is_fresh: bool, dry_run: bool
+    context: Context, inbox: Inbox, branch: str | None, *, is_fresh: bool, dry_run: bool
 ) -> Report:
     if inbox.damage:
         raise HandoffError(f"Nothing was changed. {inbox.damage[0]}")
     if not is_fresh:
-        raise HandoffError(f"Nothing was changed. {' '.join(call.warnings())}")
+        raise HandoffError(f"Nothing was changed. {' '.join(context.warnings())}")
     offers = [wording.offer(each) for each in inbox.offers()]
     if branch and inbox.waiting:
         raise HandoffError(f"No code waits for the branch `{one_line(branch, 60)}`. {' '.join(offers)}")
@@ -112,10 +111,10 @@ def _nothing_to_apply(
         # Code that came by a push leaves its parcel with nothing to offer, unless it has sessions to tell of.
         for each in inbox.received:
             if inbox.has_new_code(each) and not each.parcel.manifest.tasks:
-                _remove_from_remote(call, each)
+                _remove_from_remote(context, each)
     verdict = "the other machines' code is already here." if inbox.received else f"no code waits. {advice}"
     return Report(
-        ["Nothing to apply." if offers else f"Nothing to apply: {verdict}", *offers], call.warnings()
+        ["Nothing to apply." if offers else f"Nothing to apply: {verdict}", *offers], context.warnings()
     )
 
 
@@ -161,21 +160,21 @@ def _remove_old_backups(folder: Path) -> None:
                 shutil.rmtree(backup)
 
 
-def _acknowledge(call: Call, root: Path, received: Received, *, is_online: bool) -> None:
+def _acknowledge(context: Context, root: Path, received: Received, *, is_online: bool) -> None:
     keep_receipt(
         root, received.branch, Receipt(applied=_applied(received), tasks=received.parcel.manifest.tasks)
     )
     state.APPLYING.remove(str(root))
     if is_online:
-        _remove_from_remote(call, received)
+        _remove_from_remote(context, received)
 
 
-def _remove_from_remote(call: Call, received: Received) -> None:
+def _remove_from_remote(context: Context, received: Received) -> None:
     try:
-        shelf = Shelf(call.config.data_repo_path, timeout=call.config.git_timeout_seconds)
+        shelf = Shelf(context.config.data_repo_path, timeout=context.config.git_timeout_seconds)
         shelf.remove({str(received.copy.name): received.copy.commit})
     except ShelfError as error:
-        call.warn(f"The parcel stays on the remote until its sender replaces it: {error}")
+        context.warn(f"The parcel stays on the remote until its sender replaces it: {error}")
     else:
         received.copy.delete()
 

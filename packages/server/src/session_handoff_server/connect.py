@@ -13,11 +13,10 @@ from session_handoff_store.files import make_folder
 from session_handoff_store.projects import Place
 from session_handoff_store.setup import turn_on_sync
 
-from ._call import Call
-from ._ignoring import is_ignored
 from ._parcels.ledger import is_carried
-from ._warnings import presentable
 from .caller import Caller
+from .context import open_context, presentable
+from .folders import is_ignored
 from .sync import SyncResult, sync
 from .text import names
 
@@ -45,7 +44,7 @@ def connect(config: Config, url: str, caller: Caller, *, carry_work: bool = Fals
     config = config._replace(git_timeout_seconds=max(config.git_timeout_seconds, _MIN_SECONDS))
     # Git runs in the data folder, where a relative path would mean another place.
     url = os.path.abspath(url) if os.path.isdir(url) else url.strip()
-    checkout = Call(config, caller).checkout
+    checkout = open_context(config, caller).checkout
     if checkout and checkout.root == config.data_repo_path.resolve():
         checkout = None
     try:

@@ -10,9 +10,9 @@ from session_handoff_store.redaction import redact
 
 from ._briefing.compose import sections_of
 from ._briefing.unsaved import unsaved_passage
-from ._call import Call
 from ._handoff import Gatherer, Handoff
 from .caller import Caller
+from .context import open_context
 from .text import names, one_line
 
 __all__ = ["export"]
@@ -22,15 +22,17 @@ _UNSAVED_BYTES = 24_000
 
 def export(config: Config, arguments: ResumeArguments, caller: Caller) -> tuple[str, list[str]]:
     """The named work, or the work that a resume gives, as Markdown, and warnings. Raises HandoffError."""
-    call = Call(config, caller, arguments.project_key, arguments.project_path)
-    call.require_project()
-    gatherer = Gatherer(call, arguments.sync)
+    context = open_context(config, caller, arguments.project_key, arguments.project_path)
+    context.require_project()
+    gatherer = Gatherer(context, arguments.sync)
     handoff = gatherer.for_name(arguments.thread) if arguments.thread else gatherer.for_resume()
     if handoff.lead is None:
-        raise HandoffError(f"Project `{call.project_id}` has no work to export. Save a checkpoint first.")
-    page = _without_local_paths(_page(handoff), call.place.root if call.place else None)
+        raise HandoffError(
+            f"Project `{context.project().id}` has no work to export. Save a checkpoint first."
+        )
+    page = _without_local_paths(_page(handoff), context.place.root if context.place else None)
     # The page is meant to leave the machine, so whatever may be a credential is masked.
-    return redact(page, doubtful_too=True).text, call.warnings()
+    return redact(page, doubtful_too=True).text, context.warnings()
 
 
 def _page(handoff: Handoff) -> str:

@@ -8,8 +8,7 @@ from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
-from ._data_folder import data_folder
-from ._warnings import presentable
+from .context import data_folder, presentable
 
 __all__ = ["Forgotten", "forget"]
 

@@ -17,9 +17,8 @@ from session_handoff_store.errors import HandoffError
 from session_handoff_store.search import Match, search, search_partly
 
 from ._briefing.compose import whole
-from ._call import Call
-from ._warnings import presentable
 from .caller import Caller
+from .context import Context, open_context, presentable
 from .text import names, one_line
 
 __all__ = ["history", "projects", "show", "whole"]
@@ -34,24 +33,24 @@ def history(
     config: Config, arguments: HistoryArguments, caller: Caller, *, everywhere: bool = False
 ) -> HistoryResult:
     """List or search the project's checkpoints, or every project's. Raises HandoffError."""
-    call = Call(config, caller, arguments.project_key, arguments.project_path)
-    project_id = None if everywhere else call.project_id
-    thread = _known_thread(call, project_id, arguments.thread) if arguments.thread else None
+    context = open_context(config, caller, arguments.project_key, arguments.project_path)
+    project_id = None if everywhere else context.project().id
+    thread = _known_thread(context, project_id, arguments.thread) if arguments.thread else None
 
     def first(found: Iterator[tuple[Checkpoint, list[Match]]]) -> list[HistoryEntry]:
         return [_entry(*each) for each in islice(found, arguments.limit + 1)]
 
     is_partial = False
     if not arguments.query:
-        entries = first((each, []) for each in _checkpoints(call.store, project_id, thread))
-    elif not (entries := first(search(call.store, project_id, arguments.query, thread=thread))):
-        entries = first(search_partly(call.store, project_id, arguments.query, thread=thread))
+        entries = first((each, []) for each in _checkpoints(context.store, project_id, thread))
+    elif not (entries := first(search(context.store, project_id, arguments.query, thread=thread))):
+        entries = first(search_partly(context.store, project_id, arguments.query, thread=thread))
         is_partial = bool(entries)
     return HistoryResult(
         project_id=project_id,
         checkpoints=entries[: arguments.limit],
         more=len(entries) > arguments.limit,
-        warnings=call.warnings(),
+        warnings=context.warnings(),
         partial=is_partial,
     )
 
@@ -66,20 +65,20 @@ def projects(config: Config) -> tuple[list[HistoryEntry], list[str]]:
 
 def show(config: Config, arguments: ResumeArguments, caller: Caller) -> tuple[Checkpoint, list[str]]:
     """One checkpoint, the project's newest by default, and warnings. Raises HandoffError."""
-    call = Call(config, caller, arguments.project_key, arguments.project_path)
+    context = open_context(config, caller, arguments.project_key, arguments.project_path)
     if arguments.checkpoint_id:
-        return call.find(arguments.checkpoint_id), call.warnings()
-    if checkpoint := next(call.store.checkpoints(call.project_id), None):
-        return checkpoint, call.warnings()
+        return context.find(arguments.checkpoint_id), context.warnings()
+    if checkpoint := next(context.store.checkpoints(context.project().id), None):
+        return checkpoint, context.warnings()
     advice = "`session-handoff projects` lists those that do."
     raise HandoffError(
-        " ".join([f"Project `{call.project_id}` has no checkpoint; {advice}", *call.warnings()])
+        " ".join([f"Project `{context.project().id}` has no checkpoint; {advice}", *context.warnings()])
     )
 
 
-def _known_thread(call: Call, project_id: str | None, name: str) -> str:
-    project_ids = [project_id] if project_id else call.store.project_ids()
-    known = [head.thread for each in project_ids for head in call.heads(each) if head.thread]
+def _known_thread(context: Context, project_id: str | None, name: str) -> str:
+    project_ids = [project_id] if project_id else context.store.project_ids()
+    known = [head.thread for each in project_ids for head in context.saved_tasks(each) if head.thread]
     if thread_name(name) not in known:
         advice = f"There are {names([f'`{each}`' for each in known])}." if known else "No save has named one."
         raise HandoffError(f"No thread is named `{one_line(name, 80)}`. {advice}")

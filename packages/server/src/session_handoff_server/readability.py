@@ -10,7 +10,7 @@ from session_handoff_clients.search import Search
 from session_handoff_clients.session import Request, Session
 from session_handoff_store.config import load_config
 
-from ._ignoring import worked_in
+from .folders import worked_in
 
 __all__ = ["Readability", "readability"]
 

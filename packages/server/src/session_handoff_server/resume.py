@@ -1,12 +1,14 @@
 """Resuming: the briefing for the next session."""
 
+import time
+
 from session_handoff_schema import ResumeArguments, ResumeResult
 from session_handoff_store.config import Config, app_folder
 
 from ._briefing.compose import brief
-from ._call import Call
 from ._handoff import Gatherer, Handoff
 from .caller import Caller
+from .context import Context, open_context
 
 __all__ = ["resume"]
 
@@ -17,11 +19,11 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
     Raises:
         HandoffError: No project is meant, or the `thread` or `checkpoint_id` is unknown.
     """
-    call = Call(config, caller, arguments.project_key, arguments.project_path, will_compare=True)
-    handoff = _gather(call, arguments)
+    context = open_context(config, caller, arguments.project_key, arguments.project_path, will_compare=True)
+    handoff = _gather(context, arguments)
     # Before anything was saved or installed, a resume leaves no trace.
     if app_folder().is_dir():
-        call.keep_identity()
+        context.keep_identity(time.time())
     briefing = brief(handoff, arguments.max_tokens or config.max_tokens)
     checkpoint = handoff.checkpoint
     return ResumeResult(
@@ -37,15 +39,15 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
         has_unsaved_work=handoff.has_unsaved_work,
         sync_status=handoff.sync_status,
         data_may_be_stale=handoff.may_be_stale,
-        warnings=call.warnings(),
+        warnings=context.warnings(),
         thread=checkpoint.thread if checkpoint and not handoff.is_unsaved_separate else None,
         threads=[each.entry for each in handoff.others],
     )
 
 
-def _gather(call: Call, arguments: ResumeArguments) -> Handoff:
+def _gather(context: Context, arguments: ResumeArguments) -> Handoff:
     if arguments.checkpoint_id:
-        return Gatherer(call, arguments.sync).for_checkpoint(arguments.checkpoint_id)
-    call.require_project()  # Before any wait for the network.
-    gatherer = Gatherer(call, arguments.sync)
+        return Gatherer(context, arguments.sync).for_checkpoint(arguments.checkpoint_id)
+    context.require_project()  # Before any wait for the network.
+    gatherer = Gatherer(context, arguments.sync)
     return gatherer.for_name(arguments.thread) if arguments.thread else gatherer.for_resume()

@@ -1,5 +1,6 @@
 """What a session is told when it starts, or goes on after a compaction."""
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,11 +14,12 @@ from session_handoff_store.config import Config
 from session_handoff_store.errors import NoProjectError
 
 from ._briefing.compose import brief, brief_after_compaction, origin
-from ._call import Call
 from ._handoff import Gatherer, Handoff
+from ._last_save import last_save_of_session
 from ._threads.board import Board
 from ._threads.listing import task_of
 from .caller import Caller
+from .context import Context, open_context
 from .text import count, one_line
 
 __all__ = ["Injection", "after_compaction", "on_start"]
@@ -47,17 +49,19 @@ def on_start(
     if config.auto_resume == "none":
         return Injection()
     config = config._replace(git_timeout_seconds=min(config.git_timeout_seconds, _MAX_GIT_SECONDS))
-    call = Call(config, caller, will_compare=True)
+    context = open_context(config, caller, will_compare=True)
     try:
-        call.require_project()
+        context.require_project()
     except NoProjectError:
         return Injection()
-    call.keep_identity()
-    handoff = Gatherer(call).for_start(after_clear=after_clear, window=None if window is None else [*window])
+    context.keep_identity(time.time())
+    handoff = Gatherer(context).for_start(
+        after_clear=after_clear, window=None if window is None else [*window]
+    )
     if handoff.lead and caller.session_id:
         state.BRIEFED_ON.write(caller.session_id, handoff.lead.last_id)
     injection = _injection(config, handoff)
-    message = " ".join([injection.message, *call.warnings()])
+    message = " ".join([injection.message, *context.warnings()])
     return Injection(injection.context, one_line(message, _MAX_MESSAGE_BYTES))
 
 
@@ -67,8 +71,8 @@ def after_compaction(config: Config, caller: Caller, transcript: str) -> Injecti
         return Injection()
     client = CLIENTS.get(caller.client) or client_of(transcript)
     # The call is not told whose it is, since it would leave that session out.
-    call = Call(config, caller._replace(session_id=None))
-    checkpoint, is_guess = _carried_on(call, client, transcript, caller.session_id)
+    context = open_context(config, caller._replace(session_id=None))
+    checkpoint, is_guess = _carried_on(context, client, transcript, caller.session_id)
     if checkpoint is None or checkpoint.done:
         return Injection()
     if not (checkpoint.thread or checkpoint.constraints or checkpoint.dead_ends or checkpoint.notes):
@@ -120,19 +124,19 @@ def _work_found(handoff: Handoff) -> str:
 
 
 def _carried_on(
-    call: Call, client: Client, transcript: str, session_id: str | None
+    context: Context, client: Client, transcript: str, session_id: str | None
 ) -> tuple[Checkpoint | None, bool]:
     """The newest state of the session's task, and whether that is only a guess."""
     # Not every client tells the server its session's id, but the transcript holds the save's result.
     session = with_shell_effects(client.reader.read(client.reader.locate(transcript)))
     saves = session.of(Save)
     openings = [each for each in session.of(Opening) if all(save.at < each.at for save in saves)]
-    entry = next(filter(None, (call.store.entry(save.checkpoint_id) for save in reversed(saves))), None)
-    entry = entry or (call.last_save_of_session(session_id) if session_id else None)
-    own = call.store.load(entry) if entry else None
-    if call.place is None:
+    entry = next(filter(None, (context.store.entry(save.checkpoint_id) for save in reversed(saves))), None)
+    entry = entry or (last_save_of_session(context, session_id) if session_id else None)
+    own = context.store.load(entry) if entry else None
+    if context.place is None:
         return own, False
-    board = Board(call)
+    board = Board(context)
     if opened := board.named(openings[-1].name) if openings else None:
         return opened.checkpoint, False
     if own:

@@ -7,16 +7,14 @@ from typing import NamedTuple
 from session_handoff_schema import GitStatus, SyncStatus
 from session_handoff_store.config import Config
 
-from ._call import Call
-from ._data_folder import data_folder
-from ._folders import working_folder, worktree_of
 from ._parcels import wording
 from ._parcels.fetching import Listing
 from ._parcels.inbox import Inbox, may_receive
 from ._parcels.ledger import failure_of, is_carried, known_senders, note_failure
 from ._parcels.sending import Sending, send
-from ._warnings import presentable
 from .caller import Caller
+from .context import data_folder, open_context, presentable
+from .folders import working_folder, worktree_of
 from .text import from_home, one_line
 
 __all__ = ["Delivery", "SyncResult", "data_folder", "exchange_parcels", "failed_sends", "sync"]
@@ -53,10 +51,10 @@ def exchange_parcels(config: Config, after: SyncResult) -> Delivery:
             note_failure(root, "the sync failed. `session-handoff doctor` shows why.") for root in roots
         ]
         return Delivery([], presentable(failures), bool(failures))
-    here = Call(config, Caller("cli"))
+    here = open_context(config, Caller("cli"))
     if may_receive(here):
         Listing(here).fetch()
-    sendings = {root: send(Call(config, Caller("cli", root))) for root in roots}
+    sendings = {root: send(open_context(config, Caller("cli", root))) for root in roots}
     news = [
         f"Sent the work in {from_home(str(root))}: {wording.contents(sending.code)}."
         for root, sending in sendings.items()

@@ -9,13 +9,13 @@ from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.rules import rules_of
 
-from ._call import Call
 from ._handoff import Gatherer
 from ._recovery.facts import Link, handle_of
 from ._threads.joining import join
 from ._threads.listing import listed
 from ._threads.work import Work
 from .caller import Caller
+from .context import Context, open_context
 from .save import store_checkpoint
 
 __all__ = ["Closed", "Thread", "close", "threads"]
@@ -41,18 +41,18 @@ def threads(
     config: Config, arguments: ResumeArguments, caller: Caller, *, closed_too: bool = False
 ) -> tuple[list[Thread], list[str]]:
     """All open work, the latest first, and warnings. Raises HandoffError."""
-    call = Call(config, caller, arguments.project_key, arguments.project_path)
-    gatherer = Gatherer(call, sync="none")
+    context = open_context(config, caller, arguments.project_key, arguments.project_path)
+    gatherer = Gatherer(context, sync="none")
     works = gatherer.board.everything(closed_too=closed_too)
     lines = [listed(work, gatherer.board, gatherer.standing) for work in works]
-    return [Thread(line.entry, line.next_step) for line in lines], call.warnings()
+    return [Thread(line.entry, line.next_step) for line in lines], context.warnings()
 
 
 def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
     """Close the named work, or the work that leads. Raises HandoffError."""
-    call = Call(config, caller, arguments.project_key, arguments.project_path)
-    call.require_project()
-    gatherer = Gatherer(call)
+    context = open_context(config, caller, arguments.project_key, arguments.project_path)
+    context.require_project()
+    gatherer = Gatherer(context)
     work = gatherer.named(arguments.thread) if arguments.thread else gatherer.leading()
     if work is None:
         raise HandoffError("No work leads here. Name one that `session-handoff threads` lists.")
@@ -61,13 +61,13 @@ def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
     sessions = _sessions_of(work, arguments.thread)
     work = work if work.checkpoint else work._replace(links=tuple(sessions))
     objective = listed(work, gatherer.board, gatherer.standing).entry.objective
-    checkpoint_id = _save_as_done(call, work.checkpoint) if work.checkpoint else None
+    checkpoint_id = _save_as_done(context, work.checkpoint) if work.checkpoint else None
     if not all(
         state.DISMISSED_AT.write(each, time.time())
         for each in work._replace(links=tuple(sessions)).session_ids
     ):
         raise HandoffError(f"Cannot write in {app_folder()}. Free some space, or make it writable.")
-    return Closed(work.name, objective, checkpoint_id, call.warnings())
+    return Closed(work.name, objective, checkpoint_id, context.warnings())
 
 
 def _sessions_of(work: Work, name: str | None) -> list[Link]:
@@ -85,15 +85,15 @@ def _sessions_of(work: Work, name: str | None) -> list[Link]:
     return tasks[0] if work.checkpoint else next(named, tasks[0])
 
 
-def _save_as_done(call: Call, last: Checkpoint) -> str:
+def _save_as_done(context: Context, last: Checkpoint) -> str:
     """It is saved on the work's own branch and folder, which are what name work that has no thread."""
-    call.project_id = last.project_id
+    context.switch_project(last.project_id)
     # A thread's rules are carried anyway, and may be more than one call may send.
     left_out = {"next_step", "pending", *(rules_of(last) if last.thread else ())}
     kept = last.model_dump(include=set(Snapshot.model_fields) - left_out)
     arguments = CheckpointArguments.parse(kept | {"done": True}).model_copy(update={"thread": last.thread})
     fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True)
-    fields |= join(call, arguments).fields if last.thread else {}
+    fields |= join(context, arguments).fields if last.thread else {}
     position = {"branch": last.workspace.branch, "commit": last.workspace.commit}
-    workspace = call.workspace.model_copy(update=position)
-    return store_checkpoint(call, fields | {"folder": last.folder}, workspace).checkpoint_id
+    workspace = context.workspace.model_copy(update=position)
+    return store_checkpoint(context, fields | {"folder": last.folder}, workspace).checkpoint_id

@@ -14,8 +14,8 @@ from mcp.server import ServerRequestContext
 from session_handoff_clients.recorder import PENDING_CALL
 from session_handoff_clients.registry import CLIENTS
 
-from .._folders import is_project_folder, working_folder
 from ..caller import Caller
+from ..folders import is_project_folder, working_folder
 from ..text import one_line
 
 _ROOTS_SECONDS = 2

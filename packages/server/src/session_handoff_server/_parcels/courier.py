@@ -8,8 +8,8 @@ from pathlib import Path
 
 from session_handoff_store.config import load_config
 
-from .._call import Call
 from ..caller import Caller
+from ..context import open_context
 from .ledger import note, note_failure
 from .sending import send
 
@@ -25,7 +25,7 @@ def main(root: Path) -> None:
     deadline.start()
     time.sleep(_SETTLE_SECONDS)
     try:
-        if send(Call(config, Caller("cli", root))).outcome != "unchanged":
+        if send(open_context(config, Caller("cli", root))).outcome != "unchanged":
             note(root, {"background_at": time.time()})
     except Exception as error:  # noqa: BLE001 - The user must hear of it, whatever it was.
         note_failure(root, f"it failed with {type(error).__name__}. Run `session-handoff doctor`.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from session_handoff_store.config import Config
 
-from .._folders import worktree_of
+from ..folders import worktree_of
 from .ledger import is_carried, note_failure, noted
 
 _PAUSE_SECONDS = 180

@@ -8,8 +8,8 @@ from session_handoff_gitsync.cargo import has_arrived
 from session_handoff_gitsync.checkout import GitError
 from session_handoff_schema.parcel import SentTask
 
-from .._call import Call
-from .._ignoring import is_ignored
+from ..context import Context
+from ..folders import is_ignored
 from .cache import Copy, copies
 from .names import Name, name_of, parse_name
 from .parcel import DamagedParcel, Parcel
@@ -45,11 +45,11 @@ class Arrival(NamedTuple):
     awaits_code: bool
 
 
-def may_receive(call: Call) -> bool:
+def may_receive(context: Context) -> bool:
     """Whether the call is from a worktree that is not ignored."""
-    if call.checkout is None:
+    if context.checkout is None:
         return False
-    return not is_ignored(call.checkout.root / (call.subfolder or ""), call.config.ignore_folders)
+    return not is_ignored(context.checkout.root / (context.subfolder or ""), context.config.ignore_folders)
 
 
 def is_for(own: Name, name: Name) -> bool:
@@ -60,8 +60,8 @@ def is_for(own: Name, name: Name) -> bool:
 class Inbox:
     """It uses no network."""
 
-    def __init__(self, call: Call) -> None:
-        self._call = call
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self.damage: list[str] = []
         """A sentence on each parcel that `received` had to leave out."""
 
@@ -69,19 +69,19 @@ class Inbox:
     def received(self) -> list[Received]:
         """The latest first."""
         found = []
-        for copy in copies() if may_receive(self._call) else ():
+        for copy in copies() if may_receive(self._context) else ():
             try:
                 found += [Received(copy, copy.read())] if is_for(self._own, copy.name) else []
             except DamagedParcel as error:
                 self.damage.append(f"A parcel from another machine is damaged: {error}. {RESEND}")
-        self._call.warn(*self.damage)
+        self._context.warn(*self.damage)
         fitting = [each for each in found if self._is_of_this_code(each)]
         return sorted(fitting, key=lambda each: each.parcel.manifest.sent_at, reverse=True)
 
     @cached_property
     def receipts(self) -> dict[str, Receipt]:
-        checkout = self._call.checkout
-        return receipts_of(checkout.root) if checkout and may_receive(self._call) else {}
+        checkout = self._context.checkout
+        return receipts_of(checkout.root) if checkout and may_receive(self._context) else {}
 
     def arrivals(self) -> list[Arrival]:
         """The tasks of applied parcels, then those of the others, the latest last."""
@@ -104,7 +104,9 @@ class Inbox:
 
     def choose(self, branch: str | None) -> Received | None:
         """The latest waiting parcel of that branch. By default that of the current branch, or else of any."""
-        on_branch = [each for each in self.waiting if each.branch == (branch or self._call.workspace.branch)]
+        on_branch = [
+            each for each in self.waiting if each.branch == (branch or self._context.workspace.branch)
+        ]
         return next(iter(on_branch if branch else on_branch or self.waiting), None)
 
     @cached_property
@@ -135,7 +137,7 @@ class Inbox:
 
     def has_arrived(self, received: Received) -> bool:
         """Whether Git finds the parcel's code in this clone. If it cannot say, the code is still offered."""
-        checkout = self._call.checkout
+        checkout = self._context.checkout
         try:
             return checkout is not None and has_arrived(checkout, received.parcel.cargo)
         except (GitError, OSError):
@@ -143,11 +145,11 @@ class Inbox:
 
     @cached_property
     def _own(self) -> Name:
-        return name_of(self._call)
+        return name_of(self._context)
 
     def _is_of_this_code(self, received: Received) -> bool:
         """One project may span several repositories, whose history then tells them apart."""
-        checkout = self._call.checkout
+        checkout = self._context.checkout
         if checkout is None or received.copy.name.repository == self._own.repository:
             return True
         try:

@@ -6,7 +6,7 @@ from pathlib import Path
 from session_handoff_store import state
 from session_handoff_store.config import Config
 
-from .._ignoring import is_ignored
+from ..folders import is_ignored
 
 
 def is_carried(config: Config, root: Path) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from session_handoff_store.identity import digest, worktree_digest
 
-from .._call import Call
+from ..context import Context
 
 _DIGITS = 12
 
@@ -23,12 +23,12 @@ class Name(NamedTuple):
         return "-".join(self)
 
 
-def name_of(call: Call) -> Name:
+def name_of(context: Context) -> Name:
     """The name of the parcel that the call's worktree sends from its current branch."""
-    here = call.workspace
+    here = context.workspace
     digests = (
         here.repository,
-        digest(call.project_id),
+        digest(context.project().id),
         here.machine,
         here.worktree,
         branch_digest(here.branch),

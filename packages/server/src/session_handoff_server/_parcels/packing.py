@@ -10,11 +10,11 @@ from session_handoff_gitsync.outgoing import gather
 from session_handoff_schema.parcel import Applied, Manifest, SentTask
 from session_handoff_store.redaction import holds_credential
 
-from .._call import Call
-from .._ignoring import is_ignored
 from .._threads.board import Board
 from .._threads.listing import most_worth_listing
 from .._threads.work import Work
+from ..context import Context
+from ..folders import is_ignored
 from ..text import from_home
 from .parcel import Parcel, tidied
 from .receipts import receipts_of
@@ -23,9 +23,9 @@ _MAX_TASKS = 3
 _MAX_SESSIONS = 8
 
 
-def make_parcel(call: Call, checkout: Checkout) -> Parcel:
+def make_parcel(context: Context, checkout: Checkout) -> Parcel:
     """Raises GitError or OSError."""
-    config = call.config
+    config = context.config
 
     def is_excluded(path: Path) -> bool:
         return is_ignored(path, (*config.ignore_folders, config.data_repo_path))
@@ -37,7 +37,7 @@ def make_parcel(call: Call, checkout: Checkout) -> Parcel:
         folder=from_home(str(checkout.root)),
         code=cargo.code,
         applied=_carried_on_from(checkout, cargo.code),
-        tasks=_tasks(call),
+        tasks=_tasks(context),
     )
     return Parcel(manifest, cargo)
 
@@ -53,16 +53,18 @@ def _carried_on_from(checkout: Checkout, code: Code) -> Applied | None:
     return None
 
 
-def _tasks(call: Call) -> tuple[SentTask, ...]:
+def _tasks(context: Context) -> tuple[SentTask, ...]:
     """The unsaved work that a session here took part in, on this branch."""
-    board = Board(call)
-    works = [work for work in board.recent() if work.links and work.branch in (None, call.workspace.branch)]
-    return tuple(_task(call, board, work) for work in most_worth_listing(works, at_most=_MAX_TASKS))
+    board = Board(context)
+    works = [
+        work for work in board.recent() if work.links and work.branch in (None, context.workspace.branch)
+    ]
+    return tuple(_task(context, board, work) for work in most_worth_listing(works, at_most=_MAX_TASKS))
 
 
-def _task(call: Call, board: Board, work: Work) -> SentTask:
+def _task(context: Context, board: Board, work: Work) -> SentTask:
     """It passes on what came from other machines too, or a task's first words would be lost on the way."""
-    origin = {"machine": call.workspace.machine or "", "host": platform.node(), "transcript": ""}
+    origin = {"machine": context.workspace.machine or "", "host": platform.node(), "transcript": ""}
     own = [excerpt.model_copy(update=origin) for excerpt in board.excerpts(work._replace(carried=()))]
     sessions = sorted([*work.carried, *own], key=lambda session: session.ended)
     kept = (*sessions[:1], *sessions[1:][-(_MAX_SESSIONS - 1) :])

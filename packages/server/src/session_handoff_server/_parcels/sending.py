@@ -11,8 +11,7 @@ from session_handoff_gitsync.shelf import Shelf, ShelfError
 from session_handoff_store.identity import digest
 from session_handoff_store.state import Sender
 
-from .._call import Call
-from .._data_folder import data_folder
+from ..context import Context, data_folder
 from ..text import one_line
 from .cache import Copy, copies_of
 from .fetching import fetch
@@ -33,19 +32,19 @@ class Sending(NamedTuple):
     failure: str = ""
 
 
-def send(call: Call) -> Sending:
+def send(context: Context) -> Sending:
     """For a call from a worktree under `carry_work`. A failure is kept in the ledger too."""
-    config, root = call.config, call.place.root if call.place else Path()
+    config, root = context.config, context.place.root if context.place else Path()
     try:
         if cause := data_folder(config).why_no_sync:
             raise ShelfError(cause)
         shelf = Shelf(config.data_repo_path, timeout=config.git_timeout_seconds)
         # Without the turns, an older parcel could land after a newer one.
-        with shelf.turn_of(name_of(call).worktree):
+        with shelf.turn_of(name_of(context).worktree):
             checkout = Checkout(root, seconds=_GATHER_SECONDS)
-            parcel = make_parcel(call, checkout)
+            parcel = make_parcel(context, checkout)
             shelf.restart_clock()
-            sending = _send_if_changed(call, checkout, shelf, parcel)
+            sending = _send_if_changed(context, checkout, shelf, parcel)
             _clear_up_after_removed_worktrees(checkout, shelf, parcel.cargo.code)
             return sending
     except ShelfError as error:
@@ -55,9 +54,9 @@ def send(call: Call) -> Sending:
     return Sending("failed", failure=note_failure(root, cause))
 
 
-def _send_if_changed(call: Call, checkout: Checkout, shelf: Shelf, parcel: Parcel) -> Sending:
+def _send_if_changed(context: Context, checkout: Checkout, shelf: Shelf, parcel: Parcel) -> Sending:
     """An unchanged parcel is not sent again even if it is gone, since another machine has then applied it."""
-    name, code, before = name_of(call), parcel.cargo.code, noted(checkout.root)
+    name, code, before = name_of(context), parcel.cargo.code, noted(checkout.root)
     timeless = parcel.manifest.model_dump(mode="json", exclude={"format"}) | {"sent_at": 0}
     content = digest(json.dumps([shelf.address, name, timeless]))
     has_changed = content != before.get("content")

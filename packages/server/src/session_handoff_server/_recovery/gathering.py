@@ -11,7 +11,7 @@ from session_handoff_store import state
 from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.identity import worktree_digest
 
-from .._folders import subfolder_of
+from ..folders import subfolder_of
 from .facts import Saved, Touch, Visit
 from .outline import Outline
 from .scope import Scope

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
 
+from session_handoff_schema import checkpoint_id_tags
 from session_handoff_schema.parcel import Excerpt
 from session_handoff_store.checkpoints import Entry
+from session_handoff_store.identity import stays_in, was_there
 
-from .._call import Call
-from .._ignoring import is_ignored
+from ..context import Context
+from ..folders import is_ignored
 from .chains import find_chains
 from .extract import read_excerpts
 from .facts import Link, Saved, Visit
@@ -31,24 +33,26 @@ class Recovery:
     """Finds the chains at once, and reads their words only when asked."""
 
     def __init__(
-        self, call: Call, root: Path, *, last_saved: float, newest_of: Callable[[str], Entry | None]
+        self, context: Context, root: Path, *, last_saved: float, newest_of: Callable[[str], Entry | None]
     ) -> None:
         """`newest_of` finds the checkpoint that a session opened by a name."""
-        self._call = call
+        self._context = context
         self._scope = Scope(root)
         since = max(last_saved - REACH_SECONDS, time.time() - _LONGEST_HOLIDAY_SECONDS)
-        ignored = call.config.ignore_folders
+        ignored = context.config.ignore_folders
         # A call from an ignored subfolder uses none of its worktree's transcripts.
-        if is_ignored(root / (call.subfolder or ""), ignored):
+        if is_ignored(root / (context.subfolder or ""), ignored):
             ignored = (*ignored, root)
-        self._scan = Scan(self._scope, since, call.caller, ignored=ignored, reach=REACH_SECONDS)
-        self._past = Past(lambda: call.checkout, self._scan.since)
+        self._scan = Scan(self._scope, since, context.caller, ignored=ignored, reach=REACH_SECONDS)
+        self._past = Past(lambda: context.checkout, self._scan.since)
+        clone = context.clone()
+        stays = stays_in(root, clone, context.workspace.commit, time.time()) if clone else []
         visits = [
             visit_of(session_id, self._past.with_branch(found.outline), self._scope)
             for session_id, found in self._scan.sessions.items()
-            if call.was_here(found.outline.last_active)
+            if clone is None or was_there(clone, stays, found.outline.last_active)
         ]
-        ours = {call.project_id, *call.projects}
+        ours = {context.project().id, *context.project().saved_to}
         found_saves = self._saves(visits, newest_of) if visits else ()
         saves = {saved.id: saved for saved in found_saves if saved.project_id in ours}
         self.ties = Ties(visits, list(saves.values()), self._past.was_committed)
@@ -57,14 +61,14 @@ class Recovery:
 
     def excerpts(self, links: Sequence[Link]) -> list[Excerpt]:
         """The words of a chain's sessions."""
-        return read_excerpts(links, self._scan, self._scope, quote_output=self._call.config.quote_output)
+        return read_excerpts(links, self._scan, self._scope, quote_output=self._context.config.quote_output)
 
     def only_window(self) -> list[str] | None:
         """The last hour's sessions of the caller's client, the latest first, if one window held them all."""
         recent = [
             (found.outline.last_active, found.outline.started_at, session_id)
             for session_id, found in self._scan.sessions.items()
-            if found.client == self._call.caller.client
+            if found.client == self._context.caller.client
             and not found.outline.is_scripted
             and found.outline.last_active > time.time() - _OVERLAP_SECONDS
         ]
@@ -81,7 +85,7 @@ class Recovery:
 
     def _saves(self, visits: list[Visit], newest_of: Callable[[str], Entry | None]) -> Iterator[Saved]:
         """The checkpoints that the sessions name, the latest since the first began, and the one before."""
-        store, tags, root = self._call.store, self._call.tags, self._scope.root
+        store, tags, root = self._context.store, checkpoint_id_tags(self._context.workspace), self._scope.root
         named = [newest_of(opening.name) for visit in visits for opening in visit.outline.openings[-1:]]
         ids = {save.checkpoint_id for visit in visits for save in visit.outline.saves[-1:]}
         ids |= {visit.briefed_on or "" for visit in visits}

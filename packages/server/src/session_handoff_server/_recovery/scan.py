@@ -16,8 +16,8 @@ from session_handoff_clients.session import Session
 from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_store import state
 
-from .._ignoring import is_ignored, worked_in
 from ..caller import Caller
+from ..folders import is_ignored, worked_in
 from ..homes import homes_of
 from .outline import Outline, outline_of
 from .scope import Scope

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from session_handoff_clients.session import Edit
 from session_handoff_gitsync.roots import other_worktrees
 
-from .._folders import worktree_of
+from ..folders import worktree_of
 from .outline import Outline
 
 

@@ -4,19 +4,20 @@ import os
 import time
 from functools import cached_property
 
-from session_handoff_schema import Checkpoint, branch_tag, thread_name
+from session_handoff_schema import Checkpoint, branch_tag, checkpoint_id_tags, thread_name
 from session_handoff_schema.parcel import Excerpt
 from session_handoff_store.catalogue import SavedTask, key_of
 from session_handoff_store.checkpoints import Entry
 from session_handoff_store.rules import newest_state
 from session_handoff_store.state import DISMISSED_AT
 
-from .._call import Call
-from .._folders import subfolder_of
+from .._last_save import last_save_of_session
 from .._parcels.inbox import Arrival, Inbox
 from .._recovery.facts import Chain, Saved, handle_of
 from .._recovery.gathering import believable_time, plain_objective
 from .._recovery.recovery import REACH_SECONDS, Recovery
+from ..context import Context
+from ..folders import subfolder_of
 from .carried import ForeignTask, with_foreign_tasks
 from .lead import is_same_area
 from .work import Work
@@ -27,27 +28,33 @@ _NEWEST_HEADS = 12
 class Board:
     """A project may have hundreds of threads, so their checkpoints are loaded only as they are needed."""
 
-    def __init__(self, call: Call) -> None:
-        self._call = call
-        own = call.heads(call.project_id)
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        own = context.saved_tasks(context.project().id)
         # A repository may have saved to other projects too, and that work stays in sight.
-        others = [head for head in call.heads_of_repository if head.project_id != call.project_id]
+        others = [
+            head
+            for head in context.saved_tasks_of_repository(context.project().saved_to)
+            if head.project_id != context.project().id
+        ]
         self._heads = sorted([*own, *others], key=lambda head: head.tips[0], reverse=True)
         self._by_key = {(h.project_id, key_of(h.tips[0], h.thread, h.folder)): h for h in self._heads}
         self._states: dict[Entry, Checkpoint | None] = {}
         newest = self._state(self._heads[0]) if self._heads else None
         self._last_saved = self._time_of(newest) if newest else 0
-        self.inbox = Inbox(call)
+        self.inbox = Inbox(context)
         self.recovery: Recovery | None = None
-        if call.config.recover_unsaved and call.place:
-            root = call.place.root
-            self.recovery = Recovery(call, root, last_saved=self._last_saved, newest_of=self._entry_named)
+        if context.config.recover_unsaved and context.place:
+            root = context.place.root
+            self.recovery = Recovery(context, root, last_saved=self._last_saved, newest_of=self._entry_named)
 
     def recent(self) -> list[Work]:
         """The open work that may lead or be listed, the latest first."""
         still_open = [head for head in self._heads if not head.is_done]
-        on_branch = [head for head in still_open if self._call.tags.branch in head.tips[0]]
-        in_area = [head for head in on_branch if is_same_area(head.folder, self._call.subfolder)]
+        on_branch = [
+            head for head in still_open if checkpoint_id_tags(self._context.workspace).branch in head.tips[0]
+        ]
+        in_area = [head for head in on_branch if is_same_area(head.folder, self._context.subfolder)]
         works = self._works([*still_open[:_NEWEST_HEADS], *on_branch[:1], *in_area[:1]])
         last_activity = max([self._last_saved, *(work.last_active for work in works)])
         return [work for work in works if work.last_active >= last_activity - REACH_SECONDS]
@@ -65,7 +72,7 @@ class Board:
         """The work with this thread name or handle."""
         wanted = thread_name(name)
         entry = self._entry_named(name)
-        if checkpoint := entry and self._call.store.load(entry):
+        if checkpoint := entry and self._context.store.load(entry):
             return self.work_of(checkpoint)
         for work in self._with_sessions:
             if wanted in (work.name, *map(handle_of, work.session_ids)):
@@ -76,7 +83,7 @@ class Board:
         """The words of the work's unsaved sessions on any machine, oldest first."""
         here = self.recovery.excerpts(work.links) if self.recovery else []
         elsewhere = [each.model_copy(update={"transcript": ""}) for each in work.carried]
-        if not self._call.config.quote_output:
+        if not self._context.config.quote_output:
             elsewhere = [each.without_output() for each in elsewhere]
         return sorted([*here, *elsewhere], key=lambda each: each.last_active) if elsewhere else here
 
@@ -108,8 +115,8 @@ class Board:
         return None
 
     def _last_saved_by(self, sessions: list[str]) -> Work | None:
-        entry = next(filter(None, map(self._call.last_save_of_session, sessions)), None)
-        checkpoint = self._call.store.load(entry) if entry else None
+        entry = next(filter(None, (last_save_of_session(self._context, each) for each in sessions)), None)
+        checkpoint = self._context.store.load(entry) if entry else None
         return self.work_of(checkpoint) if checkpoint else None
 
     def _works(self, heads: list[SavedTask]) -> list[Work]:
@@ -153,9 +160,9 @@ class Board:
 
     def _foreign_task(self, arrival: Arrival) -> ForeignTask | None:
         """A parcel's task as work, or None if it is closed or none of its sessions is still worth telling."""
-        task, store = arrival.task, self._call.store
+        task, store = arrival.task, self._context.store
         # A parcel may bring this machine's own sessions back. Their transcripts already tell of them.
-        elsewhere = (each for each in task.sessions if each.machine != self._call.workspace.machine)
+        elsewhere = (each for each in task.sessions if each.machine != self._context.workspace.machine)
         too_old = time.time() - REACH_SECONDS
         carried = tuple(
             each for each in elsewhere if each.ended > max(DISMISSED_AT.read(each.session_id) or 0, too_old)
@@ -185,7 +192,11 @@ class Board:
 
     def _work_of_chain(self, chain: Chain) -> Work:
         began_in = next(iter(chain.links[0].visit.outline.folders), "")
-        folder = subfolder_of(os.path.realpath(began_in), self._call.place.root) if self._call.place else None
+        folder = (
+            subfolder_of(os.path.realpath(began_in), self._context.place.root)
+            if self._context.place
+            else None
+        )
         work = Work(None, 0, tuple(chain.links), folder)
         checkpoint = self._load(chain.saved)
         state = self._newest_of(checkpoint) if checkpoint else None
@@ -209,21 +220,21 @@ class Board:
     def _entry_named(self, name: str) -> Entry | None:
         wanted = thread_name(name)
         fitting = [head for head in self._heads if wanted in _names_of(head)]
-        fitting.sort(key=lambda head: head.project_id != self._call.project_id)
+        fitting.sort(key=lambda head: head.project_id != self._context.project().id)
         state = self._state(fitting[0]) if fitting else None
         return Entry(state.id, state.project_id) if state else None
 
     def _state(self, head: SavedTask) -> Checkpoint | None:
         if head.entry not in self._states:
-            self._states[head.entry] = newest_state(self._call.store, head)
+            self._states[head.entry] = newest_state(self._context.store, head)
         return self._states[head.entry]
 
     def _load(self, saved: Saved | None) -> Checkpoint | None:
-        return self._call.store.load(Entry(saved.id, saved.project_id)) if saved else None
+        return self._context.store.load(Entry(saved.id, saved.project_id)) if saved else None
 
     def _time_of(self, checkpoint: Checkpoint) -> float:
         entry = Entry(checkpoint.id, checkpoint.project_id)
-        return believable_time(self._call.store, entry, checkpoint.created_at.timestamp())
+        return believable_time(self._context.store, entry, checkpoint.created_at.timestamp())
 
 
 def _names_of(head: SavedTask) -> tuple[str | None, ...]:

@@ -8,8 +8,9 @@ from session_handoff_store.catalogue import SavedTask
 from session_handoff_store.checkpoints import Entry
 from session_handoff_store.rules import NewRules, carry, newest_state, rules_of
 
-from .._call import Call
+from .._last_save import last_save_of_session
 from .._recovery.gathering import plain_objective
+from ..context import Context
 from ..text import names, one_line
 
 _ACTIVE_SECONDS = 600
@@ -23,77 +24,79 @@ class Joined(NamedTuple):
     carried: list[str]
 
 
-def join(call: Call, arguments: CheckpointArguments) -> Joined:
+def join(context: Context, arguments: CheckpointArguments) -> Joined:
     """Without a thread the checkpoint is a complete snapshot, and nothing is carried."""
-    threads = {head.thread: head for head in call.heads(call.project_id) if head.thread}
+    threads = {head.thread: head for head in context.saved_tasks(context.project().id) if head.thread}
     still_open = {name: head for name, head in threads.items() if not head.is_done}
-    name = thread_name(arguments.thread or "") or _implied_thread(call, arguments, still_open)
+    name = thread_name(arguments.thread or "") or _implied_thread(context, arguments, still_open)
     head = threads.get(name or "")
     if head is None:
-        _warn_of_neighbours(call, name, still_open)
+        _warn_of_neighbours(context, name, still_open)
     if name is None:
         if arguments.retired:
-            call.warn("Nothing was retired: this save joined no thread, so it has only the rules it gave.")
+            context.warn("Nothing was retired: this save joined no thread, so it has only the rules it gave.")
         return Joined({"thread": None, "retired": []}, [])
     if head and head.is_done and not arguments.done:
-        call.warn(f"The thread `{name}` was closed, and this save reopened it.")
-    state = newest_state(call.store, head) if head else None
+        context.warn(f"The thread `{name}` was closed, and this save reopened it.")
+    state = newest_state(context.store, head) if head else None
     result = carry(rules_of(state) if state else {}, rules_of(arguments), arguments.retired)
-    _warn_of_rules(call, result)
+    _warn_of_rules(context, result)
     parents = head.tips if head else []
     return Joined(
         {"thread": name, "retired": result.retired, "parents": parents, **result.rules}, result.carried
     )
 
 
-def _warn_of_rules(call: Call, new: NewRules) -> None:
+def _warn_of_rules(context: Context, new: NewRules) -> None:
     for start, matches in new.unmatched:
         found = f"{matches} rules, so give more of it" if matches else "no rule of this thread"
-        call.warn(f'Nothing was retired for "{one_line(start, 80)}": it matches {found}.')
+        context.warn(f'Nothing was retired for "{one_line(start, 80)}": it matches {found}.')
     if (total := sum(map(len, new.rules.values()))) > _TOO_MANY_RULES:
-        call.warn(f"The thread has {total} rules. Name those that no longer hold in `retired`.")
+        context.warn(f"The thread has {total} rules. Name those that no longer hold in `retired`.")
 
 
 def _implied_thread(
-    call: Call, arguments: CheckpointArguments, still_open: dict[str, SavedTask]
+    context: Context, arguments: CheckpointArguments, still_open: dict[str, SavedTask]
 ) -> str | None:
     if not still_open:
         return None
-    if (last := _last_thread_of_session(call)) in still_open:
+    if (last := _last_thread_of_session(context)) in still_open:
         return last
     objective = plain_objective(arguments.objective)
     for name, head in still_open.items():
-        heading = call.store.heading(head.entry, ("objective",))
+        heading = context.store.heading(head.entry, ("objective",))
         if heading and plain_objective(heading.objective or "") == objective:
             return name
     return None
 
 
-def _last_thread_of_session(call: Call) -> str | None:
-    session_id = call.caller.session_id
-    entry = call.last_save_of_session(session_id) if session_id else _last_save_in_transcript(call)
+def _last_thread_of_session(context: Context) -> str | None:
+    session_id = context.caller.session_id
+    entry = last_save_of_session(context, session_id) if session_id else _last_save_in_transcript(context)
     heading = (
-        call.store.heading(entry, ("thread",)) if entry and entry.project_id == call.project_id else None
+        context.store.heading(entry, ("thread",))
+        if entry and entry.project_id == context.project().id
+        else None
     )
     return heading.thread if heading else None
 
 
-def _last_save_in_transcript(call: Call) -> Entry | None:
+def _last_save_in_transcript(context: Context) -> Entry | None:
     """A client that names no session is known by its call, which stands in its transcript."""
-    if not (call.caller.call_id and call.place and call.config.recover_unsaved):
+    if not (context.caller.call_id and context.place and context.config.recover_unsaved):
         return None
     # Imported here, since no other save needs to read a transcript.
     from .._recovery.scan import Scan
     from .._recovery.scope import Scope
 
-    own = Scan(Scope(call.place.root), time.time() - _ACTIVE_SECONDS, call.caller).own
-    return call.store.entry(own.outline.saves[-1].checkpoint_id) if own and own.outline.saves else None
+    own = Scan(Scope(context.place.root), time.time() - _ACTIVE_SECONDS, context.caller).own
+    return context.store.entry(own.outline.saves[-1].checkpoint_id) if own and own.outline.saves else None
 
 
-def _warn_of_neighbours(call: Call, name: str | None, still_open: dict[str, SavedTask]) -> None:
+def _warn_of_neighbours(context: Context, name: str | None, still_open: dict[str, SavedTask]) -> None:
     """The agent may have meant one of them, and misremembered its name."""
-    tag = branch_tag(call.workspace.branch)
+    tag = branch_tag(context.workspace.branch)
     if neighbours := [f"`{each}`" for each, head in still_open.items() if tag in head.entry.id]:
         what = f"started the thread `{name}`" if name else "joined no thread"
         advice = "If it continues one, save again with that `thread`."
-        call.warn(f"This save {what}. Open on this branch: {names(neighbours)}. {advice}")
+        context.warn(f"This save {what}. Open on this branch: {names(neighbours)}. {advice}")

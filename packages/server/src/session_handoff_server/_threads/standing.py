@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from session_handoff_gitsync.branches import Branches, BranchFate
 from session_handoff_gitsync.checkout import GitError
 
-from .._call import Call
+from ..context import Context
 from .lead import Candidate, Scene, choose_lead
 from .work import Work
 
@@ -14,14 +14,14 @@ from .work import Work
 class Standing:
     """Git is asked about a branch only when the answer matters. If it fails, the work counts as open."""
 
-    def __init__(self, call: Call) -> None:
-        self._call = call
-        self._branches = Branches(call.checkout) if call.checkout else None
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._branches = Branches(context.checkout) if context.checkout else None
         self._fates: dict[str, BranchFate] = {}
 
     def lead(self, works: Sequence[Work], scene: Scene, own: Work | None = None) -> Work | None:
         """The work to brief in full. `own` is what a window worked on until it was cleared."""
-        ours = [each for each in works if each.is_of(self._call.project_id)]
+        ours = [each for each in works if each.is_of(self._context.project().id)]
         by_name = {each.last_id: each for each in (*ours, *filter(None, [own]))}
         candidates = {name: self._candidate(work, is_own=work is own) for name, work in by_name.items()}
         # Each choice is made again with what Git says of the chosen work, until that changes nothing.
@@ -47,7 +47,7 @@ class Standing:
     def _ask_fate(self, work: Work) -> BranchFate:
         if not (work.branch and self._branches):
             return "open"
-        saved, here = work.checkpoint.workspace if work.checkpoint else None, self._call.workspace
+        saved, here = work.checkpoint.workspace if work.checkpoint else None, self._context.workspace
         was_saved_here = saved is None or (saved.machine, saved.repository) == (here.machine, here.repository)
         was_here = was_saved_here and not work.was_last_elsewhere
         commit = saved.commit if saved and saved.branch == work.branch else None
@@ -62,8 +62,8 @@ class Standing:
             work.last_id,
             age=time.time() - work.last_active,
             is_on_this_branch=has_no_branch
-            or work.branch == self._call.workspace.branch
-            or not self._call.checkout,
+            or work.branch == self._context.workspace.branch
+            or not self._context.checkout,
             folder=work.folder,
             is_closed=work.is_closed,
             is_finished_script=work.is_finished_script,
@@ -71,7 +71,7 @@ class Standing:
         )
 
     def _is_elsewhere(self, work: Work) -> bool:
-        checkout = self._call.checkout
+        checkout = self._context.checkout
         try:
             return bool(work.branch and checkout and checkout.is_checked_out_elsewhere(work.branch))
         except GitError:
