@@ -17,7 +17,7 @@ from session_handoff_cli._app import app
 def exports() -> Interface:
     packages = ("schema", "store", "gitsync", "server", "cli")
     released = (f"session_handoff_{package}" for package in packages)
-    return describe_packages(*released, internal=("session_handoff_clients",))
+    return describe_packages(*released, internal=("session_handoff_clients", "session_handoff_briefing"))
 
 
 def commands() -> Interface:

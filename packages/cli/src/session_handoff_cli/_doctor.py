@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from session_handoff_briefing.text import count, one_line
 from session_handoff_clients.client import Client
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_clients.settings import Setup
@@ -15,7 +16,6 @@ from session_handoff_gitsync.data import DataFolder, Health
 from session_handoff_gitsync.version import OLDEST, installed_version, version_problem
 from session_handoff_server.readability import readability
 from session_handoff_server.sync import data_folder, failed_sends
-from session_handoff_server.text import count, one_line
 from session_handoff_store.checkpoints import Store
 from session_handoff_store.config import Config, config_path, load_config
 from session_handoff_store.errors import ConfigError

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from session_handoff_briefing.text import age, count
 from session_handoff_schema import (
     MAX_FILE_BYTES,
     CheckpointArguments,
@@ -18,7 +19,6 @@ from session_handoff_schema import (
 from session_handoff_server import history as past
 from session_handoff_server.resume import resume as resume_project
 from session_handoff_server.save import save
-from session_handoff_server.text import age, count
 from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 

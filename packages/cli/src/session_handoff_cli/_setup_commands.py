@@ -12,10 +12,10 @@ from typing import Annotated
 
 import typer
 
+from session_handoff_briefing.text import count
 from session_handoff_clients.client import Client
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_server.homes import forget_home, remember_home
-from session_handoff_server.text import count
 from session_handoff_store.config import config_path, load_config
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.setup import current_data_folder, set_up

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from session_handoff_server.text import from_home
+from session_handoff_server.folders import from_home
 from session_handoff_store.config import load_config
 
 from ._terminal import AsJson, caller, expected_failures, print_json, say, warn

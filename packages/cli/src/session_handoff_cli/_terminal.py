@@ -13,10 +13,10 @@ from typing import Annotated
 
 import typer
 
+from session_handoff_briefing.text import printable
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_schema import InvalidArguments
 from session_handoff_server.caller import Caller
-from session_handoff_server.text import printable
 from session_handoff_store.errors import HandoffError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
+from session_handoff_briefing.text import age, count, names, one_line
 from session_handoff_schema import ResumeArguments
 from session_handoff_server import threads as work
 from session_handoff_server.export import export as export_work
 from session_handoff_server.forget import Forgotten
 from session_handoff_server.forget import forget as forget_checkpoint
 from session_handoff_server.history import show
-from session_handoff_server.text import age, count, names, one_line
 from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 

@@ -35,7 +35,7 @@ def welcome_back(config: Config, client: Client, event: HookEvent) -> Reply:
         return Reply()
     from ._meanwhile import Absence, tell_of
 
-    return tell_of(config, Absence(client, event, root, idle_since, since, projects))
+    return tell_of(config, Absence(client, event, root, idle_since, since, projects), time.time())
 
 
 def _idle_since(session: Session) -> float:

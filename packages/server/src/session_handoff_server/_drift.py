@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from session_handoff_briefing.text import count, names, one_line
 from session_handoff_gitsync.changes import Changes, compare
 from session_handoff_gitsync.checkout import GitError
 from session_handoff_schema import Checkpoint, Workspace
 from session_handoff_store.redaction import redact
 
 from .context import Context
-from .text import count, names, one_line
 
 
 class Drift(NamedTuple):

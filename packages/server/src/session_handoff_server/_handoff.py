@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
+from session_handoff_briefing.activity import is_same_area
+from session_handoff_briefing.text import names, one_line
 from session_handoff_gitsync.checkout import GitError
 from session_handoff_schema import Checkpoint, SyncStatus, Workspace
 from session_handoff_schema.parcel import Excerpt
@@ -16,12 +18,11 @@ from ._nearby import pointer_to_nearby_project
 from ._parcels.inbox import Offer
 from ._parcels.ledger import failure_of
 from ._threads.board import Board
-from ._threads.lead import Scene, is_same_area
+from ._threads.lead import Scene
 from ._threads.listing import Listed, listed, most_worth_listing
 from ._threads.standing import Standing
 from ._threads.work import Work
 from .context import Context
-from .text import names, one_line
 
 _ENDED = {
     "merged": "Its branch `{}` has since been merged, so its next step may be done.",
@@ -208,7 +209,7 @@ def _apart_from(work: Work, lead: Work | None, other: Work | None) -> Work | Non
     told = [each.checkpoint.id for each in (lead, other) if each and each.checkpoint]
     told_sessions = lead.session_ids if lead else []
     rest = work._replace(
-        links=tuple(link for link in work.links if link.visit.session_id not in told_sessions),
+        links=tuple(link for link in work.links if link.session_id not in told_sessions),
         carried=tuple(each for each in work.carried if each.session_id not in told_sessions),
     )
     if work.checkpoint and work.checkpoint.id not in told:

@@ -1,12 +1,12 @@
 """For a folder that has no checkpoint: a project that it may belong to."""
 
+from session_handoff_briefing.text import one_line
 from session_handoff_gitsync.checkout import GitError
 from session_handoff_schema import worktree_tag
 from session_handoff_store.identity import worktree_digest
 
 from .context import Context
 from .folders import is_project_folder
-from .text import one_line
 
 _PROJECTS_TRIED = 30
 

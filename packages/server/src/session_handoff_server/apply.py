@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from session_handoff_briefing.text import count, names, one_line
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.incoming import Past, Plan, Refusal, carry_out, make_plan
 from session_handoff_gitsync.shelf import Shelf, ShelfError
@@ -23,7 +24,6 @@ from ._parcels.ledger import noted
 from ._parcels.receipts import Receipt, keep_receipt
 from .caller import Caller
 from .context import Context, data_folder, open_context
-from .text import count, names, one_line
 
 __all__ = ["Report", "apply"]
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from session_handoff_briefing.text import names
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.connecting import ConnectError, Probe, attached, probe
 from session_handoff_store.config import Config
@@ -18,7 +19,6 @@ from .caller import Caller
 from .context import open_context, presentable
 from .folders import is_ignored
 from .sync import SyncResult, sync
-from .text import names
 
 __all__ = ["Connected", "connect"]
 

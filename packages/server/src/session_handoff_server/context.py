@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from session_handoff_briefing.activity import is_same_area
+from session_handoff_briefing.text import one_line
 from session_handoff_gitsync.changes import start_looking
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.roots import created_at
@@ -18,10 +20,8 @@ from session_handoff_store.identity import Clone, keep_machine_digest, keep_stay
 from session_handoff_store.projects import Place, conflicted_copies, last_saves, project_of_key
 from session_handoff_store.redaction import redact
 
-from ._threads.lead import is_same_area
 from .caller import Caller
 from .folders import folder_of_call, is_project_folder, subfolder_of, worktree_of
-from .text import one_line
 
 if TYPE_CHECKING:
     from session_handoff_gitsync.data import DataFolder

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from session_handoff_briefing.text import names, one_line
 from session_handoff_schema import Checkpoint, ResumeArguments
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
@@ -13,7 +14,6 @@ from ._briefing.unsaved import unsaved_passage
 from ._handoff import Gatherer, Handoff
 from .caller import Caller
 from .context import open_context
-from .text import names, one_line
 
 __all__ = ["export"]
 

@@ -89,3 +89,9 @@ def _spellings(path: str | Path) -> set[Path]:
         names.append(os.path.realpath(path))
     # A Mac's disk usually ignores letter case, and `Path` knows that only of Windows.
     return {Path(name.lower() if sys.platform == "darwin" else name) for name in names}
+
+
+def from_home(path: str) -> str:
+    """The path with `~` for the home folder."""
+    home = f"{Path.home()}{os.sep}"
+    return f"~{os.sep}{path.removeprefix(home)}" if path.startswith(home) else path

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from session_handoff_briefing.text import names, one_line
 from session_handoff_schema import (
     Checkpoint,
     HistoryArguments,
@@ -19,7 +20,6 @@ from session_handoff_store.search import Match, search, search_partly
 from ._briefing.compose import whole
 from .caller import Caller
 from .context import Context, open_context, presentable
-from .text import names, one_line
 
 __all__ = ["history", "projects", "show", "whole"]
 

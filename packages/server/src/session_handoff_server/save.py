@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from session_handoff_briefing.text import one_line
 from session_handoff_gitsync.changes import MAX_FILES, record_uncommitted
 from session_handoff_gitsync.checkout import GitError
 from session_handoff_schema import (
@@ -24,7 +25,6 @@ from ._parcels.after_save import send_or_warn
 from ._threads.joining import join
 from .caller import Caller
 from .context import Context, open_context
-from .text import one_line
 
 __all__ = ["save"]
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from session_handoff_briefing.text import count, one_line
 from session_handoff_clients.client import Client
 from session_handoff_clients.registry import CLIENTS, client_of
 from session_handoff_clients.session import Opening, Save
@@ -20,7 +21,6 @@ from ._threads.board import Board
 from ._threads.listing import task_of
 from .caller import Caller
 from .context import Context, open_context
-from .text import count, one_line
 
 __all__ = ["Injection", "after_compaction", "on_start"]
 

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from session_handoff_briefing.text import one_line
 from session_handoff_schema import GitStatus, SyncStatus
 from session_handoff_store.config import Config
 
@@ -14,8 +15,7 @@ from ._parcels.ledger import failure_of, is_carried, known_senders, note_failure
 from ._parcels.sending import Sending, send
 from .caller import Caller
 from .context import data_folder, open_context, presentable
-from .folders import working_folder, worktree_of
-from .text import from_home, one_line
+from .folders import from_home, working_folder, worktree_of
 
 __all__ = ["Delivery", "SyncResult", "data_folder", "exchange_parcels", "failed_sends", "sync"]
 

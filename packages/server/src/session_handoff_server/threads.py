@@ -3,6 +3,7 @@
 import time
 from typing import NamedTuple
 
+from session_handoff_briefing.activity import Activity, handle_of
 from session_handoff_schema import Checkpoint, CheckpointArguments, ResumeArguments, Snapshot, ThreadEntry
 from session_handoff_store import state
 from session_handoff_store.config import Config, app_folder
@@ -10,7 +11,6 @@ from session_handoff_store.errors import HandoffError
 from session_handoff_store.rules import rules_of
 
 from ._handoff import Gatherer
-from ._recovery.facts import Link, handle_of
 from ._threads.joining import join
 from ._threads.listing import listed
 from ._threads.work import Work
@@ -70,18 +70,18 @@ def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
     return Closed(work.name, objective, checkpoint_id, context.warnings())
 
 
-def _sessions_of(work: Work, name: str | None) -> list[Link]:
+def _sessions_of(work: Work, name: str | None) -> list[Activity]:
     """The sessions to dismiss when the work is closed.
 
     A session that came next with a request of its own may be another task, which stays open. So the sessions
     are split at each such one, and the first part is taken, or without a checkpoint the part that is named.
     """
-    tasks: list[list[Link]] = [[]]
+    tasks: list[list[Activity]] = [[]]
     for link in work.links:
-        if link.is_guess and not link.visit.outline.opens_briefly:
+        if link.is_guess and not link.opens_briefly:
             tasks.append([])
         tasks[-1].append(link)
-    named = (each for each in tasks if any(handle_of(link.visit.session_id) == name for link in each))
+    named = (each for each in tasks if any(handle_of(link.session_id) == name for link in each))
     return tasks[0] if work.checkpoint else next(named, tasks[0])
 
 

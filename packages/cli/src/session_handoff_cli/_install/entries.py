@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
+from session_handoff_briefing.text import count
 from session_handoff_clients.settings import (
     SERVER_NAME,
     Entry,
@@ -28,7 +29,6 @@ from session_handoff_clients.settings import (
     Setup,
     Skill,
 )
-from session_handoff_server.text import count
 
 from . import invocation
 from .documents import (

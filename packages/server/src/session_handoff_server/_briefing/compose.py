@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from session_handoff_briefing.text import age, one_line
 from session_handoff_schema import Checkpoint
 from session_handoff_schema.parcel import Excerpt
 
 from .._handoff import Handoff
 from .._parcels.wording import offer
-from ..text import age, one_line
 from .budget import Briefing, fit
 from .others import other_work
 from .section import Section, Told

@@ -1,8 +1,9 @@
 """The list of the work that is not briefed in full."""
 
+from session_handoff_briefing.text import age, count, one_line
+
 from .._handoff import Handoff
 from .._threads.listing import Listed
-from ..text import age, count, one_line
 from .section import Section
 from .unsaved import question_line
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from ..text import clip_middle
+from session_handoff_briefing.text import clip_middle
+
 from .quoting import quoted
 from .section import Rendered, size
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ..text import printable
+from session_handoff_briefing.text import printable
 
 # At the start of a line, these would make a heading, or hide the headings that follow.
 _STRUCTURE = re.compile(

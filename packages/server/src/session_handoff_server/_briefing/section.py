@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
-from ..text import clip, printable
+from session_handoff_briefing.text import clip, printable
+
 from .quoting import quoted
 
 _CUT = " […cut]"

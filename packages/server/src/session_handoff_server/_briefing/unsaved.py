@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from session_handoff_briefing.requests import gist, may_be_a_rule
+from session_handoff_briefing.text import age, clip, clip_middle, count
 from session_handoff_schema.parcel import Excerpt, PlanText, Ran, Said
 
-from .._recovery.wording import gist, may_be_a_rule
-from ..text import age, clip, clip_middle, count
 from .passage import Group, Line, Part, Passage, Rank
 
 _ENDINGS = {

@@ -13,12 +13,12 @@ from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
+from session_handoff_briefing.text import one_line
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_schema import InvalidArguments
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
-from ..text import one_line
 from .client import Request, identify, with_root, without_added
 from .tools import INSTRUCTIONS, TOOLS
 

@@ -11,12 +11,12 @@ from urllib.request import url2pathname
 from mcp import types
 from mcp.server import ServerRequestContext
 
+from session_handoff_briefing.text import one_line
 from session_handoff_clients.recorder import PENDING_CALL
 from session_handoff_clients.registry import CLIENTS
 
 from ..caller import Caller
 from ..folders import is_project_folder, working_folder
-from ..text import one_line
 
 _ROOTS_SECONDS = 2
 

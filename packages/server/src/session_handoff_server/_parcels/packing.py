@@ -14,8 +14,7 @@ from .._threads.board import Board
 from .._threads.listing import most_worth_listing
 from .._threads.work import Work
 from ..context import Context
-from ..folders import is_ignored
-from ..text import from_home
+from ..folders import from_home, is_ignored
 from .parcel import Parcel, tidied
 from .receipts import receipts_of
 

@@ -6,10 +6,9 @@ import zlib
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from session_handoff_briefing.text import clip, clip_middle, one_line, printable
 from session_handoff_gitsync.cargo import MAX_BYTES, Cargo
 from session_handoff_schema.parcel import FORMAT, Manifest, SentTask
-
-from ..text import clip, clip_middle, one_line, printable
 
 MAX_PARCEL_BYTES = 6 * MAX_BYTES
 _TEXT_BYTES, _PLAN_BYTES = 2000, 30_000

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from session_handoff_briefing.text import one_line
 from session_handoff_gitsync.cargo import Code, is_pushed, is_taken_along
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.shelf import Shelf, ShelfError
@@ -12,7 +13,6 @@ from session_handoff_store.identity import digest
 from session_handoff_store.state import Sender
 
 from ..context import Context, data_folder
-from ..text import one_line
 from .cache import Copy, copies_of
 from .fetching import fetch
 from .inbox import KEEP_SECONDS

@@ -4,10 +4,10 @@ import shlex
 import time
 from datetime import timedelta
 
+from session_handoff_briefing.text import age, count, names, one_line
 from session_handoff_gitsync.cargo import Code
 from session_handoff_schema.parcel import Manifest
 
-from ..text import age, count, names, one_line
 from .inbox import Offer
 
 

@@ -4,6 +4,8 @@ import os
 import time
 from functools import cached_property
 
+from session_handoff_briefing.activity import Saved, handle_of, is_same_area, plain_objective
+from session_handoff_briefing.joining import Joined
 from session_handoff_schema import Checkpoint, branch_tag, checkpoint_id_tags, thread_name
 from session_handoff_schema.parcel import Excerpt
 from session_handoff_store.catalogue import SavedTask, key_of
@@ -13,13 +15,11 @@ from session_handoff_store.state import DISMISSED_AT
 
 from .._last_save import last_save_of_session
 from .._parcels.inbox import Arrival, Inbox
-from .._recovery.facts import Chain, Saved, handle_of
-from .._recovery.gathering import believable_time, plain_objective
 from .._recovery.recovery import REACH_SECONDS, Recovery
 from ..context import Context
 from ..folders import subfolder_of
+from ..gather.saves import believable_time
 from .carried import ForeignTask, with_foreign_tasks
-from .lead import is_same_area
 from .work import Work
 
 _NEWEST_HEADS = 12
@@ -102,7 +102,7 @@ class Board:
         if self.recovery is None:
             return self._last_saved_by(sessions)
         ties = self.recovery.ties
-        visits = {visit.session_id: visit for visit in ties.visits}
+        visits = {visit.session_id: visit for visit in ties.activities}
         named = {each: ties.named_by(visits[each]) for each in sessions if each in visits}
         saved_there = {saved.id for saved in named.values() if saved}
         for session_id in sessions:
@@ -190,18 +190,18 @@ class Board:
         newest = self._state(on_branch[0]) if on_branch else None
         return newest is not None and newest != work.checkpoint and self._time_of(newest) > after
 
-    def _work_of_chain(self, chain: Chain) -> Work:
-        began_in = next(iter(chain.links[0].visit.outline.folders), "")
+    def _work_of_chain(self, chain: Joined) -> Work:
+        began_in = next(iter(chain[1][0].folders), "")
         folder = (
             subfolder_of(os.path.realpath(began_in), self._context.place.root)
             if self._context.place
             else None
         )
-        work = Work(None, 0, tuple(chain.links), folder)
-        checkpoint = self._load(chain.saved)
+        work = Work(None, 0, tuple(chain[1]), folder)
+        checkpoint = self._load(chain[0])
         state = self._newest_of(checkpoint) if checkpoint else None
         # Sessions that are older than the task's newest save, or follow its end, are not its next step.
-        if state is None or state.done or self._time_of(state) > chain.ended:
+        if state is None or state.done or self._time_of(state) > max(each.last_active for each in chain[1]):
             return work.without_checkpoint()
         return work._replace(checkpoint=state, saved_at=self._time_of(state))
 
@@ -234,7 +234,7 @@ class Board:
 
     def _time_of(self, checkpoint: Checkpoint) -> float:
         entry = Entry(checkpoint.id, checkpoint.project_id)
-        return believable_time(self._context.store, entry, checkpoint.created_at.timestamp())
+        return believable_time(self._context.store, entry, checkpoint.created_at.timestamp(), time.time())
 
 
 def _names_of(head: SavedTask) -> tuple[str | None, ...]:

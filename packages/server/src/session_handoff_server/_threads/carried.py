@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from session_handoff_briefing.activity import ELSEWHERE, Activity, handle_of
 from session_handoff_schema import thread_name
 from session_handoff_schema.parcel import Excerpt
 
-from .._recovery.facts import CARRIED, Link, handle_of
 from .work import Work
 
 
@@ -39,13 +39,13 @@ def _is_same_task(work: Work, task: ForeignTask) -> bool:
     return any(_takes_up(link, session) for link in work.links for session in task.work.carried)
 
 
-def _takes_up(link: Link, session: Excerpt) -> bool:
+def _takes_up(link: Activity, session: Excerpt) -> bool:
     """Whether a session here said "continue" to it, opened it by name, or went on editing its files."""
-    visit = link.visit
-    continued = visit.briefed_on == CARRIED + session.session_id and visit.outline.opens_briefly
-    opened = any(thread_name(each.name) == handle_of(session.session_id) for each in visit.outline.openings)
-    was_told = (visit.briefed_on or "").startswith(CARRIED) or link.began > session.ended
-    edited_on = was_told and any(touch.name in session.files for touch in link.touches)
+    visit = link
+    continued = visit.briefed_on == ELSEWHERE + session.session_id and visit.opens_briefly
+    opened = any(thread_name(each.name) == handle_of(session.session_id) for each in visit.openings)
+    was_told = (visit.briefed_on or "").startswith(ELSEWHERE) or link.began > session.ended
+    edited_on = was_told and any(touch.path in session.files for touch in link.unsaved_edits)
     return continued or opened or edited_on
 
 

@@ -3,15 +3,15 @@
 import time
 from typing import Any, NamedTuple
 
+from session_handoff_briefing.activity import plain_objective
+from session_handoff_briefing.text import names, one_line
 from session_handoff_schema import CheckpointArguments, branch_tag, thread_name
 from session_handoff_store.catalogue import SavedTask
 from session_handoff_store.checkpoints import Entry
 from session_handoff_store.rules import NewRules, carry, newest_state, rules_of
 
 from .._last_save import last_save_of_session
-from .._recovery.gathering import plain_objective
 from ..context import Context
-from ..text import names, one_line
 
 _ACTIVE_SECONDS = 600
 _TOO_MANY_RULES = 30
@@ -86,11 +86,13 @@ def _last_save_in_transcript(context: Context) -> Entry | None:
     if not (context.caller.call_id and context.place and context.config.recover_unsaved):
         return None
     # Imported here, since no other save needs to read a transcript.
-    from .._recovery.scan import Scan
-    from .._recovery.scope import Scope
+    from ..gather.sessions import Sessions
+    from ..gather.worktree import Worktree
 
-    own = Scan(Scope(context.place.root), time.time() - _ACTIVE_SECONDS, context.caller).own
-    return context.store.entry(own.outline.saves[-1].checkpoint_id) if own and own.outline.saves else None
+    sessions, now = Sessions(Worktree(context.place.root), context.caller), time.time()
+    sessions.scan(now - _ACTIVE_SECONDS, now)
+    own = sessions.own
+    return context.store.entry(own.saves[-1].checkpoint_id) if own and own.saves else None
 
 
 def _warn_of_neighbours(context: Context, name: str | None, still_open: dict[str, SavedTask]) -> None:

@@ -1,8 +1,9 @@
 """Which piece of work is briefed in full. A pure function of plain values."""
 
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 from typing import NamedTuple
+
+from session_handoff_briefing.activity import is_same_area
 
 _DAY = 86400
 _STALE_SECONDS = 14 * _DAY
@@ -43,13 +44,6 @@ def choose_lead(candidates: Sequence[Candidate], scene: Scene) -> Candidate | No
     live = sorted(filter(_is_live, candidates), key=lambda each: each.age)
     by_people = [each for each in live if not each.is_finished_script]
     return _likeliest(by_people, scene) or _likeliest(live, scene)
-
-
-def is_same_area(one: str | None, other: str | None) -> bool:
-    """Whether one subfolder holds the other. The root belongs to no area of a monorepo."""
-    if not (one and other):
-        return False
-    return PurePosixPath(one).is_relative_to(other) or PurePosixPath(other).is_relative_to(one)
 
 
 def _is_live(work: Candidate) -> bool:

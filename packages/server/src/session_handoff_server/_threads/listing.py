@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from session_handoff_briefing.text import one_line
 from session_handoff_clients.session import Ending
 from session_handoff_schema import ThreadEntry
 from session_handoff_schema.parcel import Excerpt
 
-from ..text import one_line
 from .board import Board
 from .standing import Standing
 from .work import Work

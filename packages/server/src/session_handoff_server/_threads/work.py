@@ -3,10 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from session_handoff_briefing.activity import ELSEWHERE, Activity, handle_of
 from session_handoff_schema import Checkpoint
 from session_handoff_schema.parcel import Excerpt
-
-from .._recovery.facts import CARRIED, Link, handle_of
 
 
 class Work(NamedTuple):
@@ -14,7 +13,7 @@ class Work(NamedTuple):
 
     checkpoint: Checkpoint | None
     saved_at: float = 0
-    links: tuple[Link, ...] = ()
+    links: tuple[Activity, ...] = ()
     """Oldest first."""
     session_folder: str | None = None
     """The subfolder in which its first session began."""
@@ -24,7 +23,7 @@ class Work(NamedTuple):
     @property
     def session_ids(self) -> list[str]:
         """Those of its sessions on any machine, oldest first."""
-        here = [(link.began, link.visit.session_id) for link in self.links]
+        here = [(link.began, link.session_id) for link in self.links]
         return [
             each for _, each in sorted([*here, *((each.ended, each.session_id) for each in self.carried)])
         ]
@@ -32,7 +31,7 @@ class Work(NamedTuple):
     @property
     def was_last_elsewhere(self) -> bool:
         """Its latest session ran on another machine."""
-        return bool(self.carried) and all(link.ended < self.carried[-1].ended for link in self.links)
+        return bool(self.carried) and all(link.last_active < self.carried[-1].ended for link in self.links)
 
     @property
     def name(self) -> str:
@@ -45,19 +44,19 @@ class Work(NamedTuple):
     def last_id(self) -> str:
         """The id of its latest part."""
         if self.was_last_elsewhere:
-            return CARRIED + self.carried[-1].session_id
-        return self.checkpoint.id if self.checkpoint and not self.links else self.links[-1].visit.session_id
+            return ELSEWHERE + self.carried[-1].session_id
+        return self.checkpoint.id if self.checkpoint and not self.links else self.links[-1].session_id
 
     @property
     def last_active(self) -> float:
         """A finished script does not make a person's work newer."""
-        by_people = [link.ended for link in self.links if not link.visit.outline.is_finished_script]
+        by_people = [link.last_active for link in self.links if not link.is_finished_script]
         by_people += [each.ended for each in self.carried]
-        return max([self.saved_at, *by_people]) or max((link.ended for link in self.links), default=0)
+        return max([self.saved_at, *by_people]) or max((link.last_active for link in self.links), default=0)
 
     @property
     def branch(self) -> str | None:
-        here = [link.visit.outline.branch for link in reversed(self.links)]
+        here = [link.branch for link in reversed(self.links)]
         elsewhere = [each.branch for each in reversed(self.carried)]
         of_sessions = elsewhere + here if self.was_last_elsewhere else here + elsewhere
         return next(filter(None, of_sessions), self.checkpoint.workspace.branch if self.checkpoint else None)
@@ -73,20 +72,20 @@ class Work(NamedTuple):
     @property
     def is_finished_script(self) -> bool:
         is_only_here = not (self.checkpoint or self.carried)
-        return is_only_here and all(link.visit.outline.is_finished_script for link in self.links)
+        return is_only_here and all(link.is_finished_script for link in self.links)
 
     @property
     def is_left_half_done(self) -> bool:
         """The last of its sessions to edit anything was cut off."""
-        editors = [link for link in self.links if link.touches]
-        return bool(editors) and editors[-1].visit.outline.is_cut_off
+        editors = [link for link in self.links if link.unsaved_edits]
+        return bool(editors) and editors[-1].is_cut_off
 
     def is_of(self, project_id: str) -> bool:
         """Work that nobody saved is of whichever project its worktree has."""
         return self.checkpoint is None or self.checkpoint.project_id == project_id
 
     def has_session(self, session_id: str) -> bool:
-        return any(link.visit.session_id == session_id for link in self.links)
+        return any(link.session_id == session_id for link in self.links)
 
     def as_seen_from(self, window: Collection[str], *, saved_there: bool) -> "Work":
         """The part that is a cleared window's own, when only a weak guess joined it to another window's.
@@ -100,9 +99,9 @@ class Work(NamedTuple):
         """
         if not (self.links and self.links[0].is_weak_guess):
             return self
-        began_there = self.links[0].visit.session_id in window
+        began_there = self.links[0].session_id in window
         if saved_there and not began_there:
-            return self._replace(links=tuple(link for link in self.links if link.visit.session_id in window))
+            return self._replace(links=tuple(link for link in self.links if link.session_id in window))
         if began_there and not saved_there:
             return self.without_checkpoint()
         return self

@@ -1,7 +1,7 @@
 """Where the work stopped: the commands worth telling, and the commits that were made."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -9,8 +9,7 @@ from session_handoff_clients.session import Command
 from session_handoff_clients.shell.steps import Step, git_verb, is_check, names_a_check, only_reads, steps_of
 from session_handoff_clients.shell.verdict import Verdict, lines_of, reasons, reports_failure, verdict_on
 
-from ..text import printable
-from .masking import masked
+from .text import printable
 
 _MAX_CHECKS = 40
 _MAX_OTHERS = 3
@@ -49,12 +48,12 @@ class Run:
     def lines(self) -> list[str]:
         return lines_of(printable(self.command.output))
 
-    def quote(self) -> list[str]:
+    def quote(self, mask: Callable[[str], str]) -> list[str]:
         """The lines of its output that say why it failed, or what it last said if that is all there is."""
         outcome = self.verdict.outcome
         if outcome == "ok":
             return []
-        lines = lines_of(masked(self.command.output))
+        lines = lines_of(mask(self.command.output))
         return reasons(lines) if outcome == "failed" or reports_failure(lines) else lines[-_LAST_LINES:]
 
 

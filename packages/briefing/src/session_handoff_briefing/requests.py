@@ -2,7 +2,7 @@
 
 import re
 
-from ..text import clip, clip_middle, printable
+from .text import clip, clip_middle, printable
 
 _FILLER_WORDS = frozenset(
     """

@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from session_handoff_briefing.activity import Activity
 from session_handoff_clients.session import Edit
 from session_handoff_gitsync.roots import other_worktrees
 
 from ..folders import worktree_of
-from .outline import Outline
 
 
 class File(NamedTuple):
@@ -19,7 +19,7 @@ class File(NamedTuple):
     name: str
 
 
-class Scope:
+class Worktree:
     """A worktree and its siblings, or a folder outside Git."""
 
     def __init__(self, root: Path) -> None:
@@ -28,7 +28,7 @@ class Scope:
         self.siblings = other_worktrees(root) if self._is_repository else ()
         # Sessions name the same few folders and files many times over.
         self._owner_of = functools.cache(self._find_owner)
-        self._real = functools.cache(_real)
+        self.real = functools.cache(_real)
         self._file_at = functools.cache(self._find_file)
 
     def has_folder(self, folder: str) -> bool:
@@ -39,15 +39,15 @@ class Scope:
         """None for a file that is no part of the repository, such as a scratch file."""
         return self._file_at(edit.path, edit.cwd)
 
-    def has_session(self, outline: Outline) -> bool:
+    def has_session(self, activity: Activity) -> bool:
         """A session belongs where it edited, and where it began or ended unless it left to work elsewhere."""
-        files = filter(None, map(self.file_of, outline.edits))
+        files = filter(None, map(self.file_of, activity.edits))
         if any(file.worktree == self.root for file in files):
             return True
-        if not any(map(self.has_folder, outline.folders[:1] + outline.folders[-1:])):
+        if not any(map(self.has_folder, activity.folders[:1] + activity.folders[-1:])):
             return False
         # A folder outside Git is often the parent of repositories, and working in those is its purpose.
-        left = any(self._owner_of(edit.cwd) is None for edit in outline.edits)
+        left = any(self._owner_of(edit.cwd) is None for edit in activity.edits)
         return not (left and self._is_repository)
 
     def _find_file(self, edited: str, cwd: str) -> File | None:
@@ -55,7 +55,7 @@ class Scope:
         if not edited:
             return File(standing_in, "") if standing_in else None
         folder, name = os.path.split(edited)
-        path = self._real(folder) / name
+        path = self.real(folder) / name
         worktree = self._owner_of(folder)
         # The file's own folder may be gone, or be a repository inside the one that the session stood in.
         if worktree is None and standing_in and path.is_relative_to(standing_in):
@@ -68,7 +68,7 @@ class Scope:
         # A folder that is gone may have been a worktree nested in this one, so it proves nothing.
         if not os.path.isabs(name) or not os.path.isdir(name):
             return None
-        folder = self._real(name)
+        folder = self.real(name)
         worktree = worktree_of(folder)
         if worktree in (self.root, *self.siblings):
             return worktree

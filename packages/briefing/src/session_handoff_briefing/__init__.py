@@ -1,0 +1,1 @@
+"""From facts to a briefing. Nothing here reads a file, runs Git or asks for the time."""

@@ -1,0 +1,1 @@
+"""All the reading behind a briefing. `facts.py` puts it together."""

@@ -1,0 +1,179 @@
+"""Finds the sessions that worked in a worktree. It gives each one's activity, and its words when asked."""
+
+import math
+import time
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from session_handoff_briefing.activity import Activity, activity_of
+from session_handoff_clients.client import Client
+from session_handoff_clients.disk import may_be_after
+from session_handoff_clients.recorder import PENDING_CALL
+from session_handoff_clients.registry import CLIENTS
+from session_handoff_clients.search import Search, Source
+from session_handoff_clients.session import Edit, Event, Session
+from session_handoff_clients.shell.effects import with_shell_effects
+from session_handoff_store.redaction import redact
+from session_handoff_store.state import BRIEFED_ON, DISMISSED_AT, SCRIPTED, State
+
+from ..caller import Caller
+from ..folders import from_home, is_ignored, subfolder_of, worked_in
+from ..homes import homes_of
+from .worktree import Worktree
+
+if TYPE_CHECKING:
+    from session_handoff_schema.parcel import Excerpt
+
+_MAX_SESSIONS = 500
+_MAX_BYTES_READ = 200_000_000
+_MAX_BYTES_OF_ONE = 32_000_000
+_KEPT_IN_MEMORY = 4
+# A transcript below this size is as quick to read as its stored activity.
+_WORTH_STORING_BYTES = 250_000
+_CALL_SECONDS = 120
+_FLUSH_WAITS, _FLUSH_SECONDS = 5, 0.1
+
+_ACTIVITIES = State("outlines-2", tuple[str, Activity | None], "cache")
+"""By a transcript and a session's id: the version of the file that was read, and what it came to."""
+
+
+class Sessions:
+    """The sessions of one worktree, without the caller's own. `scan` fills it."""
+
+    def __init__(self, worktree: Worktree, caller: Caller, ignored: Sequence[Path] = ()) -> None:
+        self._worktree, self._caller, self._ignored = worktree, caller, ignored
+        self.activities: list[Activity] = []
+        self.own: Activity | None = None
+        """The caller's session, if it is known by the id of its call."""
+        self.since = 0.0
+        """How far back the scan went."""
+        self.is_complete = True
+        """False when a bound was reached, so that older sessions were left unread."""
+        self._sources: dict[str, Source] = {}
+        self._known: dict[Source, Activity | None] = {}
+        self._read: dict[Source, Session] = {}
+
+    def scan(self, since: float, now: float, *, reach: float = math.inf) -> None:
+        """`reach` leaves out the sessions that are more than so many seconds older than the newest."""
+        self.since = since
+        self._scan_once(now, reach)
+        # A client may write its transcript in batches, so the call that marks the caller's may not be in yet.
+        for _ in range(_FLUSH_WAITS if self._caller.call_id else 0):
+            if self.own or all(each.client != self._caller.client for each in self.activities):
+                break
+            time.sleep(_FLUSH_SECONDS)
+            self._scan_once(now, reach)
+
+    def excerpts(self, activities: Sequence[Activity], *, quote_output: bool) -> list["Excerpt"]:
+        """The masked words of a task's sessions."""
+        # A prompt with nothing to tell must not pay for pydantic.
+        from session_handoff_briefing.excerpt import Quoting, excerpts_of
+
+        quoting = Quoting(
+            lambda text: redact(text, doubtful_too=True).text, str(self._worktree.root), from_home
+        )
+        excerpts = excerpts_of(activities, self._as_told, quoting)
+        return excerpts if quote_output else [each.without_output() for each in excerpts]
+
+    def _scan_once(self, now: float, reach: float) -> None:
+        self.activities, self._sources, bytes_left = [], {}, _MAX_BYTES_READ
+        for client, source in self._find():
+            if not may_be_after(source.modified, self.since):
+                break
+            if source not in self._known and not self._load_activity(source):
+                if bytes_left <= 0:
+                    self.is_complete = False
+                    continue
+                bytes_left -= min(source.size, _MAX_BYTES_OF_ONE)
+                self._make_activity(client, source)
+            activity = self._known[source]
+            if activity and self._is_callers(source, activity, now):
+                self.own = activity
+            elif activity and activity.last_active > self.since and self._worktree.has_session(activity):
+                self._add(client, source, activity)
+                self.since = max(self.since, min(activity.last_active, now) - reach)
+
+    def _add(self, client: Client, source: Source, activity: Activity) -> None:
+        if source.session_id not in self._sources:
+            self._sources[source.session_id] = source
+            activity = activity._replace(
+                client=client.name, transcript=from_home(source.shown_as or source.path)
+            )
+            self.activities.append(placed(activity, source.session_id, self._worktree))
+
+    def _is_callers(self, source: Source, activity: Activity, now: float) -> bool:
+        # A session that crashed in one of our calls would seem to wait for it for ever.
+        is_stale = self._caller.call_id == PENDING_CALL and source.modified < now - _CALL_SECONDS
+        return self._caller.call_id in activity.call_ids and not is_stale
+
+    def _find(self) -> list[tuple[Client, Source]]:
+        """The latest first."""
+        if is_ignored(self._worktree.root, self._ignored):
+            return []
+        sources = []
+        for client in CLIENTS.values():
+            for home in homes_of(client):
+                search = Search(home, self._worktree.root, self._worktree.siblings, self.since)
+                found = list(islice(client.reader.find(search), _MAX_SESSIONS + 1))
+                self.is_complete &= len(found) <= _MAX_SESSIONS
+                sources += [(client, each) for each in found if each.session_id != self._caller.session_id]
+        return sorted(sources, key=lambda pair: pair[1].modified, reverse=True)
+
+    def _load_activity(self, source: Source) -> bool:
+        stored = _ACTIVITIES.read(_key(source)) if source.size >= _WORTH_STORING_BYTES else None
+        if not stored or stored[0] != self._version(source):
+            return False
+        self._known[source] = stored[1]
+        return True
+
+    def _make_activity(self, client: Client, source: Source) -> None:
+        session = self._session(client, source)
+        activity = self._known[source] = None if worked_in(session, self._ignored) else activity_of(session)
+        if source.size >= _WORTH_STORING_BYTES:
+            _ACTIVITIES.write(_key(source), (self._version(source), activity))
+
+    def _version(self, source: Source) -> str:
+        """An ignored session has no activity, so a stored one holds only for the same ignored folders."""
+        return repr([_key(source), source.modified, source.size, *map(str, self._ignored)])
+
+    def _session(self, client: Client, source: Source) -> Session:
+        if source in self._read:
+            return self._read[source]
+        already_read = self._caller.read_ahead(source) if self._caller.read_ahead else None
+        session = with_shell_effects(already_read or client.reader.read(source))
+        if len(self._read) < _KEPT_IN_MEMORY:
+            self._read[source] = session
+        return session
+
+    def _as_told(self, activity: Activity) -> Session:
+        """The session with only its edits in the repository, under the names that a briefing shows."""
+        session = self._session(CLIENTS[activity.client], self._sources[activity.session_id])
+        events: list[Event] = []
+        for event in session.events:
+            if not isinstance(event, Edit):
+                events.append(event)
+            elif file := self._worktree.file_of(event):
+                is_elsewhere = file.name and file.worktree != self._worktree.root
+                place = f" (in the worktree {from_home(str(file.worktree))})" if is_elsewhere else ""
+                events.append(event._replace(path=file.name + place))
+        return session._replace(events=tuple(events))
+
+
+def placed(activity: Activity, session_id: str, worktree: Worktree) -> Activity:
+    """The activity with only its edits in the repository, and with what this machine remembers of it."""
+    files = ((edit, worktree.file_of(edit)) for edit in activity.edits)
+    began_in = worktree.real(activity.folders[0]) if activity.folders else None
+    return activity._replace(
+        session_id=session_id,
+        edits=tuple(edit._replace(path=file.name) for edit, file in files if file),
+        folder=subfolder_of(began_in, worktree.root) if began_in else None,
+        is_scripted=activity.is_scripted or bool(SCRIPTED.read(session_id)),
+        briefed_on=BRIEFED_ON.read(session_id),
+        dismissed_at=DISMISSED_AT.read(session_id) or 0,
+    )
+
+
+def _key(source: Source) -> str:
+    return f"{source.path} {source.session_id}"
