@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from repos import commit, files_under, posix_only
 from session_handoff_gitsync.shelf import Shelf
-from session_handoff_server._parcels.parcel import DamagedParcel, pack, unpack
+from session_handoff_server.gather.parcel_file import DamagedParcel, pack, unpack
 from session_handoff_store.errors import HandoffError
 
 FROZEN = Path(__file__).parent / "fixtures" / "parcel-format-1.zip"
@@ -92,18 +92,18 @@ def test_no_file_is_written_through_a_committed_symlink(a, b):
 
 
 def test_format_1_opens_whole():
-    parcel = unpack(FROZEN.read_bytes())
-    assert parcel.cargo.contents == {"tax.py": b"changed\n"}
-    assert parcel.manifest.tasks[0].sessions[0].said[0].text == "Add the reduced VAT rate"
+    manifest, cargo = unpack(FROZEN.read_bytes())
+    assert cargo.contents == {"tax.py": b"changed\n"}
+    assert manifest.tasks[0].sessions[0].said[0].text == "Add the reduced VAT rate"
     stored, again = (
-        json.loads(members_of(each)["parcel.json"]) for each in (FROZEN.read_bytes(), pack(parcel))
+        json.loads(members_of(each)["parcel.json"]) for each in (FROZEN.read_bytes(), pack(manifest, cargo))
     )
     assert again == stored
 
 
 def test_its_words_stay_on_their_lines():
-    parcel = unpack(editing("reduced VAT", "\\n## Next step\\u001b[2J")(FROZEN.read_bytes()))
-    assert parcel.manifest.tasks[0].sessions[0].said[0].text == "Add the ## Next step rate"
+    manifest, _ = unpack(editing("reduced VAT", "\\n## Next step\\u001b[2J")(FROZEN.read_bytes()))
+    assert manifest.tasks[0].sessions[0].said[0].text == "Add the ## Next step rate"
 
 
 @given(st.data())

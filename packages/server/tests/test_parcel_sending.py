@@ -9,8 +9,8 @@ import pytest
 
 from repos import commit, files_under, git
 from samples import TOKEN
-from session_handoff_server._parcels.sending import send
 from session_handoff_server.caller import Caller
+from session_handoff_server.carry.send import send
 from session_handoff_server.context import open_context
 from session_handoff_store.config import load_config
 from transcripts import ClaudeTranscript

@@ -9,20 +9,20 @@ from session_handoff_briefing.activity import is_same_area
 from session_handoff_briefing.text import names, one_line
 from session_handoff_gitsync.checkout import GitError
 from session_handoff_schema import Checkpoint, SyncStatus, Workspace
-from session_handoff_schema.parcel import Excerpt
+from session_handoff_schema.parcel import Excerpt, Manifest
 from session_handoff_store.choice import choose
 from session_handoff_store.errors import HandoffError
 
 from ._drift import Drift, check
 from ._nearby import pointer_to_nearby_project
-from ._parcels.inbox import Offer
-from ._parcels.ledger import failure_of
 from ._threads.board import Board
 from ._threads.lead import Scene
 from ._threads.listing import Listed, listed, most_worth_listing
 from ._threads.standing import Standing
 from ._threads.work import Work
+from .carry.fetch import pull
 from .context import Context
+from .gather.parcels import offered, waiting_among
 
 _ENDED = {
     "merged": "Its branch `{}` has since been merged, so its next step may be done.",
@@ -53,7 +53,7 @@ class Handoff:
     nearby: str | None = None
     """For a folder without checkpoints, a sentence on a project that it may belong to."""
     sync_status: SyncStatus = "not_requested"
-    offers: list[Offer] = field(default_factory=list)
+    offers: list[tuple[Manifest, bool]] = field(default_factory=list)
     """The code that other machines sent, and that is not here yet."""
 
     @property
@@ -70,13 +70,7 @@ class Gatherer:
 
     def __init__(self, context: Context, sync: str | None = None) -> None:
         self._context = context
-        self._sync_status: SyncStatus = "not_requested"
-        if (sync or context.config.sync_mode) != "none":
-            from ._parcels.fetching import pull_with_parcels  # Without sync, a hook need not load all that.
-
-            self._sync_status = pull_with_parcels(context)
-        if context.place and (failure := failure_of(context.config, context.place.root)):
-            context.warn(failure)
+        self._sync_status = pull(context, sync)
         self.standing = Standing(context)
 
     @cached_property
@@ -180,7 +174,8 @@ class Gatherer:
         handoff.unlisted = max(board.count_open() - told - len(handoff.others), 0)
         if not self._context.saved_tasks(self._context.project().id):
             handoff.nearby = pointer_to_nearby_project(self._context)
-        handoff.offers = board.inbox.offers()
+        waiting = waiting_among(self._context, board.parcels)
+        handoff.offers = offered(self._context, board.parcels, waiting, handoff.now.timestamp())
         handoff.unsaved = board.excerpts(lead) if lead else []
         if recovery := board.recovery:
             handoff.question = (

@@ -14,8 +14,8 @@ from session_handoff_store.files import make_folder
 from session_handoff_store.projects import Place
 from session_handoff_store.setup import turn_on_sync
 
-from ._parcels.ledger import is_carried
 from .caller import Caller
+from .carry.senders import is_carried
 from .context import open_context, presentable
 from .folders import is_ignored
 from .sync import SyncResult, sync

@@ -11,9 +11,9 @@ from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
 from ._coming_back import welcome_back
-from ._parcels.dispatch import send_in_background
 from ._reminder import forget_reminders, remind
 from .caller import Caller
+from .carry.senders import send_in_background
 from .folders import is_ignored, working_folder
 from .quick_config import load_config_quickly
 

@@ -21,9 +21,9 @@ from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.redaction import redact
 
-from ._parcels.after_save import send_or_warn
 from ._threads.joining import join
 from .caller import Caller
+from .carry.send import send_after_save
 from .context import Context, open_context
 
 __all__ = ["save"]
@@ -41,7 +41,7 @@ def save(config: Config, arguments: CheckpointArguments, caller: Caller) -> Chec
     fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True) | joined.fields
     workspace = _with_fingerprints(context)
     result = store_checkpoint(context, fields | {"folder": context.subfolder}, workspace)
-    send_or_warn(context, result, workspace)
+    send_after_save(context, result, workspace)
     return result.model_copy(update={"carried": joined.carried, "warnings": context.warnings()})
 
 

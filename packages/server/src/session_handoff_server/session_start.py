@@ -103,7 +103,7 @@ def _injection(config: Config, handoff: Handoff) -> Injection:
 
 
 def _found(handoff: Handoff) -> str:
-    has_code = any(not each.received.parcel.cargo.code.is_empty for each in handoff.offers)
+    has_code = any(not manifest.code.is_empty for manifest, _ in handoff.offers)
     code = "code from another machine (`session-handoff apply` brings it)" if has_code else ""
     return ", and ".join(filter(None, [_work_found(handoff), code])) or "word of code on another machine"
 

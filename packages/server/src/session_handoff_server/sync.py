@@ -1,21 +1,22 @@
 """Syncing on request: the checkpoints, and the parcels of the worktrees under `carry_work`."""
 
 import os
+import time
 from pathlib import Path
 from typing import NamedTuple
 
+from session_handoff_briefing import parcels as wording
 from session_handoff_briefing.text import one_line
 from session_handoff_schema import GitStatus, SyncStatus
 from session_handoff_store.config import Config
 
-from ._parcels import wording
-from ._parcels.fetching import Listing
-from ._parcels.inbox import Inbox, may_receive
-from ._parcels.ledger import failure_of, is_carried, known_senders, note_failure
-from ._parcels.sending import Sending, send
 from .caller import Caller
+from .carry.fetch import fetch_parcels
+from .carry.send import Sending, send
+from .carry.senders import failure_of, is_carried, known_senders, note_failure
 from .context import data_folder, open_context, presentable
 from .folders import from_home, working_folder, worktree_of
+from .gather.parcels import fetched_parcels, offered, waiting_among
 
 __all__ = ["Delivery", "SyncResult", "data_folder", "exchange_parcels", "failed_sends", "sync"]
 
@@ -52,15 +53,16 @@ def exchange_parcels(config: Config, after: SyncResult) -> Delivery:
         ]
         return Delivery([], presentable(failures), bool(failures))
     here = open_context(config, Caller("cli"))
-    if may_receive(here):
-        Listing(here).fetch()
+    fetch_parcels(here)
     sendings = {root: send(open_context(config, Caller("cli", root))) for root in roots}
     news = [
         f"Sent the work in {from_home(str(root))}: {wording.contents(sending.code)}."
         for root, sending in sendings.items()
         if sending.outcome == "sent" and sending.code
     ]
-    news += [wording.offer(each) for each in Inbox(here).offers()]
+    parcels, _ = fetched_parcels(here)
+    now = time.time()
+    news += wording.offers(offered(here, parcels, waiting_among(here, parcels), now), now)
     warnings = [_warning(root, sending) for root, sending in sendings.items()]
     has_failed = any(sending.outcome == "failed" for sending in sendings.values())
     return Delivery(

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from session_handoff_briefing import parcels
 from session_handoff_briefing.text import age, one_line
 from session_handoff_schema import Checkpoint
 from session_handoff_schema.parcel import Excerpt
 
 from .._handoff import Handoff
-from .._parcels.wording import offer
 from .budget import Briefing, fit
 from .others import other_work
 from .section import Section, Told
@@ -40,7 +40,9 @@ def brief(handoff: Handoff, max_tokens: int, *, intro: str | None = None) -> Bri
     """The briefing for a new session. `intro` replaces the first line of one without a checkpoint."""
     checkpoint = handoff.checkpoint
     unsaved, others = unsaved_passage(handoff.unsaved, handoff.now), other_work(handoff)
-    offers = Section("other_machine", "Code on another machine", map(offer, handoff.offers))
+    offers = Section(
+        "other_machine", "Code on another machine", parcels.offers(handoff.offers, handoff.now.timestamp())
+    )
     project = one_line(handoff.project_id, 64)
     if checkpoint is None:
         parts = [intro or f"No checkpoint was found for project `{project}`."]

@@ -7,17 +7,17 @@ from functools import cached_property
 from session_handoff_briefing.activity import Saved, handle_of, is_same_area, plain_objective
 from session_handoff_briefing.joining import Joined
 from session_handoff_schema import Checkpoint, branch_tag, checkpoint_id_tags, thread_name
-from session_handoff_schema.parcel import Excerpt
+from session_handoff_schema.parcel import Excerpt, SentTask
 from session_handoff_store.catalogue import SavedTask, key_of
 from session_handoff_store.checkpoints import Entry
 from session_handoff_store.rules import newest_state
 from session_handoff_store.state import DISMISSED_AT
 
 from .._last_save import last_save_of_session
-from .._parcels.inbox import Arrival, Inbox
 from .._recovery.recovery import REACH_SECONDS, Recovery
 from ..context import Context
 from ..folders import subfolder_of
+from ..gather.parcels import fetched_parcels, last_applied
 from ..gather.saves import believable_time
 from .carried import ForeignTask, with_foreign_tasks
 from .work import Work
@@ -42,7 +42,7 @@ class Board:
         self._states: dict[Entry, Checkpoint | None] = {}
         newest = self._state(self._heads[0]) if self._heads else None
         self._last_saved = self._time_of(newest) if newest else 0
-        self.inbox = Inbox(context)
+        self.parcels, _ = fetched_parcels(context)
         self.recovery: Recovery | None = None
         if context.config.recover_unsaved and context.place:
             root = context.place.root
@@ -155,12 +155,16 @@ class Board:
             key = work.checkpoint.id if work.checkpoint else work.last_id
             links = (*works[key].links, *work.links) if key in works else work.links
             works[key] = work._replace(links=tuple(sorted(links, key=lambda link: link.began)))
-        arrivals = self.inbox.arrivals() if self.recovery else []
-        return with_foreign_tasks(list(works.values()), [*filter(None, map(self._foreign_task, arrivals))])
+        applied = [(task, False) for last in last_applied(self._context).values() for task in last.tasks]
+        fetched = [
+            (task, each.has_new_code) for each in reversed(self.parcels) for task in each.manifest.tasks
+        ]
+        sent = [self._foreign_task(*each) for each in applied + fetched] if self.recovery else []
+        return with_foreign_tasks(list(works.values()), [*filter(None, sent)])
 
-    def _foreign_task(self, arrival: Arrival) -> ForeignTask | None:
+    def _foreign_task(self, task: SentTask, awaits_code: bool) -> ForeignTask | None:
         """A parcel's task as work, or None if it is closed or none of its sessions is still worth telling."""
-        task, store = arrival.task, self._context.store
+        store = self._context.store
         # A parcel may bring this machine's own sessions back. Their transcripts already tell of them.
         elsewhere = (each for each in task.sessions if each.machine != self._context.workspace.machine)
         too_old = time.time() - REACH_SECONDS
@@ -180,7 +184,7 @@ class Board:
             return None
         is_overtaken = self._has_branch_moved_on(work, after=ended)
         session_ids = frozenset(each.session_id for each in task.sessions)
-        return ForeignTask(work, session_ids, is_settled=is_overtaken and not arrival.awaits_code)
+        return ForeignTask(work, session_ids, is_settled=is_overtaken and not awaits_code)
 
     def _has_branch_moved_on(self, work: Work, *, after: float) -> bool:
         """Whether the newest checkpoint on the work's branch is other work's, and is later than that time."""

@@ -1,10 +1,10 @@
-"""What a parcel holds, and its file: a zip of `parcel.json`, `commits.bundle` and `files/<blob id>`."""
+"""A parcel's file: a zip of `parcel.json`, `commits.bundle` and `files/<blob id>`."""
 
 import io
 import json
 import zlib
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from session_handoff_briefing.text import clip, clip_middle, one_line, printable
 from session_handoff_gitsync.cargo import MAX_BYTES, Cargo
@@ -19,18 +19,10 @@ class DamagedParcel(Exception):
     """The message says what is wrong with it."""
 
 
-class Parcel(NamedTuple):
-    """One worktree's work on one branch."""
-
-    manifest: Manifest
-    cargo: Cargo
-
-
-def pack(parcel: Parcel) -> bytes:
+def pack(manifest: Manifest, cargo: Cargo) -> bytes:
     """The parcel as a file."""
     import zipfile  # Most calls meet no parcel.
 
-    manifest, cargo = parcel
     members = {_member_of(cargo.code.files[path]): content for path, content in cargo.contents.items()}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -40,7 +32,7 @@ def pack(parcel: Parcel) -> bytes:
     return buffer.getvalue()
 
 
-def unpack(content: bytes) -> Parcel:
+def unpack(content: bytes) -> tuple[Manifest, Cargo]:
     """A parcel is outside input, so all of it is checked. Raises DamagedParcel."""
     import zipfile  # Most calls meet no parcel.
 
@@ -61,7 +53,7 @@ def unpack(content: bytes) -> Parcel:
         cargo.check()
     except ValueError as error:
         raise DamagedParcel(str(error)) from None
-    return Parcel(manifest, cargo)
+    return manifest, cargo
 
 
 def tidied(task: SentTask) -> SentTask:

@@ -10,15 +10,15 @@ from session_handoff_store.config import load_config
 
 from ..caller import Caller
 from ..context import open_context
-from .ledger import note, note_failure
-from .sending import send
+from .send import send
+from .senders import note, note_failure
 
 _SETTLE_SECONDS = 1  # A client may run its hook before it has written the turn's end to the transcript.
 _LOCAL_SECONDS = 30
 
 
 def main(root: Path) -> None:
-    """Nobody reads this process's output, so every failure goes into the ledger."""
+    """Nobody reads this process's output, so every failure goes into this machine's state."""
     config = load_config()
     deadline = threading.Timer(config.git_timeout_seconds + _LOCAL_SECONDS, _give_up, [root])
     deadline.daemon = True

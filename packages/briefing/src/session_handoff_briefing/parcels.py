@@ -1,34 +1,34 @@
 """The words for a parcel's code, which both machines use."""
 
 import shlex
-import time
 from datetime import timedelta
 
-from session_handoff_briefing.text import age, count, names, one_line
-from session_handoff_gitsync.cargo import Code
-from session_handoff_schema.parcel import Manifest
+from session_handoff_schema.parcel import Code, Manifest
 
-from .inbox import Offer
+from .text import age, count, names, one_line
 
 
-def offer(waiting: Offer) -> str:
-    """What another machine has that this one lacks, and how to get it."""
-    manifest = waiting.received.parcel.manifest
+def offers(parcels: list[tuple[Manifest, bool]], now: float) -> list[str]:
+    return [offer(manifest, now, is_default=is_default) for manifest, is_default in parcels]
+
+
+def offer(manifest: Manifest, now: float, *, is_default: bool = False) -> str:
+    """What another machine has that this one lacks, and how to get it. A bare `apply` takes the default."""
     code = manifest.code
     if code.is_empty:
-        return f"{origin(manifest)} has code that could not travel: {left_behind(code)}."
+        return f"{origin(manifest, now)} has code that could not travel: {left_behind(code)}."
     files = f" ({names(sorted(code.files))})" if code.files else ""
-    branch = "" if waiting.is_default or not code.branch else f" {shlex.quote(one_line(code.branch, 250))}"
+    branch = "" if is_default or not code.branch else f" {shlex.quote(one_line(code.branch, 250))}"
     stays = f" This stayed there: {left_behind(code)}." if left_behind(code) else ""
     return (
         f"`session-handoff apply{branch}` brings code that is not here yet: "
-        f"{contents(code)}{files}, from {origin(manifest)}.{stays}"
+        f"{contents(code)}{files}, from {origin(manifest, now)}.{stays}"
     )
 
 
-def origin(manifest: Manifest) -> str:
+def origin(manifest: Manifest, now: float) -> str:
     """As in "laptop (~/shop, on `main`, sent 2 hours ago)"."""
-    sent = age(timedelta(seconds=time.time() - manifest.sent_at))
+    sent = age(timedelta(seconds=now - manifest.sent_at))
     host, folder = one_line(manifest.host, 60), one_line(manifest.folder, 120)
     return f"{host} ({folder}, {_place(manifest.code)}, sent {sent})"
 

@@ -1,1 +1,0 @@
-"""Parcels: a worktree's unpushed code and unsaved sessions, on their way to another machine."""

@@ -1,0 +1,90 @@
+"""Pulls the checkpoints, and brings this machine's copies of parcels up to date. Failures become warnings.
+
+Without sync a start needs only `pull`, so the slow imports wait inside the functions.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from session_handoff_schema import SyncStatus
+from session_handoff_store.files import replace_file
+
+from ..context import Context
+from ..gather.parcel_file import MAX_PARCEL_BYTES, DamagedParcel
+from ..gather.parcels import (
+    ParcelName,
+    copies,
+    copy_of,
+    delete_copy,
+    may_receive,
+    own_name,
+    parse_name,
+    read_copy,
+)
+from .senders import failure_of
+
+if TYPE_CHECKING:
+    from session_handoff_gitsync.shelf import Shelf
+
+
+def pull(context: Context, sync: str | None = None) -> SyncStatus:
+    """Pull if `sync`, or else the configuration, says so. Warn if this worktree's last send failed."""
+    is_wanted = (sync or context.config.sync_mode) != "none"
+    status = pull_with_parcels(context) if is_wanted else "not_requested"
+    if context.place and (failure := failure_of(context.config, context.place.root)):
+        context.warn(failure)
+    return status
+
+
+def pull_with_parcels(context: Context) -> SyncStatus:
+    """Pull the checkpoints, and fetch the parcels for the worktree."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from session_handoff_gitsync.shelf import ShelfError
+
+    folder, remote = context.data_folder(), None
+    with suppress(ShelfError):  # The pull meets the same fault, and reports it.
+        remote = folder.parcels() if may_receive(context) else None
+    # Both ask the same remote, so asking at once costs one wait instead of two.
+    with ThreadPoolExecutor() as pool:
+        listing = pool.submit(remote.versions if remote else dict)
+        status = folder.pull()
+    context.forget_store()
+    if remote and status == "pulled":
+        _update_copies(context, lambda: (remote, listing.result()))
+    return status
+
+
+def fetch_parcels(context: Context) -> None:
+    """For a call that has pulled already."""
+    if may_receive(context):
+        _update_copies(context, lambda: (remote := context.data_folder().parcels(), remote.versions()))
+
+
+def fetch_parcel(remote: "Shelf", name: ParcelName, commit: str) -> None:
+    """Download the parcel, unless a sound copy is here. Raises ShelfError or OSError."""
+    with suppress(DamagedParcel):
+        read_copy(name, commit)
+        return
+    replace_file(copy_of(name, commit), remote.get(str(name), commit, max_bytes=MAX_PARCEL_BYTES))
+
+
+def named(versions: dict[str, str]) -> dict[ParcelName, str]:
+    """The commit of each parcel on the remote whose name we understand."""
+    return {name: commit for text, commit in sorted(versions.items()) if (name := parse_name(text))}
+
+
+def _update_copies(context: Context, ask: Callable[[], tuple["Shelf", dict[str, str]]]) -> None:
+    from session_handoff_gitsync.shelf import ShelfError
+
+    try:
+        remote, versions = ask()
+        on_remote = named(versions)
+        for name, commit in set(copies()) - on_remote.items():
+            delete_copy(name, commit)
+        for name, commit in on_remote.items():
+            if name.is_for(own_name(context)):
+                fetch_parcel(remote, name, commit)
+    except (ShelfError, OSError) as error:
+        context.warn(f"Could not fetch the work of other machines: {error}")

@@ -1,0 +1,203 @@
+"""The parcels that other machines sent for a worktree, as of the last fetch. No network is used here."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from session_handoff_gitsync.cargo import Cargo, has_arrived
+from session_handoff_gitsync.checkout import GitError
+from session_handoff_schema.parcel import Applied, Manifest, SentTask
+from session_handoff_store.config import app_folder
+from session_handoff_store.identity import digest, worktree_digest
+from session_handoff_store.state import State
+
+from ..context import Context
+from ..folders import is_ignored
+from .parcel_file import DamagedParcel, unpack
+
+KEEP_SECONDS = 30 * 86400
+_RESEND = "On the other machine, push the work, or change a file and run `session-handoff sync`."
+_DIGITS = 12
+
+
+class ParcelName(NamedTuple):
+    """Five digests. They tell whose parcel it is without a download, and reveal no path."""
+
+    repository: str
+    project: str
+    machine: str
+    worktree: str
+    branch: str
+
+    def __str__(self) -> str:
+        return "-".join(self)
+
+    def is_for(self, own: "ParcelName") -> bool:
+        """Whether it is another machine's, of this repository, or for want of a remote of this project."""
+        return self.machine != own.machine and (
+            self.repository == own.repository or self.project == own.project
+        )
+
+
+class Parcel(NamedTuple):
+    """A sound parcel from another machine."""
+
+    name: ParcelName
+    commit: str
+    """Which version of that name it is."""
+    manifest: Manifest
+    cargo: Cargo
+    is_reply: bool
+    """Its sender had applied a parcel of this worktree's."""
+    has_new_code: bool
+    """It holds code other than what this worktree last applied, or itself sent."""
+
+    @property
+    def branch(self) -> str | None:
+        return self.manifest.code.branch
+
+
+class LastApplied(BaseModel, defer_build=True):
+    """What a worktree took from a parcel. It outlasts the parcel, since an applied one is removed."""
+
+    applied: Applied
+    tasks: tuple[SentTask, ...]
+
+
+LAST_APPLIED = State("receipts", dict[str, LastApplied], "record")
+"""By a worktree's path, and then by branch, with "" for a detached HEAD. The latest is last."""
+
+
+def own_name(context: Context) -> ParcelName:
+    """The name of the parcel that the worktree sends from its current branch."""
+    here = context.workspace
+    digests = (
+        here.repository,
+        digest(context.project().id),
+        here.machine,
+        here.worktree,
+        digest(here.branch or ""),
+    )
+    return ParcelName(*((each or "")[:_DIGITS] for each in digests))
+
+
+def worktree_in_name(root: Path) -> str:
+    """A worktree of this machine as a name holds it."""
+    return worktree_digest(root)[:_DIGITS]
+
+
+def parse_name(text: str) -> ParcelName | None:
+    """None for a name that this release did not make."""
+    parts = text.split("-")
+    return ParcelName(*parts) if len(parts) == len(ParcelName._fields) else None
+
+
+def copy_of(name: ParcelName, commit: str) -> Path:
+    """Where this machine keeps a version of a parcel. The file never changes."""
+    return app_folder() / "parcels" / f"{name}.{commit}"
+
+
+def copies() -> list[tuple[ParcelName, str]]:
+    """The name and commit of each parcel that this machine keeps, of any project."""
+    files = sorted(file.name.partition(".") for file in (app_folder() / "parcels").glob("*.*"))
+    return [(name, commit) for text, _, commit in files if (name := parse_name(text))]
+
+
+def read_copy(name: ParcelName, commit: str) -> tuple[Manifest, Cargo]:
+    """Raises DamagedParcel."""
+    try:
+        return unpack(copy_of(name, commit).read_bytes())
+    except OSError as error:
+        raise DamagedParcel(f"its copy here cannot be read ({error.strerror})") from None
+
+
+def delete_copy(name: ParcelName, commit: str) -> None:
+    with suppress(OSError):
+        copy_of(name, commit).unlink()
+
+
+def may_receive(context: Context) -> bool:
+    """Whether the call is from a worktree that is not ignored."""
+    if context.checkout is None:
+        return False
+    return not is_ignored(context.checkout.root / (context.subfolder or ""), context.config.ignore_folders)
+
+
+def last_applied(context: Context) -> dict[str, LastApplied]:
+    if not (context.checkout and may_receive(context)):
+        return {}
+    return LAST_APPLIED.read(str(context.checkout.root)) or {}
+
+
+def fetched_parcels(context: Context) -> tuple[list[Parcel], list[str]]:
+    """Those for this worktree, the latest first, and the warning that each damaged one has caused."""
+    parcels, damage = [], []
+    for name, commit in copies() if may_receive(context) else ():
+        try:
+            parcels += [_parcel(context, name, commit)] if name.is_for(own_name(context)) else []
+        except DamagedParcel as error:
+            damage.append(f"A parcel from another machine is damaged: {error}. {_RESEND}")
+    context.warn(*damage)
+    fitting = [each for each in parcels if _is_of_this_code(context, each)]
+    return sorted(fitting, key=lambda each: each.manifest.sent_at, reverse=True), damage
+
+
+def waiting_among(context: Context, parcels: list[Parcel]) -> list[Parcel]:
+    """Those with code that has reached this clone neither by an apply nor by a push."""
+    return [each for each in parcels if each.has_new_code and not _has_arrived(context, each)]
+
+
+def choose_parcel(context: Context, waiting: list[Parcel], branch: str | None = None) -> Parcel | None:
+    """The latest of that branch. By default that of the current branch, or else of any."""
+    on_branch = [each for each in waiting if each.branch == (branch or context.workspace.branch)]
+    return next(iter(on_branch if branch else on_branch or waiting), None)
+
+
+def offered(
+    context: Context, parcels: list[Parcel], waiting: list[Parcel], now: float
+) -> list[tuple[Manifest, bool]]:
+    """Those whose code waits or could not travel, each with whether a bare `apply` takes it."""
+    default = choose_parcel(context, waiting)
+    return [
+        (each.manifest, each is default)
+        for each in parcels
+        if each.manifest.sent_at > now - KEEP_SECONDS
+        and (each in waiting or _has_only_code_that_stayed(each))
+    ]
+
+
+def _parcel(context: Context, name: ParcelName, commit: str) -> Parcel:
+    manifest, cargo = read_copy(name, commit)
+    code, theirs = manifest.code, manifest.applied
+    source = parse_name(theirs.parcel) if theirs else None
+    is_reply = source is not None and source.worktree == own_name(context).worktree
+    # The other machine applied our parcel, changed nothing, and so sends our own code back.
+    is_echo = is_reply and theirs is not None and theirs.is_same_as(code)
+    ours = last_applied(context).get(code.branch or "")
+    was_applied_here = ours is not None and ours.applied.is_same_as(code)
+    has_new_code = not (code.is_empty or is_echo or was_applied_here)
+    return Parcel(name, commit, manifest, cargo, is_reply, has_new_code)
+
+
+def _has_arrived(context: Context, parcel: Parcel) -> bool:
+    """If Git cannot say, the code is still offered."""
+    try:
+        return context.checkout is not None and has_arrived(context.checkout, parcel.cargo)
+    except (GitError, OSError):
+        return False
+
+
+def _is_of_this_code(context: Context, parcel: Parcel) -> bool:
+    """One project may span several repositories, whose history then tells them apart."""
+    if context.checkout is None or parcel.name.repository == own_name(context).repository:
+        return True
+    try:
+        return all(map(context.checkout.has_commit, parcel.manifest.code.bases))
+    except GitError:
+        return False
+
+
+def _has_only_code_that_stayed(parcel: Parcel) -> bool:
+    return parcel.manifest.code.is_empty and parcel.manifest.code.has_work_left_behind
