@@ -1,6 +1,7 @@
 """The words for a parcel's code, which both machines use."""
 
 import shlex
+from collections.abc import Sequence
 from datetime import timedelta
 
 from session_handoff_schema.parcel import Code, Manifest
@@ -8,7 +9,7 @@ from session_handoff_schema.parcel import Code, Manifest
 from .text import age, count, names, one_line
 
 
-def offers(parcels: list[tuple[Manifest, bool]], now: float) -> list[str]:
+def offers(parcels: Sequence[tuple[Manifest, bool]], now: float) -> list[str]:
     return [offer(manifest, now, is_default=is_default) for manifest, is_default in parcels]
 
 

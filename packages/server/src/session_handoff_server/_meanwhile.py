@@ -58,14 +58,16 @@ def tell_of(config: Config, absence: Absence, now: float) -> Reply:
     # If the disk does not take the note that we told it, silence is better than telling it at every prompt.
     if not (saved or others) or not state.TOLD_AT.write(me.session_id, now):
         return Reply()
-    from ._briefing.compose import brief_on_return  # Only a prompt with something to tell pays for pydantic.
+    from session_handoff_briefing.render import (
+        render_meanwhile,  # Only a prompt with something to tell pays for pydantic.
+    )
 
     checkpoint = store.load(Entry(saved.id, saved.project_id)) if saved else None
     unsaved = sessions.excerpts(others, quote_output=config.quote_output)
     if not (checkpoint or unsaved):
         return Reply()
     budget = min(config.max_tokens, _MAX_TOKENS)
-    note = brief_on_return(
+    note = render_meanwhile(
         checkpoint, unsaved, datetime.fromtimestamp(now, UTC), is_guess=is_guess, max_tokens=budget
     )
     return Reply(note.text, "told this session what was done elsewhere meanwhile.")

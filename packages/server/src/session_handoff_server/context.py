@@ -11,7 +11,7 @@ from session_handoff_briefing.text import one_line
 from session_handoff_gitsync.changes import start_looking
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.roots import created_at
-from session_handoff_schema import Checkpoint, Workspace, checkpoint_id_tags
+from session_handoff_schema import Checkpoint, SyncStatus, Workspace, checkpoint_id_tags
 from session_handoff_store.catalogue import SavedTask, saved_tasks_of
 from session_handoff_store.checkpoints import Entry, Store, is_valid_file
 from session_handoff_store.config import Config
@@ -52,6 +52,8 @@ class Context:
     """Why a repository that is there could not be read."""
     subfolder: str | None = None
     workspace: Workspace = field(default_factory=Workspace)
+    sync_status: SyncStatus = "not_requested"
+    """How the call's pull went."""
     _warnings: list[str] = field(default_factory=list)
     _project: Project | None = None
     _saved_tasks: dict[str, list[SavedTask]] = field(default_factory=dict)

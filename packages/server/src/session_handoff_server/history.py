@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from session_handoff_briefing.render import whole
 from session_handoff_briefing.text import names, one_line
 from session_handoff_schema import (
     Checkpoint,
@@ -17,7 +18,6 @@ from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.search import Match, search, search_partly
 
-from ._briefing.compose import whole
 from .caller import Caller
 from .context import Context, open_context, presentable
 

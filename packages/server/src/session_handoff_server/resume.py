@@ -1,14 +1,22 @@
-"""Resuming: the briefing for the next session."""
+"""Resuming: the briefing that an agent or a person asks for."""
 
 import time
+from datetime import UTC, datetime
 
+from session_handoff_briefing.compose import Briefing, compose
+from session_handoff_briefing.lead import choose_when_asked
+from session_handoff_briefing.render import render
+from session_handoff_briefing.tasks import Task, Tasks, tasks_of
+from session_handoff_briefing.text import names, one_line
 from session_handoff_schema import ResumeArguments, ResumeResult
 from session_handoff_store.config import Config, app_folder
+from session_handoff_store.errors import HandoffError
 
-from ._briefing.compose import brief
-from ._handoff import Gatherer, Handoff
 from .caller import Caller
+from .carry.fetch import pull
 from .context import Context, open_context
+from .gather.facts import gather
+from .gather.repository import open_repository
 
 __all__ = ["resume"]
 
@@ -20,34 +28,65 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
         HandoffError: No project is meant, or the `thread` or `checkpoint_id` is unknown.
     """
     context = open_context(config, caller, arguments.project_key, arguments.project_path, will_compare=True)
-    handoff = _gather(context, arguments)
+    if not arguments.checkpoint_id:
+        context.require_project()  # Before any wait for the network.
+    pull(context, arguments.sync)
+    now = time.time()
+    if arguments.checkpoint_id:
+        briefing = _briefing_on_checkpoint(context, arguments.checkpoint_id, now)
+    else:
+        briefing = briefing_asked_for(tasks_of(gather(context, now)), arguments.thread)
     # Before anything was saved or installed, a resume leaves no trace.
     if app_folder().is_dir():
-        context.keep_identity(time.time())
-    briefing = brief(handoff, arguments.max_tokens or config.max_tokens)
-    checkpoint = handoff.checkpoint
+        context.keep_identity(now)
+    rendered = render(briefing, arguments.max_tokens or config.max_tokens)
+    checkpoint = briefing.checkpoint
     return ResumeResult(
-        project_id=handoff.project_id,
+        project_id=briefing.project_id,
         found=checkpoint is not None,
         checkpoint_id=checkpoint.id if checkpoint else None,
         created_at=checkpoint.created_at if checkpoint else None,
         source_client=checkpoint.source_client if checkpoint else None,
-        briefing=briefing.text,
-        truncated=bool(briefing.cut_fields),
-        truncated_fields=briefing.cut_fields,
-        estimated_tokens=briefing.tokens,
-        has_unsaved_work=handoff.has_unsaved_work,
-        sync_status=handoff.sync_status,
-        data_may_be_stale=handoff.may_be_stale,
+        briefing=rendered.text,
+        truncated=bool(rendered.cut_fields),
+        truncated_fields=rendered.cut_fields,
+        estimated_tokens=rendered.tokens,
+        has_unsaved_work=briefing.has_unsaved_work,
+        sync_status=context.sync_status,
+        data_may_be_stale=briefing.may_be_stale,
         warnings=context.warnings(),
-        thread=checkpoint.thread if checkpoint and not handoff.is_unsaved_separate else None,
-        threads=[each.entry for each in handoff.others],
+        thread=checkpoint.thread if checkpoint and not briefing.is_unsaved_separate else None,
+        threads=list(briefing.others),
     )
 
 
-def _gather(context: Context, arguments: ResumeArguments) -> Handoff:
-    if arguments.checkpoint_id:
-        return Gatherer(context, arguments.sync).for_checkpoint(arguments.checkpoint_id)
-    context.require_project()  # Before any wait for the network.
-    gatherer = Gatherer(context, arguments.sync)
-    return gatherer.for_name(arguments.thread) if arguments.thread else gatherer.for_resume()
+def briefing_asked_for(tasks: Tasks, name: str | None) -> Briefing:
+    """On the named task, or on the one that a resume gives. Raises HandoffError."""
+    lead, separate = (task_named(tasks, name), None) if name else choose_when_asked(tasks)
+    return compose(lead, tasks, separate=separate)
+
+
+def task_named(tasks: Tasks, name: str) -> Task:
+    """The task with this thread name or handle. Raises HandoffError."""
+    if task := tasks.named(name):
+        return task
+    still_open = names([f"`{task.name}`" for task in tasks.everything()])
+    advice = f"Open now: {still_open}." if still_open else "No work is open."
+    raise HandoffError(f"No thread is named `{one_line(name, 80)}`. {advice}")
+
+
+def _briefing_on_checkpoint(context: Context, checkpoint_id: str, now: float) -> Briefing:
+    """Someone who opens an older checkpoint is reading history: today's work did not follow from it."""
+    checkpoint = context.find(checkpoint_id)
+    is_ours = context.place and checkpoint.project_id == context.project().id
+    if is_ours and any(each.entry.id == checkpoint.id for each in context.saved_tasks(checkpoint.project_id)):
+        tasks = tasks_of(gather(context, now))
+        return compose(tasks.of_checkpoint(checkpoint), tasks)
+    return Briefing(
+        checkpoint.project_id,
+        datetime.fromtimestamp(now, UTC),
+        checkpoint,
+        current_branch=context.workspace.branch,
+        drift=open_repository(context).drift(Task(checkpoint, checkpoint.created_at.timestamp())),
+        may_be_stale=context.sync_status == "offline_or_failed",
+    )

@@ -21,10 +21,10 @@ from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.redaction import redact
 
-from ._threads.joining import join
 from .caller import Caller
 from .carry.send import send_after_save
 from .context import Context, open_context
+from .save_thread import join
 
 __all__ = ["save"]
 

@@ -4,7 +4,11 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from session_handoff_briefing.text import count, one_line
+from session_handoff_briefing.compose import Briefing, compose
+from session_handoff_briefing.lead import choose, choose_after_clear
+from session_handoff_briefing.render import found_in, render, render_rules
+from session_handoff_briefing.tasks import tasks_of
+from session_handoff_briefing.text import one_line
 from session_handoff_clients.client import Client
 from session_handoff_clients.registry import CLIENTS, client_of
 from session_handoff_clients.session import Opening, Save
@@ -12,22 +16,18 @@ from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_schema import Checkpoint
 from session_handoff_store import state
 from session_handoff_store.config import Config
-from session_handoff_store.errors import NoProjectError
 
-from ._briefing.compose import brief, brief_after_compaction, origin
-from ._handoff import Gatherer, Handoff
-from ._last_save import last_save_of_session
-from ._threads.board import Board
-from ._threads.listing import task_of
 from .caller import Caller
+from .carry.fetch import pull
 from .context import Context, open_context
+from .gather.checkpoints import last_save_of_session
+from .gather.facts import gather
 
 __all__ = ["Injection", "after_compaction", "on_start"]
 
 _MAX_TOKENS = 2450  # Clients cut a hook's context at 10,000 bytes.
 _MAX_GIT_SECONDS = 5  # The user is waiting, and a client drops the output of a hook that times out.
 _MAX_MESSAGE_BYTES = 800
-_TASK_BYTES = 80
 
 
 class Injection(NamedTuple):
@@ -50,17 +50,16 @@ def on_start(
         return Injection()
     config = config._replace(git_timeout_seconds=min(config.git_timeout_seconds, _MAX_GIT_SECONDS))
     context = open_context(config, caller, will_compare=True)
-    try:
-        context.require_project()
-    except NoProjectError:
+    if context.place is None:
         return Injection()
     context.keep_identity(time.time())
-    handoff = Gatherer(context).for_start(
-        after_clear=after_clear, window=None if window is None else [*window]
-    )
-    if handoff.lead and caller.session_id:
-        state.BRIEFED_ON.write(caller.session_id, handoff.lead.last_id)
-    injection = _injection(config, handoff)
+    pull(context)
+    facts = gather(context, time.time())
+    tasks = tasks_of(facts)
+    lead = choose_after_clear(tasks, caller.client, window) if after_clear else choose(tasks.recent(), facts)
+    if lead and caller.session_id:
+        state.BRIEFED_ON.write(caller.session_id, lead.last_id)
+    injection = _injection(config, compose(lead, tasks))
     message = " ".join([injection.message, *context.warnings()])
     return Injection(injection.context, one_line(message, _MAX_MESSAGE_BYTES))
 
@@ -77,50 +76,30 @@ def after_compaction(config: Config, caller: Caller, transcript: str) -> Injecti
         return Injection()
     if not (checkpoint.thread or checkpoint.constraints or checkpoint.dead_ends or checkpoint.notes):
         return Injection()
-    briefing = brief_after_compaction(checkpoint, min(config.max_tokens, _MAX_TOKENS), is_guess=is_guess)
+    rules = render_rules(checkpoint, min(config.max_tokens, _MAX_TOKENS), is_guess=is_guess)
     whose = f"the thread `{one_line(checkpoint.thread, 60)}`" if checkpoint.thread else "this session"
-    return Injection(briefing.text, f"restored the rules of {whose}.")
+    return Injection(rules.text, f"restored the rules of {whose}.")
 
 
-def _injection(config: Config, handoff: Handoff) -> Injection:
+def _injection(config: Config, briefing: Briefing) -> Injection:
     budget = min(config.max_tokens, _MAX_TOKENS)
-    project = f"project `{one_line(handoff.project_id, 64)}`"
-    if not (handoff.lead or handoff.others or handoff.question or handoff.offers):
+    project = f"project `{one_line(briefing.project_id, 64)}`"
+    has_lead = briefing.checkpoint or briefing.unsaved
+    if not (has_lead or briefing.others or briefing.has_question or briefing.offers):
         return (
-            Injection(f"Session Handoff found no checkpoint here. {handoff.nearby}")
-            if handoff.nearby
+            Injection(f"Session Handoff found no checkpoint here. {briefing.nearby_project}")
+            if briefing.nearby_project
             else Injection()
         )
-    found = _found(handoff)
+    found = found_in(briefing)
     if config.auto_resume == "pointer":
         advice = "Call memory_resume if the user wants to continue that work."
         return Injection(f"Session Handoff: {project} has {found}. {advice}", f"found {found}.")
-    if handoff.lead:
-        return Injection(brief(handoff, budget, intro=f"Handoff for {project}.").text, f"loaded {found}.")
+    if has_lead:
+        return Injection(render(briefing, budget, intro=f"Handoff for {project}.").text, f"loaded {found}.")
     advice = "If the user's request continues an entry below, open it with memory_resume."
     intro = f"Session Handoff loaded no task for {project}. {advice}"
-    return Injection(brief(handoff, budget, intro=intro).text, f"loaded no task, but found {found}.")
-
-
-def _found(handoff: Handoff) -> str:
-    has_code = any(not manifest.code.is_empty for manifest, _ in handoff.offers)
-    code = "code from another machine (`session-handoff apply` brings it)" if has_code else ""
-    return ", and ".join(filter(None, [_work_found(handoff), code])) or "word of code on another machine"
-
-
-def _work_found(handoff: Handoff) -> str:
-    """It names the task, so that the user sees a wrong guess at once."""
-    checkpoint = handoff.checkpoint
-    if checkpoint:
-        thread = f"`{one_line(checkpoint.thread, 60)}`: " if checkpoint.thread else ""
-        task = f'{thread}"{one_line(checkpoint.objective, _TASK_BYTES)}"'
-        since = ", and unsaved work since" if handoff.unsaved else ""
-        return f"{task}, a checkpoint saved {origin(checkpoint, handoff.now)}{since}"
-    if handoff.lead:
-        return f'"{one_line(task_of(handoff.unsaved), _TASK_BYTES)}", unsaved work from an earlier session'
-    if handoff.others:
-        return count(len(handoff.others), "earlier task")
-    return "an earlier question" if handoff.question else ""
+    return Injection(render(briefing, budget, intro=intro).text, f"loaded no task, but found {found}.")
 
 
 def _carried_on(
@@ -136,12 +115,12 @@ def _carried_on(
     own = context.store.load(entry) if entry else None
     if context.place is None:
         return own, False
-    board = Board(context)
-    if opened := board.named(openings[-1].name) if openings else None:
+    tasks = tasks_of(gather(context, time.time()))
+    if opened := tasks.named(openings[-1].name) if openings else None:
         return opened.checkpoint, False
     if own:
-        return board.work_of(own).checkpoint if own.thread else own, False
-    work = board.work_of_session(session_id or "")
-    if not (work and work.checkpoint and work.checkpoint.thread):
+        return tasks.of_checkpoint(own).checkpoint if own.thread else own, False
+    task = tasks.of_session(session_id or "")
+    if not (task and task.checkpoint and task.checkpoint.thread):
         return None, False
-    return work.checkpoint, any(link.is_guess for link in work.links)
+    return task.checkpoint, any(each.is_guess for each in task.here)

@@ -28,13 +28,12 @@ if TYPE_CHECKING:
     from session_handoff_gitsync.shelf import Shelf
 
 
-def pull(context: Context, sync: str | None = None) -> SyncStatus:
+def pull(context: Context, sync: str | None = None) -> None:
     """Pull if `sync`, or else the configuration, says so. Warn if this worktree's last send failed."""
-    is_wanted = (sync or context.config.sync_mode) != "none"
-    status = pull_with_parcels(context) if is_wanted else "not_requested"
+    if (sync or context.config.sync_mode) != "none":
+        context.sync_status = pull_with_parcels(context)
     if context.place and (failure := failure_of(context.config, context.place.root)):
         context.warn(failure)
-    return status
 
 
 def pull_with_parcels(context: Context) -> SyncStatus:

@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from session_handoff_briefing import parcels as wording
+from session_handoff_briefing.compose import most_worth_listing
+from session_handoff_briefing.facts import Facts
+from session_handoff_briefing.tasks import Task, tasks_of
 from session_handoff_briefing.text import one_line
 from session_handoff_gitsync.cargo import Cargo, is_pushed, is_taken_along
 from session_handoff_gitsync.checkout import Checkout, GitError
@@ -20,11 +23,9 @@ from session_handoff_store.identity import digest
 from session_handoff_store.redaction import holds_credential
 from session_handoff_store.state import WARNED_THAT_CODE_STAYS, Sender
 
-from .._threads.board import Board
-from .._threads.listing import most_worth_listing
-from .._threads.work import Work
 from ..context import Context
 from ..folders import from_home, is_ignored
+from ..gather.facts import gather
 from ..gather.parcel_file import DamagedParcel, pack, tidied
 from ..gather.parcels import (
     KEEP_SECONDS,
@@ -97,7 +98,7 @@ def _make_parcel(context: Context, checkout: Checkout, now: float) -> tuple[Mani
         folder=from_home(str(checkout.root)),
         code=cargo.code,
         applied=_carried_on_from(context, checkout, cargo.code),
-        tasks=_tasks(context),
+        tasks=_sent_tasks(gather(context, now)),
     )
     return manifest, cargo
 
@@ -112,22 +113,20 @@ def _carried_on_from(context: Context, checkout: Checkout, code: Code) -> Applie
     return None
 
 
-def _tasks(context: Context) -> tuple[SentTask, ...]:
-    """The unsaved work that a session here took part in, on this branch."""
-    board = Board(context)
-    works = [
-        work for work in board.recent() if work.links and work.branch in (None, context.workspace.branch)
-    ]
-    return tuple(_task(context, board, work) for work in most_worth_listing(works, at_most=_MAX_TASKS))
+def _sent_tasks(facts: Facts) -> tuple[SentTask, ...]:
+    """The unsaved tasks that a session here took part in, on this branch."""
+    recent = tasks_of(facts).recent()
+    ours = [task for task in recent if task.here and task.branch in (None, facts.workspace.branch)]
+    return tuple(_as_sent(task, facts) for task in most_worth_listing(ours, at_most=_MAX_TASKS))
 
 
-def _task(context: Context, board: Board, work: Work) -> SentTask:
+def _as_sent(task: Task, facts: Facts) -> SentTask:
     """It passes on what came from other machines too, or a task's first words would be lost on the way."""
-    origin = {"machine": context.workspace.machine or "", "host": platform.node(), "transcript": ""}
-    own = [excerpt.model_copy(update=origin) for excerpt in board.excerpts(work._replace(carried=()))]
-    sessions = sorted([*work.carried, *own], key=lambda session: session.ended)
+    origin = {"machine": facts.workspace.machine or "", "host": platform.node(), "transcript": ""}
+    own = [excerpt.model_copy(update=origin) for excerpt in facts.excerpts(task.here)]
+    sessions = sorted([*task.elsewhere, *own], key=lambda session: session.ended)
     kept = (*sessions[:1], *sessions[1:][-(_MAX_SESSIONS - 1) :])
-    return tidied(SentTask(checkpoint_id=work.checkpoint.id if work.checkpoint else None, sessions=kept))
+    return tidied(SentTask(checkpoint_id=task.checkpoint.id if task.checkpoint else None, sessions=kept))
 
 
 def _send_if_changed(

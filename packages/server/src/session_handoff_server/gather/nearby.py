@@ -5,15 +5,15 @@ from session_handoff_gitsync.checkout import GitError
 from session_handoff_schema import worktree_tag
 from session_handoff_store.identity import worktree_digest
 
-from .context import Context
-from .folders import is_project_folder
+from ..context import Context
+from ..folders import is_project_folder
 
 _PROJECTS_TRIED = 30
 
 
 def pointer_to_nearby_project(context: Context) -> str | None:
     """It only points. Two projects that began from one template share commits, and are still two."""
-    if context.key or context.place is None:
+    if context.key or context.place is None or context.saved_tasks(context.project().id):
         return None
     if project_id := _project_of_enclosing_folder(context):
         name = one_line(project_id, 64)

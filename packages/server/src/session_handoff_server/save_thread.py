@@ -10,8 +10,10 @@ from session_handoff_store.catalogue import SavedTask
 from session_handoff_store.checkpoints import Entry
 from session_handoff_store.rules import NewRules, carry, newest_state, rules_of
 
-from .._last_save import last_save_of_session
-from ..context import Context
+from .context import Context
+from .gather.checkpoints import last_save_of_session
+from .gather.sessions import Sessions
+from .gather.worktree import Worktree
 
 _ACTIVE_SECONDS = 600
 _TOO_MANY_RULES = 30
@@ -26,22 +28,22 @@ class Joined(NamedTuple):
 
 def join(context: Context, arguments: CheckpointArguments) -> Joined:
     """Without a thread the checkpoint is a complete snapshot, and nothing is carried."""
-    threads = {head.thread: head for head in context.saved_tasks(context.project().id) if head.thread}
-    still_open = {name: head for name, head in threads.items() if not head.is_done}
+    threads = {task.thread: task for task in context.saved_tasks(context.project().id) if task.thread}
+    still_open = {name: task for name, task in threads.items() if not task.is_done}
     name = thread_name(arguments.thread or "") or _implied_thread(context, arguments, still_open)
-    head = threads.get(name or "")
-    if head is None:
+    task = threads.get(name or "")
+    if task is None:
         _warn_of_neighbours(context, name, still_open)
     if name is None:
         if arguments.retired:
             context.warn("Nothing was retired: this save joined no thread, so it has only the rules it gave.")
         return Joined({"thread": None, "retired": []}, [])
-    if head and head.is_done and not arguments.done:
+    if task and task.is_done and not arguments.done:
         context.warn(f"The thread `{name}` was closed, and this save reopened it.")
-    state = newest_state(context.store, head) if head else None
+    state = newest_state(context.store, task) if task else None
     result = carry(rules_of(state) if state else {}, rules_of(arguments), arguments.retired)
     _warn_of_rules(context, result)
-    parents = head.tips if head else []
+    parents = task.tips if task else []
     return Joined(
         {"thread": name, "retired": result.retired, "parents": parents, **result.rules}, result.carried
     )
@@ -63,8 +65,8 @@ def _implied_thread(
     if (last := _last_thread_of_session(context)) in still_open:
         return last
     objective = plain_objective(arguments.objective)
-    for name, head in still_open.items():
-        heading = context.store.heading(head.entry, ("objective",))
+    for name, task in still_open.items():
+        heading = context.store.heading(task.entry, ("objective",))
         if heading and plain_objective(heading.objective or "") == objective:
             return name
     return None
@@ -85,9 +87,6 @@ def _last_save_in_transcript(context: Context) -> Entry | None:
     """A client that names no session is known by its call, which stands in its transcript."""
     if not (context.caller.call_id and context.place and context.config.recover_unsaved):
         return None
-    # Imported here, since no other save needs to read a transcript.
-    from ..gather.sessions import Sessions
-    from ..gather.worktree import Worktree
 
     sessions, now = Sessions(Worktree(context.place.root), context.caller), time.time()
     sessions.scan(now - _ACTIVE_SECONDS, now)
@@ -98,7 +97,7 @@ def _last_save_in_transcript(context: Context) -> Entry | None:
 def _warn_of_neighbours(context: Context, name: str | None, still_open: dict[str, SavedTask]) -> None:
     """The agent may have meant one of them, and misremembered its name."""
     tag = branch_tag(context.workspace.branch)
-    if neighbours := [f"`{each}`" for each, head in still_open.items() if tag in head.entry.id]:
+    if neighbours := [f"`{each}`" for each, task in still_open.items() if tag in task.entry.id]:
         what = f"started the thread `{name}`" if name else "joined no thread"
         advice = "If it continues one, save again with that `thread`."
         context.warn(f"This save {what}. Open on this branch: {names(neighbours)}. {advice}")

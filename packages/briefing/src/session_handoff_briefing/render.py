@@ -1,17 +1,16 @@
-"""What a briefing says, and in which order."""
+"""A briefing's sections, their order, and its opening words."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from session_handoff_briefing import parcels
-from session_handoff_briefing.text import age, one_line
 from session_handoff_schema import Checkpoint
 from session_handoff_schema.parcel import Excerpt
 
-from .._handoff import Handoff
-from .budget import Briefing, fit
-from .others import other_work
-from .section import Section, Told
+from . import parcels
+from .budget import Fitted, fit
+from .compose import Briefing, first_request
+from .section import Section
+from .text import age, count, one_line
 from .unsaved import unsaved_passage
 
 _TITLES = {
@@ -29,45 +28,51 @@ _TITLES = {
 }
 _RULES = ("constraints", "dead_ends", "notes")
 _MAX_TOKENS = 8000
+_TASK_BYTES = 80
 _ROOM_FOR_ADVICE_TOKENS = 400
 _CLOCK_SLACK = timedelta(minutes=5)
 _NOTES = "These are an earlier session's notes; the user's next message overrules them."
 _STALE = "The pull failed, so a newer checkpoint may exist on another machine."
+_OTHERS = "Other threads (open one with memory_resume's `thread`)"
 _RAISE_THE_BUDGET = "For more, call memory_resume with max_tokens 8000."
 
 
-def brief(handoff: Handoff, max_tokens: int, *, intro: str | None = None) -> Briefing:
+def render(briefing: Briefing, max_tokens: int, *, intro: str | None = None) -> Fitted:
     """The briefing for a new session. `intro` replaces the first line of one without a checkpoint."""
-    checkpoint = handoff.checkpoint
-    unsaved, others = unsaved_passage(handoff.unsaved, handoff.now), other_work(handoff)
+    checkpoint = briefing.checkpoint
+    unsaved = unsaved_passage(briefing.unsaved, briefing.now)
+    others = Section("other_threads", _OTHERS, briefing.about_others)
     offers = Section(
-        "other_machine", "Code on another machine", parcels.offers(handoff.offers, handoff.now.timestamp())
+        "other_machine", "Code on another machine", parcels.offers(briefing.offers, briefing.now.timestamp())
     )
-    project = one_line(handoff.project_id, 64)
+    project = one_line(briefing.project_id, 64)
     if checkpoint is None:
         parts = [intro or f"No checkpoint was found for project `{project}`."]
-        parts += [_STALE] if handoff.may_be_stale else []
-        parts += [handoff.nearby] if handoff.nearby and max_tokens >= _ROOM_FOR_ADVICE_TOKENS else []
-        parts += [_NOTES] if handoff.unsaved else []
+        parts += [_STALE] if briefing.may_be_stale else []
+        parts += (
+            [briefing.nearby_project]
+            if briefing.nearby_project and max_tokens >= _ROOM_FOR_ADVICE_TOKENS
+            else []
+        )
+        parts += [_NOTES] if briefing.unsaved else []
         return fit(" ".join(parts), [offers, unsaved, others], max_tokens, _RAISE_THE_BUDGET)
-    objective, next_step, *rest = sections_of(checkpoint, _caveats(handoff))
-    since = [*([_STALE] if handoff.may_be_stale else []), *handoff.drift.sentences]
+    objective, next_step, *rest = sections_of(checkpoint, _caveats(briefing))
+    since = [*([_STALE] if briefing.may_be_stale else []), *briefing.drift.sentences]
     changes = Section("changes", "Since this checkpoint", since)
-    sections: list[Told]
-    if handoff.is_unsaved_separate:
+    if briefing.is_unsaved_separate:
         intro = f"Handoff for `{project}`. The latest work is in no checkpoint. {_NOTES}"
         about = Section(
-            "other_work", "Other work", f"The rest is a separate task, {_saved(checkpoint, handoff)}."
+            "other_work", "Other work", f"The rest is a separate task, {_saved(checkpoint, briefing)}."
         )
         sections = [offers, unsaved, about, objective, next_step, changes, *rest, others]
     else:
         advice = _advice(checkpoint) if max_tokens >= _ROOM_FOR_ADVICE_TOKENS else ""
-        intro = f"Handoff for `{project}`, {_saved(checkpoint, handoff)}. {_NOTES}{advice}"
+        intro = f"Handoff for `{project}`, {_saved(checkpoint, briefing)}. {_NOTES}{advice}"
         sections = [objective, next_step, offers, changes, unsaved, *rest, others]
     return fit(intro, sections, max_tokens, _the_rest(checkpoint, max_tokens))
 
 
-def brief_after_compaction(checkpoint: Checkpoint, max_tokens: int, *, is_guess: bool = False) -> Briefing:
+def render_rules(checkpoint: Checkpoint, max_tokens: int, *, is_guess: bool = False) -> Fitted:
     """What a summary tends to lose: the thread's name and its rules."""
     name = one_line(checkpoint.thread or "", 60)
     if not name:
@@ -81,18 +86,18 @@ def brief_after_compaction(checkpoint: Checkpoint, max_tokens: int, *, is_guess:
     return fit(intro, sections, max_tokens, _the_rest(checkpoint, max_tokens))
 
 
-def brief_on_return(
+def render_meanwhile(
     checkpoint: Checkpoint | None,
     unsaved: Sequence[Excerpt],
     now: datetime,
     *,
     is_guess: bool,
     max_tokens: int,
-) -> Briefing:
+) -> Fitted:
     """What happened on a session's task while it was idle."""
     what = "other work was done here, which may be on its task" if is_guess else "its task went on elsewhere"
     intro = f"Session Handoff: while this session was idle, {what}. Read files again before you edit them."
-    sections: list[Told] = [unsaved_passage(unsaved, now)]
+    sections: list[Section] = [unsaved_passage(unsaved, now)]
     if checkpoint:
         thread = f" to the thread `{one_line(checkpoint.thread, 60)}`" if checkpoint.thread else ""
         finished = ", which says that the task is finished" if checkpoint.done else ""
@@ -100,6 +105,29 @@ def brief_on_return(
         told = ("objective", "next_step", "state_summary", "constraints", "dead_ends", "completed")
         sections[:0] = [each for each in sections_of(checkpoint) if each.field in told]
     return fit(intro, sections, max_tokens, "For more, call memory_resume.")
+
+
+def found_in(briefing: Briefing) -> str:
+    """What the user's screen says of the briefing."""
+    has_code = any(not manifest.code.is_empty for manifest, _ in briefing.offers)
+    code = "code from another machine (`session-handoff apply` brings it)" if has_code else ""
+    return ", and ".join(filter(None, [_task_found(briefing), code])) or "word of code on another machine"
+
+
+def _task_found(briefing: Briefing) -> str:
+    """It names the task, so that the user sees a wrong guess at once."""
+    checkpoint = briefing.checkpoint
+    if checkpoint:
+        thread = f"`{one_line(checkpoint.thread, 60)}`: " if checkpoint.thread else ""
+        task = f'{thread}"{one_line(checkpoint.objective, _TASK_BYTES)}"'
+        since = ", and unsaved work since" if briefing.unsaved else ""
+        return f"{task}, a checkpoint saved {origin(checkpoint, briefing.now)}{since}"
+    if briefing.unsaved:
+        request = one_line(first_request(briefing.unsaved), _TASK_BYTES)
+        return f'"{request}", unsaved work from an earlier session'
+    if briefing.others:
+        return count(len(briefing.others), "earlier task")
+    return "an earlier question" if briefing.has_question else ""
 
 
 def whole(checkpoint: Checkpoint) -> str:
@@ -128,13 +156,13 @@ def origin(checkpoint: Checkpoint, now: datetime) -> str:
     return f"{when} by {one_line(checkpoint.source_client, 30)}{where}"
 
 
-def _saved(checkpoint: Checkpoint, handoff: Handoff) -> str:
-    saved_on, here = checkpoint.workspace.branch, handoff.current_branch
+def _saved(checkpoint: Checkpoint, briefing: Briefing) -> str:
+    saved_on, here = checkpoint.workspace.branch, briefing.current_branch
     is_elsewhere = here and saved_on not in (None, here)
     elsewhere = f" (another branch; you are on `{one_line(here or '', 40)}`)" if is_elsewhere else ""
     thread = f"thread `{one_line(checkpoint.thread, 100)}`, " if checkpoint.thread else ""
     closed = "closed and " if checkpoint.done else ""
-    return f"{thread}{closed}saved {origin(checkpoint, handoff.now)}{elsewhere}"
+    return f"{thread}{closed}saved {origin(checkpoint, briefing.now)}{elsewhere}"
 
 
 def _advice(checkpoint: Checkpoint) -> str:
@@ -145,10 +173,10 @@ def _advice(checkpoint: Checkpoint) -> str:
     return " When you save, name the `thread`, and send every rule that holds."
 
 
-def _caveats(handoff: Handoff) -> dict[str, str]:
-    is_overtaken = bool(handoff.unsaved) and not handoff.is_unsaved_separate
+def _caveats(briefing: Briefing) -> dict[str, str]:
+    is_overtaken = bool(briefing.unsaved) and not briefing.is_unsaved_separate
     caveats = {
-        "validation": handoff.drift.validation_caveat,
+        "validation": briefing.drift.validation_caveat,
         "next_step": "older than the unsaved work" if is_overtaken else "",
     }
     return {field: caveat for field, caveat in caveats.items() if caveat}

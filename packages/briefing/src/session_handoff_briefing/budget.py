@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .section import Rendered, Told, size
+from .section import Rendered, Section, size
 
 BYTES_PER_TOKEN = 4
 
@@ -28,7 +28,7 @@ _MOST_USEFUL_FIRST = (
 )
 
 
-class Briefing(NamedTuple):
+class Fitted(NamedTuple):
     """The finished text, and the fields of which it lacks something."""
 
     text: str
@@ -39,17 +39,17 @@ class Briefing(NamedTuple):
         return math.ceil(size(self.text) / BYTES_PER_TOKEN)
 
 
-def fit(intro: str, sections: Sequence[Told], max_tokens: int, the_rest: str) -> Briefing:
+def fit(intro: str, sections: Sequence[Section], max_tokens: int, the_rest: str) -> Fitted:
     """The intro and the sections within the budget. `the_rest` says how to get what was cut."""
     sections = [section for section in sections if section.size]
     room = max_tokens * BYTES_PER_TOKEN - size(intro)
     if sum(section.size for section in sections) <= room:
-        return Briefing(intro + "".join(section.whole for section in sections), [])
+        return Fitted(intro + "".join(section.whole for section in sections), [])
     room -= size(_footer([section.field for section in sections], the_rest))
     rendered = _share(sections, room)
     cut = [section.field for section in sections if rendered[section].is_cut]
     body = "".join(rendered[section].text for section in sections)
-    return Briefing(intro + body + _footer(cut, the_rest), list(dict.fromkeys(cut)))
+    return Fitted(intro + body + _footer(cut, the_rest), list(dict.fromkeys(cut)))
 
 
 def _footer(fields: list[str], the_rest: str) -> str:
@@ -58,7 +58,7 @@ def _footer(fields: list[str], the_rest: str) -> str:
     return f"\n\nCut to fit{': ' if named else ''}{named}. {the_rest}"
 
 
-def _share(sections: Sequence[Told], room: int) -> dict[Told, Rendered]:
+def _share(sections: Sequence[Section], room: int) -> dict[Section, Rendered]:
     """Each section's text, in `room` bytes together. A pass may add to a share, and never takes from it."""
     ranked = sorted(sections, key=lambda section: _MOST_USEFUL_FIRST.index(section.field))
     shares = _Shares(sections, room)
@@ -75,7 +75,7 @@ def _share(sections: Sequence[Told], room: int) -> dict[Told, Rendered]:
     return shares.rendered
 
 
-def _fair_share(section: Told, room: int) -> int:
+def _fair_share(section: Section, room: int) -> int:
     is_huge = section.size > room // 2
     # Unsaved work is newer than all the rest, and is in no file that the reader could open instead.
     share_if_huge = room // 2 if section.field == "unsaved_work" else room // 4
@@ -85,14 +85,14 @@ def _fair_share(section: Told, room: int) -> int:
 class _Shares:
     """What each section has been given so far."""
 
-    def __init__(self, sections: Sequence[Told], room: int) -> None:
+    def __init__(self, sections: Sequence[Section], room: int) -> None:
         self.rendered = dict.fromkeys(sections, Rendered("", is_cut=True))
         self._room = room
 
-    def used_by(self, section: Told) -> int:
+    def used_by(self, section: Section) -> int:
         return size(self.rendered[section].text)
 
-    def grow(self, section: Told, cap: int) -> None:
+    def grow(self, section: Section, cap: int) -> None:
         """Give the section up to `cap` bytes in all, as far as there is room."""
         free = self._room - sum(map(self.used_by, self.rendered))
         limit = min(cap, self.used_by(section) + free)
@@ -100,7 +100,7 @@ class _Shares:
             self.rendered[section] = section.render(limit)
 
 
-def _place_essentials(shares: _Shares, essentials: Sequence[Told], room: int) -> None:
+def _place_essentials(shares: _Shares, essentials: Sequence[Section], room: int) -> None:
     """They are whole if they can be. If not, they split half the room, and wait for what the others leave."""
     fit_whole = sum(section.size for section in essentials) <= room
     allowance = room if fit_whole else max(room // 2, min(room, _ESSENTIAL_BYTES))

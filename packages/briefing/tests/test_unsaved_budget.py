@@ -2,18 +2,16 @@
 
 import re
 from datetime import UTC, datetime
-from typing import get_args
 
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from samples import make_checkpoint
-from session_handoff_schema import ThreadEntry, Workspace
+from session_handoff_briefing.compose import Briefing
+from session_handoff_briefing.render import render, render_meanwhile
+from session_handoff_schema import Workspace
 from session_handoff_schema.parcel import Excerpt, PlanText, Ran, Said, TodoItem
-from session_handoff_server._briefing.compose import brief, brief_on_return
-from session_handoff_server._handoff import Handoff
-from session_handoff_server._threads.listing import Listed
 
 NOW = datetime.now(UTC)
 TEXT = st.builds(
@@ -28,7 +26,7 @@ def some(items):
 
 
 SAID = st.builds(Said, text=TEXT, question=st.just("") | TEXT, refused=st.just(""), is_filler=st.just(False))
-EXTRACT = st.builds(
+EXCERPT = st.builds(
     Excerpt,
     client=st.just("codex"),
     transcript=TEXT,
@@ -56,26 +54,17 @@ CHECKPOINT = st.builds(
     source_client=TEXT,
     workspace=st.builds(Workspace, branch=TEXT),
 )
-ENTRY = st.builds(
-    ThreadEntry,
-    thread=TEXT,
-    last_active=st.just(NOW),
-    objective=TEXT,
-    source_client=TEXT,
-    branch=st.none() | TEXT,
-    state=st.sampled_from(get_args(ThreadEntry.model_fields["state"].annotation)),
-)
 
 
-def numbered(extracts):
+def numbered(excerpts):
     """The sessions with a number before each request, and the number of the last."""
     number, result = 0, []
-    for extract in extracts:
+    for excerpt in excerpts:
         said = [
             each.model_copy(update={"text": f"R{number + n}: {each.text}"})
-            for n, each in enumerate(extract.said)
+            for n, each in enumerate(excerpt.said)
         ]
-        result.append(extract.model_copy(update={"said": tuple(said), "said_count": len(said)}))
+        result.append(excerpt.model_copy(update={"said": tuple(said), "said_count": len(said)}))
         number += len(said)
     return result, number - 1
 
@@ -85,22 +74,22 @@ def numbered(extracts):
 @settings(max_examples=100, phases=[Phase.generate], report_multiple_bugs=False)
 @given(
     checkpoint=st.none() | CHECKPOINT,
-    extracts=st.lists(EXTRACT, min_size=1, max_size=3),
-    others=st.lists(st.builds(Listed, ENTRY, files=some(TEXT)), max_size=5),
+    excerpts=st.lists(EXCERPT, min_size=1, max_size=3),
+    others=st.lists(TEXT, max_size=5),
     is_separate=st.booleans(),
     budget=st.integers(200, 600) | st.integers(200, 8000),
 )
 def test_all_fits_and_the_first_and_latest_requests_go_last(
-    checkpoint, extracts, others, is_separate, budget
+    checkpoint, excerpts, others, is_separate, budget
 ):
-    sessions, latest = numbered(extracts)
-    handoff = Handoff(
-        "shop", NOW, checkpoint, unsaved=sessions, others=others, is_unsaved_separate=is_separate
+    sessions, latest = numbered(excerpts)
+    told = Briefing(
+        "shop", NOW, checkpoint, unsaved=sessions, about_others=others, is_unsaved_separate=is_separate
     )
-    text = brief(handoff, budget).text
+    text = render(told, budget).text
     shown = set(map(int, re.findall(r"(?m)^- R(\d+):", text)))
     assert len(text.encode()) <= budget * 4
-    note = brief_on_return(checkpoint, sessions, NOW, is_guess=is_separate, max_tokens=budget)
+    note = render_meanwhile(checkpoint, sessions, NOW, is_guess=is_separate, max_tokens=budget)
     assert len(note.text.encode()) <= budget * 4
     if checkpoint and is_separate and "## Objective" in text:
         assert "a separate task" in text.partition("## Objective")[0]

@@ -1,24 +1,70 @@
-"""Says in true sentences how the code has moved since a checkpoint."""
+"""What Git says of a task: what became of its branch, and how the code has moved since its checkpoint."""
 
-from typing import NamedTuple
-
+from session_handoff_briefing.facts import Drift, Fate
+from session_handoff_briefing.tasks import Task
 from session_handoff_briefing.text import count, names, one_line
+from session_handoff_gitsync.branches import Branches
 from session_handoff_gitsync.changes import Changes, compare
 from session_handoff_gitsync.checkout import GitError
 from session_handoff_schema import Checkpoint, Workspace
 from session_handoff_store.redaction import redact
 
-from .context import Context
+from ..context import Context
+
+_ENDED = {
+    "merged": "Its branch `{}` has since been merged, so its next step may be done.",
+    "deleted": "Its branch `{}` has since been merged or deleted, so its next step may be done.",
+}
 
 
-class Drift(NamedTuple):
-    """What the check against the repository found."""
+class CodeRepository:
+    """The briefing's `Repository`. Git is asked about a branch once, and only when the answer matters."""
 
-    sentences: tuple[str, ...] = ()
-    validation_caveat: str = ""
+    def __init__(self, context: Context, branches: Branches | None) -> None:
+        self._context, self._branches = context, branches
+        self._fates: dict[str, Fate] = {}
+
+    def fate(self, task: Task) -> Fate:
+        if task.last_id not in self._fates:
+            try:
+                self._fates[task.last_id] = self._ask_fate(task)
+            except GitError:
+                self._fates[task.last_id] = "open"
+        return self._fates[task.last_id]
+
+    def is_in_another_worktree(self, task: Task) -> bool:
+        checkout = self._context.checkout
+        try:
+            return bool(task.branch and checkout and checkout.is_checked_out_elsewhere(task.branch))
+        except GitError:
+            return False
+
+    def drift(self, task: Task) -> Drift:
+        if task.checkpoint is None:
+            return Drift()
+        # After a squash the saved commits are in no branch, and to say that they are lacking would mislead.
+        if ended := _ENDED.get(self.fate(task)):
+            return Drift((ended.format(one_line(task.branch or "", 60)),))
+        return _check(self._context, task.checkpoint)
+
+    def _ask_fate(self, task: Task) -> Fate:
+        if not (task.branch and self._branches):
+            return "open"
+        saved, here = task.checkpoint.workspace if task.checkpoint else None, self._context.workspace
+        was_saved_here = saved is None or (saved.machine, saved.repository) == (here.machine, here.repository)
+        was_here = was_saved_here and not task.was_last_elsewhere
+        commit = saved.commit if saved and saved.branch == task.branch else None
+        return self._branches.fate(
+            task.branch, commit=commit, was_here=was_here, last_active=task.last_active
+        )
 
 
-def check(context: Context, checkpoint: Checkpoint) -> Drift:
+def open_repository(context: Context) -> CodeRepository:
+    """Git may start to list the branches in the background."""
+    return CodeRepository(context, Branches(context.checkout) if context.checkout else None)
+
+
+def _check(context: Context, checkpoint: Checkpoint) -> Drift:
     """Compare the repository with what the checkpoint recorded of it."""
     saved, here = checkpoint.workspace, context.workspace
     if context.checkout is None:

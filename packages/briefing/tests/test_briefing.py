@@ -6,11 +6,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from samples import make_checkpoint
-from session_handoff_schema import Snapshot, ThreadEntry, Workspace
-from session_handoff_server._briefing.compose import brief
-from session_handoff_server._drift import Drift
-from session_handoff_server._handoff import Handoff
-from session_handoff_server._threads.listing import Listed
+from session_handoff_briefing.compose import Briefing
+from session_handoff_briefing.facts import Drift
+from session_handoff_briefing.render import render
+from session_handoff_schema import Snapshot, Workspace
 
 LISTS = [name for name, field in Snapshot.model_fields.items() if not field.is_required()]
 TEXT = st.builds(
@@ -19,7 +18,7 @@ TEXT = st.builds(
 
 
 def briefing_of(max_tokens=2000, **fields):
-    return brief(Handoff("shop", datetime.now(UTC), make_checkpoint(**fields)), max_tokens)
+    return render(Briefing("shop", datetime.now(UTC), make_checkpoint(**fields)), max_tokens)
 
 
 @settings(max_examples=200)
@@ -47,20 +46,12 @@ def test_any_checkpoint_fits_any_budget_with_its_essentials(texts, lists, name, 
         thread=thread,
         **lists,
     )
-    entry = ThreadEntry(
-        thread=name,
-        state="merged",
-        last_active=checkpoint.created_at,
-        source_client=name,
-        branch=name,
-        objective=name,
-    )
-    handoff = Handoff(name, datetime.now(UTC), checkpoint, name + "2", Drift((name,)), [Listed(entry)] * 5)
-    briefing = brief(handoff, budget)
+    told = Briefing(name, datetime.now(UTC), checkpoint, name + "2", Drift((name,)), about_others=[name] * 5)
+    briefing = render(told, budget)
     assert len(briefing.text.encode()) <= briefing.tokens * 4 <= budget * 4
     assert "\n## Objective\nGOAL" in briefing.text
     assert "\n## Next step\nSTEP" in briefing.text
-    sections, all_sections = (each.text.partition("\n## ")[2] for each in (briefing, brief(handoff, 10**6)))
+    sections, all_sections = (each.text.partition("\n## ")[2] for each in (briefing, render(told, 10**6)))
     assert bool(briefing.cut_fields) == (sections != all_sections)
 
 

@@ -5,10 +5,8 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from session_handoff_briefing.text import clip_middle
-
-from .quoting import quoted
-from .section import Rendered, size
+from .section import Rendered, Section, quoted, size
+from .text import clip_middle
 
 
 class Rank(IntEnum):
@@ -69,8 +67,8 @@ _STRETCHING = (3.5, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 50, 100, 1000)
 _MIN_BYTES = 24
 
 
-class Passage:
-    """Like a Section, but it shortens its lines evenly before it drops the ones that matter."""
+class Passage(Section):
+    """A section that shortens its lines evenly before it drops the ones that matter."""
 
     def __init__(self, field: str, parts: Sequence[Part]) -> None:
         self.field = field

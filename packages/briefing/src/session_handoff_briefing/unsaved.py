@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from session_handoff_briefing.requests import gist, may_be_a_rule
-from session_handoff_briefing.text import age, clip, clip_middle, count
 from session_handoff_schema.parcel import Excerpt, PlanText, Ran, Said
 
 from .passage import Group, Line, Part, Passage, Rank
+from .requests import gist, may_be_a_rule
+from .text import age, clip, clip_middle, count
 
 _ENDINGS = {
     "limit": "The session was cut off by a usage limit.",

@@ -1,0 +1,106 @@
+"""All that the rules are given. A costly answer is a function, which they call when they need it."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+from session_handoff_schema import Checkpoint, Workspace
+from session_handoff_schema.parcel import Excerpt, Manifest, SentTask
+
+from .activity import Activity, Saved
+
+if TYPE_CHECKING:
+    from .tasks import Task
+
+REACH_SECONDS = 14 * 86400
+"""How far back from a project's last activity its work is looked for."""
+
+Fate = Literal["open", "merged", "deleted"]
+
+
+class Drift(NamedTuple):
+    """How the code has moved since a checkpoint."""
+
+    sentences: tuple[str, ...] = ()
+    validation_caveat: str = ""
+
+
+class Checkpoints(Protocol):
+    """The checkpoints of a project, and those that its repository saved to others.
+
+    A task's *newest* checkpoint holds the rules of all the machines that saved to it apart.
+    """
+
+    def recent(self) -> list[Checkpoint]:
+        """The newest of the latest few open tasks, and of the latest on this branch and in this folder."""
+
+    def every_task(self, *, closed_too: bool) -> list[Checkpoint]:
+        """The newest of each task, however old."""
+
+    def count_open(self) -> int: ...
+
+    def named(self, name: str) -> Checkpoint | None:
+        """The newest of the task with this thread name or handle."""
+
+    def newest_of(self, checkpoint: Checkpoint) -> Checkpoint:
+        """The newest of that checkpoint's task."""
+
+    def newest_on(self, branch: str | None) -> Checkpoint | None:
+        """The newest of any task on the branch, or with None on any branch."""
+
+    def last_saved_at(self) -> float:
+        """The time of the very newest, or zero."""
+
+    def by_branch_and_time(self) -> Checkpoint | None:
+        """The one that a resume takes when there are no sessions, folders or threads to go by."""
+
+    def last_saved_by(self, session_id: str) -> Checkpoint | None: ...
+
+    def load(self, checkpoint_id: str, project_id: str | None = None) -> Checkpoint | None: ...
+
+    def time_of(self, checkpoint: Checkpoint) -> float:
+        """When it was saved, even if the date in it lies in the future."""
+
+
+class Repository(Protocol):
+    """What Git says of a task. When it cannot say, the task counts as open."""
+
+    def fate(self, task: "Task") -> Fate:
+        """What became of its branch."""
+
+    def is_in_another_worktree(self, task: "Task") -> bool: ...
+
+    def drift(self, task: "Task") -> Drift: ...
+
+
+class Facts(NamedTuple):
+    """What is known in one worktree at one moment."""
+
+    now: float
+    project_id: str
+    workspace: Workspace
+    subfolder: str | None
+    is_in_git: bool
+    quotes_output: bool
+    may_be_stale: bool
+    """The pull failed."""
+    checkpoints: Checkpoints
+    repository: Repository
+
+    activities: list[Activity]
+    """The sessions that worked here, without the caller's own."""
+    saves: list[Saved]
+    """The checkpoints that those sessions may have made, or may carry on from."""
+    has_unread_sessions: bool
+    excerpts: Callable[[Sequence[Activity]], list[Excerpt]]
+    was_committed: Callable[[str, float, float], bool]
+    """Whether a file was committed between two times."""
+    is_uncommitted: Callable[[str], bool]
+
+    sent_tasks: list[tuple[SentTask, bool]]
+    """Those that parcels brought, the latest last, each with whether its code is still to come."""
+    dismissed_at: Callable[[str], float]
+    """Up to when the user wants no more word of a session."""
+    offers: Callable[[], list[tuple[Manifest, bool]]]
+    """The parcels whose code is not here, each with whether a bare `apply` takes it."""
+    nearby_project: Callable[[], str | None]
+    """For a folder without checkpoints, a sentence on a project that it may belong to."""

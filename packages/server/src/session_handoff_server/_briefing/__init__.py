@@ -1,1 +1,0 @@
-"""The briefing: what it says, and how it fits its budget."""
