@@ -20,7 +20,7 @@ from session_handoff_cli._install.entries import is_skill
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_clients.settings import SERVER_NAME, SettingsFile
 from session_handoff_schema import checkpoint_json_schema
-from session_handoff_server._mcp.adapter import serve
+from session_handoff_server.mcp.adapter import serve
 from session_handoff_store.config import Config
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -59,7 +59,7 @@ def opening() -> str:
         results[version] = _ask_the_sdk({"server/discover": meta, "tools/list": meta})
     tools = [answers["tools/list"].pop("tools") for answers in results.values()]
     if any(each != tools[0] for each in tools):
-        sys.exit("The SDK lists the tools differently in some protocol version; stdio.py assumes one list.")
+        sys.exit("The SDK lists the tools differently in some protocol version; opening.py assumes one list.")
     return json.dumps({"results": results, "tools": tools[0]}, indent=1) + "\n"
 
 
@@ -119,7 +119,7 @@ def main() -> None:
             "packages/schema/src/session_handoff_schema/checkpoint.schema.json": (
                 json.dumps(checkpoint_json_schema(), indent=2) + "\n"
             ),
-            "packages/server/src/session_handoff_server/_mcp/opening.json": opening(),
+            "packages/server/src/session_handoff_server/mcp/opening.json": opening(),
             "docs/commands.md": command_reference(),
             **integrations(),
         }

@@ -9,7 +9,7 @@ import sys
 from machines import Machine, Remotes
 from product import ROOT, cli_json, context_of, hook, shell_blocks
 from repos import posix_only
-from session_handoff_server._mcp.tools import TOOLS
+from session_handoff_server.mcp.tools import TOOLS
 from session_handoff_store.config import Config
 
 

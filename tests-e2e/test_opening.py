@@ -12,14 +12,14 @@ from transcripts import ClaudeTranscript
 
 SDK_ALONE = """
 import sys
-from session_handoff_server._mcp.adapter import serve
+from session_handoff_server.mcp.adapter import serve
 from session_handoff_store.config import load_config
 serve(load_config(), sys.stdin.buffer, sys.stdout.buffer)
 """
 WITHOUT_SDK = """
 import sys
-from session_handoff_server import stdio
-stdio._HEAD_START_SECONDS = 600
+from session_handoff_server.mcp import opening
+opening._HEAD_START_SECONDS = 600
 sys.modules.update(dict.fromkeys(["mcp", "pydantic", "typer", "git"]))
 from session_handoff_cli.entry import serve
 serve()

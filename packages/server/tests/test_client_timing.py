@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from session_handoff_server.hook import _claim_briefing
+from session_handoff_server.hooks.answer import _claim_briefing
 from transcripts import CopilotTranscript, GeminiTranscript, OpenCodeTranscript
 from use_cases import hear, save, told
 

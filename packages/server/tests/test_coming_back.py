@@ -152,6 +152,6 @@ def test_a_quiet_prompt_loads_nothing_heavy_and_runs_no_git(begin, tmp_path, wri
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.stdout == "None\n"
-    assert beside == "nothing" or "session_handoff_server._meanwhile" in imported
+    assert beside == "nothing" or "session_handoff_server.hooks.meanwhile" in imported
     assert not imported & {"pydantic", "git"}
     assert not os.path.exists(tmp_path / "git-ran")

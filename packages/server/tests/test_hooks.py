@@ -5,9 +5,9 @@ import pytest
 
 from repos import git, write
 from session_handoff_clients.registry import CLIENTS
-from session_handoff_server import _reminder
 from session_handoff_server.caller import Caller
-from session_handoff_server.hook import answer
+from session_handoff_server.hooks.answer import answer
+from session_handoff_server.hooks.reminder import remind as remind_client
 from session_handoff_server.reminder import forget_reminders, remind
 from session_handoff_server.session_start import after_compaction, on_start
 from session_handoff_store.config import load_config
@@ -35,7 +35,7 @@ def reminder_for(work, window, settings):
     if work.client in ("claude-code", "codex"):
         return remind(config, session_id=work.id, transcript=str(work.path), window=window)
     client = CLIENTS[work.client]
-    reply = _reminder.remind(config, client, client.dialect.read(work.hook_input("stop")))
+    reply = remind_client(config, client, client.dialect.read(work.hook_input("stop")))
     return client.dialect.write("turn_ended", reply) if any(reply) else None
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from repos import files_under, posix_only, write
 from session_handoff_clients.registry import CLIENTS
-from session_handoff_server.hook import answer
+from session_handoff_server.hooks.answer import answer
 from session_handoff_server.quick_config import load_config_quickly
 from session_handoff_server.readability import readability
 from session_handoff_store.config import config_path

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from repos import commit, git, make_bare
-from session_handoff_server.hook import answer
+from session_handoff_server.hooks.answer import answer
 from transcripts import ClaudeTranscript, CodexTranscript
 from use_cases import backdate, hear, hook_input, resume, save
 

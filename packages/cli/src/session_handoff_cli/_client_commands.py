@@ -15,7 +15,7 @@ _MAX_INPUT_BYTES = 16_000_000
 def run_hook(client_name: str | None) -> None:
     """Read a hook's JSON on stdin, and print the answer if there is one. It never fails."""
     from session_handoff_clients.registry import CLIENTS
-    from session_handoff_server.hook import answer
+    from session_handoff_server.hooks.answer import answer
 
     if os.environ.get("SESSION_HANDOFF_HOOKS", "").strip().lower() == "off":
         return
@@ -35,7 +35,7 @@ def run_hook(client_name: str | None) -> None:
 
 def serve() -> int:
     """Run the MCP server, and return its exit status."""
-    from session_handoff_server import stdio
+    from session_handoff_server.mcp import opening
     from session_handoff_server.quick_config import load_config_quickly
     from session_handoff_store.errors import ConfigError
 
@@ -44,5 +44,5 @@ def serve() -> int:
     except ConfigError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1
-    stdio.serve(config)
+    opening.serve(config)
     return 0

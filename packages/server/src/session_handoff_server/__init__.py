@@ -1,1 +1,1 @@
-"""The use cases and the MCP server. Import the module you need: `stdio` and `reminder` load quickly."""
+"""The use cases, the hooks and the MCP server. Import the module you need: some must load quickly."""

@@ -1,4 +1,4 @@
-"""The reminder to save, for a program that does not say which client it speaks for."""
+"""Released names: the reminder to save, for a program that does not say which client it speaks for."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ from session_handoff_clients.client import HookEvent
 from session_handoff_clients.registry import client_of
 from session_handoff_store.config import Config
 
-from . import _reminder
-from ._reminder import forget_reminders
+from .hooks import reminder
+from .hooks.reminder import forget_reminders
 
 __all__ = ["forget_reminders", "remind"]
 
@@ -16,5 +16,5 @@ def remind(config: Config, *, session_id: str, transcript: str, window: int = 0)
     """The Stop hook's answer, if a threshold is newly passed and the session has unsaved edits."""
     client = client_of(transcript)
     event = HookEvent("turn_ended", session_id, transcript=transcript, context_window=window)
-    reply = _reminder.remind(config, client, event)
+    reply = reminder.remind(config, client, event)
     return client.dialect.write(event.kind, reply) if reply.for_model else None

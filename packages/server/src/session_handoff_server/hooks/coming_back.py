@@ -15,8 +15,8 @@ from session_handoff_clients.session import Request, Session
 from session_handoff_store import state
 from session_handoff_store.config import Config
 
-from .folders import folder_of_call, is_project_folder, worktree_of
-from .homes import homes_of
+from ..folders import folder_of_call, is_project_folder, worktree_of
+from ..homes import homes_of
 
 _PROMPT_SECONDS = 60
 
@@ -33,7 +33,7 @@ def welcome_back(config: Config, client: Client, event: HookEvent) -> Reply:
     projects = _projects_saved_to(config, since)
     if not (projects or (config.recover_unsaved and _has_other_session(root, since, event.session_id))):
         return Reply()
-    from ._meanwhile import Absence, tell_of
+    from .meanwhile import Absence, tell_of
 
     return tell_of(config, Absence(client, event, root, idle_since, since, projects), time.time())
 

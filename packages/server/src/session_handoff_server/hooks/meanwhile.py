@@ -17,11 +17,11 @@ from session_handoff_store import state
 from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.config import Config
 
-from .caller import Caller
-from .gather.commits import Commits
-from .gather.saves import saved_of
-from .gather.sessions import Sessions, placed
-from .gather.worktree import Worktree
+from ..caller import Caller
+from ..gather.commits import Commits
+from ..gather.saves import saved_of
+from ..gather.sessions import Sessions, placed
+from ..gather.worktree import Worktree
 
 _MAX_SAVES = 30
 _MAX_TOKENS = 700
@@ -58,9 +58,7 @@ def tell_of(config: Config, absence: Absence, now: float) -> Reply:
     # If the disk does not take the note that we told it, silence is better than telling it at every prompt.
     if not (saved or others) or not state.TOLD_AT.write(me.session_id, now):
         return Reply()
-    from session_handoff_briefing.render import (
-        render_meanwhile,  # Only a prompt with something to tell pays for pydantic.
-    )
+    from session_handoff_briefing.render import render_meanwhile
 
     checkpoint = store.load(Entry(saved.id, saved.project_id)) if saved else None
     unsaved = sessions.excerpts(others, quote_output=config.quote_output)

@@ -61,9 +61,7 @@ def _levels(config: Config, session: Session, context_window: int) -> dict[str, 
 
 
 def _is_worth_saving(client: Client, transcript: str) -> bool:
-    from session_handoff_clients.shell.effects import (
-        with_shell_effects,  # Not on the quiet path: it compiles many patterns.
-    )
+    from session_handoff_clients.shell.effects import with_shell_effects
 
     session = with_shell_effects(client.reader.read(client.reader.locate(transcript)))
     if session.in_plan_mode:

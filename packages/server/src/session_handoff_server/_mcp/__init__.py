@@ -1,1 +1,0 @@
-"""The MCP adapter, which is the only code that imports the SDK."""

@@ -1,0 +1,1 @@
+"""The MCP server. Only `adapter` and `client` import the SDK."""
