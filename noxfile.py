@@ -8,7 +8,7 @@ import nox
 nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
 
-PACKAGES = ["schema", "store", "gitsync", "clients", "server", "cli"]
+PACKAGES = ["schema", "store", "gitsync", "clients", "briefing", "server", "cli"]
 CLIENTS = [
     "@anthropic-ai/claude-code@2.1.358",
     "@openai/codex@0.177.3",

@@ -8,7 +8,7 @@ import pytest
 from samples import make_checkpoint
 from session_handoff_briefing.activity import activity_of
 from session_handoff_briefing.lead import choose, choose_after_clear
-from session_handoff_briefing.tasks import Task
+from session_handoff_briefing.task import Task
 from session_handoff_clients.session import Request, Session
 from session_handoff_schema import Workspace
 

@@ -8,7 +8,8 @@ from session_handoff_schema import Checkpoint, ThreadEntry
 from session_handoff_schema.parcel import Excerpt, Manifest
 
 from .facts import Drift, Facts
-from .tasks import Task, Tasks
+from .task import Task
+from .tasks import Tasks
 from .text import age, count, one_line
 from .unsaved import question_line
 

@@ -1,15 +1,13 @@
 """All that the rules are given. A costly answer is a function, which they call when they need it."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from session_handoff_schema import Checkpoint, Workspace
 from session_handoff_schema.parcel import Excerpt, Manifest, SentTask
 
 from .activity import Activity, Saved
-
-if TYPE_CHECKING:
-    from .tasks import Task
+from .task import Task
 
 REACH_SECONDS = 14 * 86400
 """How far back from a project's last activity its work is looked for."""
@@ -64,12 +62,12 @@ class Checkpoints(Protocol):
 class Repository(Protocol):
     """What Git says of a task. When it cannot say, the task counts as open."""
 
-    def fate(self, task: "Task") -> Fate:
+    def fate(self, task: Task) -> Fate:
         """What became of its branch."""
 
-    def is_in_another_worktree(self, task: "Task") -> bool: ...
+    def is_in_another_worktree(self, task: Task) -> bool: ...
 
-    def drift(self, task: "Task") -> Drift: ...
+    def drift(self, task: Task) -> Drift: ...
 
 
 class Facts(NamedTuple):

@@ -7,7 +7,8 @@ from session_handoff_schema import Checkpoint
 
 from .activity import is_same_area
 from .facts import Facts
-from .tasks import Task, Tasks
+from .task import Task
+from .tasks import Tasks
 
 _HOUR, _DAY = 3600, 86400
 _STALE_SECONDS = 14 * _DAY

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from session_handoff_briefing.compose import Briefing, compose
 from session_handoff_briefing.lead import choose_when_asked
 from session_handoff_briefing.render import render
-from session_handoff_briefing.tasks import Task, Tasks, tasks_of
+from session_handoff_briefing.task import Task
+from session_handoff_briefing.tasks import Tasks, tasks_of
 from session_handoff_briefing.text import names, one_line
 from session_handoff_schema import ResumeArguments, ResumeResult
 from session_handoff_store.config import Config, app_folder

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from session_handoff_briefing.activity import Activity, handle_of
 from session_handoff_briefing.compose import entry_of, next_step_of
 from session_handoff_briefing.lead import choose
-from session_handoff_briefing.tasks import Task, tasks_of
+from session_handoff_briefing.task import Task
+from session_handoff_briefing.tasks import tasks_of
 from session_handoff_schema import Checkpoint, CheckpointArguments, ResumeArguments, Snapshot, ThreadEntry
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError

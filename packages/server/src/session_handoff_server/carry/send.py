@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 from session_handoff_briefing import parcels as wording
 from session_handoff_briefing.compose import most_worth_listing
 from session_handoff_briefing.facts import Facts
-from session_handoff_briefing.tasks import Task, tasks_of
+from session_handoff_briefing.task import Task
+from session_handoff_briefing.tasks import tasks_of
 from session_handoff_briefing.text import one_line
 from session_handoff_gitsync.cargo import Cargo, is_pushed, is_taken_along
 from session_handoff_gitsync.checkout import Checkout, GitError

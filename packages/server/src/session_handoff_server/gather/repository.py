@@ -1,7 +1,7 @@
 """What Git says of a task: what became of its branch, and how the code has moved since its checkpoint."""
 
 from session_handoff_briefing.facts import Drift, Fate
-from session_handoff_briefing.tasks import Task
+from session_handoff_briefing.task import Task
 from session_handoff_briefing.text import count, names, one_line
 from session_handoff_gitsync.branches import Branches
 from session_handoff_gitsync.changes import Changes, compare
