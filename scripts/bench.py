@@ -75,7 +75,7 @@ def measure_start(samples: Samples, name: str, box: Sandbox, *expected: str) -> 
 
 
 def measure_start_with_sessions(samples: Samples, name: str, box: Sandbox) -> None:
-    """First with no stored outline of any transcript, and then with those that the first run kept."""
+    """First with no stored activity of any transcript, and then with those that the first run kept."""
     for run in ("first", "again"):
         measure_start(samples, f"{name} {run}", box, "Finish the export", "Files edited: export.py")
     [outlines] = (box.home / ".session-handoff").glob("outlines-*")

@@ -1,4 +1,4 @@
-"""The outline that is stored of a large transcript only saves time. It never changes a briefing."""
+"""The activity that is stored of a large transcript only saves time. It never changes a briefing."""
 
 import shutil
 
@@ -15,19 +15,19 @@ def work(home, repo):
 
 
 @pytest.fixture
-def outline(work, home, repo):
+def activity(work, home, repo):
     resume(repo)
     [file] = (home / ".session-handoff").glob("outlines*/*")
     return file
 
 
-def test_an_outline_holds_none_of_the_words(outline, home):
+def test_an_activity_holds_none_of_the_words(activity, home):
     stored = b"".join(files_under(home / ".session-handoff").values())
     assert b"Add VAT" not in stored
     assert b"error: no" not in stored
 
 
-def test_an_outline_is_made_anew_when_the_transcript_grows(outline, work, repo):
+def test_an_activity_is_made_anew_when_the_transcript_grows(activity, work, repo):
     work.hit_limit()
     assert "usage limit" in unsaved(repo)
 
@@ -48,13 +48,13 @@ def block(file):
         pytest.param(block, id="unwritable"),
     ],
 )
-def test_the_briefing_is_the_same_whatever_became_of_the_outline(outline, repo, spoil):
-    outline.unlink()
+def test_the_briefing_is_the_same_whatever_became_of_the_activity(activity, repo, spoil):
+    activity.unlink()
     expected = unsaved(repo)
-    spoil(outline)
+    spoil(activity)
     assert unsaved(repo) == expected
 
 
-def test_an_outline_does_not_bring_a_deleted_transcript_back(outline, work, repo):
+def test_an_activity_does_not_bring_a_deleted_transcript_back(activity, work, repo):
     work.path.unlink()
     assert not resume(repo).has_unsaved_work
