@@ -22,9 +22,9 @@ from session_handoff_store.errors import HandoffError
 from session_handoff_store.redaction import redact
 
 from .caller import Caller
-from .carry.send import send_after_save
+from .carry.send import send_code_after_save
 from .context import Context, open_context
-from .save_thread import join
+from .save_thread import join_thread
 
 __all__ = ["save"]
 
@@ -37,15 +37,15 @@ def save(config: Config, arguments: CheckpointArguments, caller: Caller) -> Chec
     """
     context = open_context(config, caller, arguments.project_key, arguments.project_path, will_compare=True)
     arguments = _without_secrets(context, arguments)
-    joined = join(context, arguments)
+    joined = join_thread(context, arguments)
     fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True) | joined.fields
-    workspace = _with_fingerprints(context)
-    result = store_checkpoint(context, fields | {"folder": context.subfolder}, workspace)
-    send_after_save(context, result, workspace)
+    workspace = _with_uncommitted_files(context)
+    result = write_and_sync(context, fields | {"folder": context.subfolder}, workspace)
+    send_code_after_save(context, result, workspace)
     return result.model_copy(update={"carried": joined.carried, "warnings": context.warnings()})
 
 
-def store_checkpoint(context: Context, fields: dict[str, Any], workspace: Workspace) -> CheckpointResult:
+def write_and_sync(context: Context, fields: dict[str, Any], workspace: Workspace) -> CheckpointResult:
     """Write a checkpoint with these fields to the call's project, and sync it."""
     config = context.config
     checkpoint = _new_checkpoint(context, fields, workspace)
@@ -124,7 +124,8 @@ def _masked(context: Context, field: str, value: object) -> object:
     return result.text
 
 
-def _with_fingerprints(context: Context) -> Workspace:
+def _with_uncommitted_files(context: Context) -> Workspace:
+    """Their fingerprints let a later briefing say what has changed."""
     if context.checkout is None:
         return context.workspace
     try:

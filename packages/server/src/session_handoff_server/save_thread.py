@@ -26,7 +26,7 @@ class Joined(NamedTuple):
     carried: list[str]
 
 
-def join(context: Context, arguments: CheckpointArguments) -> Joined:
+def join_thread(context: Context, arguments: CheckpointArguments) -> Joined:
     """Without a thread the checkpoint is a complete snapshot, and nothing is carried."""
     threads = {task.thread: task for task in context.saved_tasks(context.project().id) if task.thread}
     still_open = {name: task for name, task in threads.items() if not task.is_done}

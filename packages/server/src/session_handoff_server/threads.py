@@ -19,8 +19,8 @@ from .carry.fetch import pull
 from .context import Context, open_context
 from .gather.facts import gather
 from .resume import task_named
-from .save import store_checkpoint
-from .save_thread import join
+from .save import write_and_sync
+from .save_thread import join_thread
 
 __all__ = ["Closed", "Thread", "close", "threads"]
 
@@ -99,7 +99,7 @@ def _save_as_done(context: Context, last: Checkpoint) -> str:
     kept = last.model_dump(include=set(Snapshot.model_fields) - left_out)
     arguments = CheckpointArguments.parse(kept | {"done": True}).model_copy(update={"thread": last.thread})
     fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True)
-    fields |= join(context, arguments).fields if last.thread else {}
+    fields |= join_thread(context, arguments).fields if last.thread else {}
     position = {"branch": last.workspace.branch, "commit": last.workspace.commit}
     workspace = context.workspace.model_copy(update=position)
-    return store_checkpoint(context, fields | {"folder": last.folder}, workspace).checkpoint_id
+    return write_and_sync(context, fields | {"folder": last.folder}, workspace).checkpoint_id

@@ -77,7 +77,7 @@ def send(context: Context) -> Sending:
     return Sending("failed", failure=note_failure(root, cause))
 
 
-def send_after_save(context: Context, saved: CheckpointResult, workspace: Workspace) -> None:
+def send_code_after_save(context: Context, saved: CheckpointResult, workspace: Workspace) -> None:
     """The code is sent with the checkpoint, or a warning says that it stays."""
     checkout = context.checkout
     if checkout is None or not context.config.pushes or saved.git_status == "disabled":
