@@ -5,11 +5,19 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from session_handoff_schema.parcel import DOTFILE
 
-from ._runner import GitError
+from ._outgoing_commits import (
+    CREDENTIAL,
+    KEY_STORES,
+    OVERSIZED,
+    Commits,
+    HoldsCredential,
+    bundle_of,
+    choose_commits,
+    count_and_bases,
+)
 from .cargo import (
     GONE,
     MAX_BYTES,
@@ -19,7 +27,6 @@ from .cargo import (
     Cargo,
     Code,
     Disk,
-    Scratch,
     is_dotfile,
     is_safe_path,
     scratch_for,
@@ -28,44 +35,16 @@ from .checkout import Checkout, read_status, size_of, storable
 
 __all__ = ["count_unpushed", "gather"]
 
-HoldsCredential = Callable[[bytes], bool]
 
-_MAX_COMMITS = 500
 _MAX_FILES = 2000
 _MAX_NAMED = 5000
-_MAX_PATCH_BYTES = 10 * MAX_BYTES  # A patch holds the removed lines too.
-_KEY_STORES = (".p12", ".pfx", ".jks", ".keystore", ".kdbx")
-_OVERSIZED = "over 5 MB in all"
-_CREDENTIAL = "holds a credential"
 # Another machine could not finish one of these, and would take its half-merged files for the work.
 _UNFINISHED = (("rebase-merge", "rebase"), ("rebase-apply", "rebase"), ("MERGE_HEAD", "merge"))
-# With these, a patch shows every byte that a commit adds, and runs none of the user's programs.
-_PATCH = (
-    "-p",
-    "--format=medium",
-    "--root",
-    "--text",
-    "-U0",
-    "-M",
-    "-D",
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-color",
-    "--no-show-signature",
-)
-
-
-class _Commits(NamedTuple):
-    """The unpushed commits that may travel."""
-
-    tip: str | None
-    size: int = 0
-    left_behind: str = ""
 
 
 def count_unpushed(checkout: Checkout) -> int:
     """How many of HEAD's commits are on no remote, as far as this clone knows. Raises GitError."""
-    count, _ = _count_and_bases(checkout, checkout.commit)
+    count, _ = count_and_bases(checkout, checkout.commit)
     return count
 
 
@@ -76,9 +55,9 @@ def gather(
     unfinished = next((name for marker, name in _UNFINISHED if (checkout.git_dir / marker).exists()), None)
     head = _tip_of_branch(checkout) if unfinished else checkout.commit
     with scratch_for(checkout, like=head) as scratch:
-        commits = _choose_commits(checkout, scratch, head, holds_credential, is_excluded)
-        count, bases = _count_and_bases(checkout, commits.tip)
-        bundle = _bundle(scratch, commits.tip, bases) if count and commits.tip else b""
+        commits = choose_commits(checkout, scratch, head, holds_credential, is_excluded)
+        count, bases = count_and_bases(checkout, commits.tip)
+        bundle = bundle_of(scratch, commits.tip, bases) if count and commits.tip else b""
     files = _Files(checkout, holds_credential, room=MAX_BYTES - commits.size)
     stays = [commits.left_behind] if commits.left_behind else []
     if unfinished:
@@ -101,7 +80,7 @@ def _tip_of_branch(checkout: Checkout) -> str | None:
     return found.stdout.strip() or checkout.commit
 
 
-def _uncommitted(checkout: Checkout, commits: _Commits) -> tuple[set[str], set[str]]:
+def _uncommitted(checkout: Checkout, commits: Commits) -> tuple[set[str], set[str]]:
     """The tracked paths and the untracked ones."""
     status = read_status(checkout)
     # What the commits that stay behind changed may still travel, as uncommitted files.
@@ -119,107 +98,6 @@ def _worktrees_inside(checkout: Checkout) -> set[str]:
     roots = map(Path, re.findall(r"(?m)^worktree (.+)", listing))
     inside = (root.relative_to(checkout.root) for root in roots if root.is_relative_to(checkout.root))
     return {f"{path.as_posix()}/" for path in inside}
-
-
-def _count_and_bases(checkout: Checkout, tip: str | None) -> tuple[int, tuple[str, ...]]:
-    """How many commits up to the tip are unpushed, and the pushed ones on which the tip builds."""
-    if tip is None:
-        return 0, ()
-    listed = checkout.git("rev-list", "--boundary", *_new_in(tip, None)).checked().split()
-    bases = tuple(each.removeprefix("-") for each in listed if each.startswith("-"))
-    count = len(listed) - len(bases)
-    return count, bases if count else (tip,)
-
-
-def _choose_commits(
-    checkout: Checkout,
-    scratch: Scratch,
-    head: str | None,
-    holds_credential: HoldsCredential,
-    is_excluded: Callable[[Path], bool],
-) -> _Commits:
-    """They stop before the first that may not travel. A merge counts with the commits that it brings."""
-    if head is None:
-        return _Commits(None)
-    listing = checkout.git("rev-list", "--first-parent", "--reverse", "--parents", *_new_in(head, None))
-    parents = {commit: rest for commit, *rest in map(str.split, listing.checked().splitlines())}
-    line = list(parents)
-    if not line:
-        return _Commits(head)
-    tip = next(iter(parents[line[0]]), None)
-    size = 0
-    for number, commit in enumerate(line):
-        is_merge = len(parents[commit]) > 1
-        patch = (
-            _patch(checkout, scratch, commit, since=tip, is_merge=is_merge) if number < _MAX_COMMITS else None
-        )
-        added = _added_by(patch or b"")
-        size += len(added)
-        paths = _paths_of(checkout, commit, since=tip)
-        if patch is None or size > MAX_BYTES:
-            reason = _OVERSIZED if number < _MAX_COMMITS else f"over {_MAX_COMMITS} commits"
-        elif any(path.lower().endswith(_KEY_STORES) for path in paths) or holds_credential(added):
-            reason = _CREDENTIAL
-        elif any(is_excluded(checkout.root / path) for path in paths):
-            reason = "changes a folder that is left out"
-        else:
-            tip = commit
-            continue
-        later = f" and the {len(line) - number - 1} after it" if commit != line[-1] else ""
-        return _Commits(tip, size - len(added), f"commit {commit[:8]} ({reason}){later}")
-    return _Commits(tip, size)
-
-
-def _new_in(commit: str, since: str | None) -> list[str]:
-    return [commit, "--not", "--remotes", *filter(None, [since]), "--"]
-
-
-def _patch(
-    checkout: Checkout, scratch: Scratch, commit: str, *, since: str | None, is_merge: bool
-) -> bytes | None:
-    """With the messages, indented as Git shows them. None if it is too large to look at."""
-    file, commits = scratch.folder / "patch", _new_in(commit, since)
-    checkout.git("log", *_PATCH, "--no-merges", f"--output={file}", *commits).checked()
-    if file.stat().st_size > _MAX_PATCH_BYTES:
-        return None
-    if not is_merge:
-        return file.read_bytes()
-    # Git cannot write a merge's patch to a file. It is short, since it holds only what no parent has.
-    try:
-        merges = checkout.git("log", *_PATCH, "--merges", "--cc", *commits).checked()
-    except UnicodeError:  # On Windows, output that is not UTF-8 cannot be read.
-        return None
-    return file.read_bytes() + os.fsencode(merges)
-
-
-def _added_by(patch: bytes) -> bytes:
-    """The added lines and the messages. A merge's lines have one sign for each parent."""
-    return b"\n".join(re.findall(rb"(?m)^(?:\+\+?| \+|    )(.*)", patch))
-
-
-def _paths_of(checkout: Checkout, commit: str, *, since: str | None) -> list[str]:
-    options = (
-        "--root",
-        "-c",
-        "--name-only",
-        "-z",
-        "--no-renames",
-        "--diff-filter=d",
-        "--format=",
-        "--no-show-signature",
-    )
-    return [
-        path for path in checkout.git("log", *options, *_new_in(commit, since)).checked().split("\0") if path
-    ]
-
-
-def _bundle(scratch: Scratch, tip: str, bases: tuple[str, ...]) -> bytes:
-    file = scratch.folder / "commits.bundle"
-    scratch.write("refs/heads/work", tip)
-    scratch.git("bundle", "create", str(file), "refs/heads/work", "--not", *bases).checked()
-    if file.stat().st_size > 2 * MAX_BYTES:
-        raise GitError("the unpushed commits are too large to carry, so push them")
-    return file.read_bytes()
 
 
 def _changed_since(checkout: Checkout, tip: str | None) -> set[str]:
@@ -255,9 +133,9 @@ class _Files:
             (path.endswith("/"), "another repository"),
             (not is_safe_path(path), "its name is not portable"),
             (not is_tracked and is_dotfile(path), DOTFILE),
-            (path.lower().endswith(_KEY_STORES), _CREDENTIAL),
+            (path.lower().endswith(KEY_STORES), CREDENTIAL),
             (path in filtered, "a Git filter may be meant to encrypt it"),
-            (size > self._room, _OVERSIZED),
+            (size > self._room, OVERSIZED),
             (len(self.fingerprints) >= _MAX_FILES, f"over {_MAX_FILES} files"),
         )
         return next((reason for applies, reason in rules if applies), None)
@@ -271,7 +149,7 @@ class _Files:
         if fingerprint in (NO_FILE, TOO_LARGE) or fingerprint.startswith(SYMLINK_MODE):
             return "a symlink, or no plain file"
         if self._holds_credential(content):
-            return _CREDENTIAL
+            return CREDENTIAL
         self.fingerprints[path] = fingerprint
         if fingerprint != GONE:
             self.contents[path] = content

@@ -1,12 +1,13 @@
 """What `parcel.json` holds. Every field's name here is stored, so none may change.
 
 Release 0.2 refuses a `parcel.json` with a key that it does not know, so none may be added either.
+New keys go into `Additions`, which has a file of its own.
 """
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BeforeValidator, PlainSerializer
+from pydantic import BeforeValidator, Field, PlainSerializer
 
 from ._fields import Model
 
@@ -167,6 +168,10 @@ class SentTask(Model):
     ]
 
 
+class Additions(Model):
+    """What `additions.json` holds. Release 0.2 ignores that file, and we ignore unknown keys in it."""
+
+
 class Manifest(Model):
     """Everything in a parcel but the bytes of its code."""
 
@@ -177,3 +182,4 @@ class Manifest(Model):
     code: Annotated[Code, PlainSerializer(Code._asdict)]
     applied: Applied | None = None
     tasks: tuple[SentTask, ...] = ()
+    additions: Additions = Field(default_factory=Additions, exclude=True)

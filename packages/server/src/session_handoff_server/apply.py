@@ -11,7 +11,6 @@ from session_handoff_briefing import parcels as wording
 from session_handoff_briefing.text import count, names, one_line
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.incoming import Past, Plan, Refusal, carry_out, make_plan
-from session_handoff_gitsync.shelf import ShelfError
 from session_handoff_schema.parcel import Applied
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError
@@ -20,6 +19,7 @@ from session_handoff_store.state import APPLYING
 
 from .caller import Caller
 from .carry.fetch import pull_with_parcels
+from .carry.send import remove_from_remote
 from .carry.senders import noted
 from .context import Context, open_context
 from .gather.parcels import (
@@ -28,7 +28,6 @@ from .gather.parcels import (
     LastApplied,
     Parcel,
     choose_parcel,
-    delete_copy,
     fetched_parcels,
     last_applied,
     may_receive,
@@ -72,7 +71,7 @@ def apply(config: Config, caller: Caller, *, branch: str | None = None, dry_run:
         _carry_out(checkout, parcel, plan, backup)
         _remember(context, checkout.root, parcel)
     if is_online and not dry_run:
-        _remove_from_remote(context, parcel)
+        remove_from_remote(context, parcel)
     others = [wording.offer(each.manifest, time.time()) for each in waiting if each is not parcel]
     return Report([*_describe(parcel, plan, None if dry_run else backup), *others], context.warnings())
 
@@ -125,7 +124,7 @@ def _nothing_to_apply(
         # Code that came by a push leaves its parcel with nothing to offer, unless it has sessions to tell of.
         for each in parcels:
             if each.has_new_code and not each.manifest.tasks:
-                _remove_from_remote(context, each)
+                remove_from_remote(context, each)
     verdict = "the other machines' code is already here." if parcels else f"no code waits. {advice}"
     return Report(
         ["Nothing to apply." if others else f"Nothing to apply: {verdict}", *others], context.warnings()
@@ -181,15 +180,6 @@ def _remember(context: Context, root: Path, parcel: Parcel) -> None:
         str(root), earlier | {branch: LastApplied(applied=_applied(parcel), tasks=parcel.manifest.tasks)}
     )
     APPLYING.remove(str(root))
-
-
-def _remove_from_remote(context: Context, parcel: Parcel) -> None:
-    try:
-        context.data_folder().parcels().remove({str(parcel.name): parcel.commit})
-    except ShelfError as error:
-        context.warn(f"The parcel stays on the remote until its sender replaces it: {error}")
-    else:
-        delete_copy(parcel.name, parcel.commit)
 
 
 def _describe(parcel: Parcel, plan: Plan, backup: Path | None) -> list[str]:

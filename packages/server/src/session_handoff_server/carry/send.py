@@ -1,49 +1,39 @@
-"""Packs a worktree's parcel, replaces the one on the remote, and removes those that are no longer needed."""
+"""Replaces a worktree's parcel on the remote, and removes those that are no longer needed."""
 
 import json
-import platform
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from session_handoff_briefing import parcels as wording
-from session_handoff_briefing.compose import most_worth_listing
-from session_handoff_briefing.facts import Facts
-from session_handoff_briefing.task import Task
-from session_handoff_briefing.tasks import tasks_of
 from session_handoff_briefing.text import one_line
 from session_handoff_gitsync.cargo import Cargo, is_pushed, is_taken_along
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.outgoing import count_unpushed
-from session_handoff_gitsync.outgoing import gather as gather_code
 from session_handoff_gitsync.shelf import Shelf, ShelfError
 from session_handoff_schema import CheckpointResult, Workspace
-from session_handoff_schema.parcel import Applied, Code, Manifest, SentTask
+from session_handoff_schema.parcel import Code, Manifest
 from session_handoff_store.identity import digest
-from session_handoff_store.redaction import holds_credential
 from session_handoff_store.state import WARNED_THAT_CODE_STAYS, Sender
 
 from ..context import Context
-from ..folders import from_home, is_ignored
-from ..gather.facts import gather
-from ..gather.parcel_file import DamagedParcel, pack, tidied
+from ..gather.parcel_file import DamagedParcel, pack
 from ..gather.parcels import (
     KEEP_SECONDS,
+    Parcel,
     ParcelName,
     delete_copy,
-    last_applied,
     may_receive,
     own_name,
     read_copy,
     worktree_in_name,
 )
 from .fetch import fetch_parcel, named
+from .pack import make_parcel
 from .senders import forget, is_carried, note, note_failure, noted, removed_worktrees
 
 _GATHER_SECONDS = 30
-_MAX_TASKS = 3
-_MAX_SESSIONS = 8
 
 
 class Sending(NamedTuple):
@@ -65,7 +55,7 @@ def send(context: Context) -> Sending:
         with remote.turn_of(worktree_in_name(root)):
             checkout = context.checkout.refreshed(seconds=_GATHER_SECONDS)
             context = context.for_worktree(checkout)
-            manifest, cargo = _make_parcel(context, checkout, time.time())
+            manifest, cargo = make_parcel(context, checkout, time.time())
             remote.restart_clock()
             sending = _send_if_changed(own_name(context), manifest, cargo, checkout, remote)
             _clear_up_after_removed_worktrees(manifest, checkout, remote)
@@ -90,44 +80,14 @@ def send_code_after_save(context: Context, saved: CheckpointResult, workspace: W
         _warn_of_sending(context, checkout, send(context))
 
 
-def _make_parcel(context: Context, checkout: Checkout, now: float) -> tuple[Manifest, Cargo]:
-    left_out = (*context.config.ignore_folders, context.config.data_repo_path)
-    cargo = gather_code(checkout, holds_credential, is_excluded=lambda path: is_ignored(path, left_out))
-    manifest = Manifest(
-        sent_at=now,
-        host=platform.node(),
-        folder=from_home(str(checkout.root)),
-        code=cargo.code,
-        applied=_carried_on_from(context, checkout, cargo.code),
-        tasks=_sent_tasks(gather(context, now)),
-    )
-    return manifest, cargo
-
-
-def _carried_on_from(context: Context, checkout: Checkout, code: Code) -> Applied | None:
-    """The code that was last applied on this branch, or on one whose changes were taken along to it."""
-    for branch, last in reversed(last_applied(context).items()):
-        if branch == (code.branch or ""):
-            return last.applied
-        if last.applied.files and is_taken_along(checkout, last.applied.tip, last.applied.files, code):
-            return last.applied
-    return None
-
-
-def _sent_tasks(facts: Facts) -> tuple[SentTask, ...]:
-    """The unsaved tasks that a session here took part in, on this branch."""
-    recent = tasks_of(facts).recent()
-    ours = [task for task in recent if task.here and task.branch in (None, facts.workspace.branch)]
-    return tuple(_as_sent(task, facts) for task in most_worth_listing(ours, at_most=_MAX_TASKS))
-
-
-def _as_sent(task: Task, facts: Facts) -> SentTask:
-    """It passes on what came from other machines too, or a task's first words would be lost on the way."""
-    origin = {"machine": facts.workspace.machine or "", "host": platform.node(), "transcript": ""}
-    own = [excerpt.model_copy(update=origin) for excerpt in facts.excerpts(task.here)]
-    sessions = sorted([*task.elsewhere, *own], key=lambda session: session.ended)
-    kept = (*sessions[:1], *sessions[1:][-(_MAX_SESSIONS - 1) :])
-    return tidied(SentTask(checkpoint_id=task.checkpoint.id if task.checkpoint else None, sessions=kept))
+def remove_from_remote(context: Context, parcel: Parcel) -> None:
+    """For a parcel whose code is here."""
+    try:
+        context.data_folder().parcels().remove({str(parcel.name): parcel.commit})
+    except ShelfError as error:
+        context.warn(f"The parcel stays on the remote until its sender replaces it: {error}")
+    else:
+        delete_copy(parcel.name, parcel.commit)
 
 
 def _send_if_changed(
@@ -136,6 +96,7 @@ def _send_if_changed(
     """An unchanged parcel is not sent again even if it is gone, since another machine has then applied it."""
     code, before = manifest.code, noted(checkout.root)
     timeless = manifest.model_dump(mode="json", exclude={"format"}) | {"sent_at": 0}
+    timeless |= manifest.additions.model_dump(mode="json", exclude_defaults=True)
     content = digest(json.dumps([remote.address, name, timeless]))
     has_changed = content != before.get("content")
     if not (has_changed or before.get("failure") or before.get("has_other_parcels")):

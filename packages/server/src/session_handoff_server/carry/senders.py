@@ -1,18 +1,15 @@
-"""Which worktrees send their work, how that last went, and starting a send from a hook.
+"""Which worktrees send their work, and how that last went.
 
 The hooks of every turn load this module, so it imports little.
 """
 
 import os
-import time
 from pathlib import Path
 
 from session_handoff_store import state
 from session_handoff_store.config import Config
 
-from ..folders import is_ignored, worktree_of
-
-_PAUSE_SECONDS = 180
+from ..folders import is_ignored
 
 
 def is_carried(config: Config, root: Path) -> bool:
@@ -60,18 +57,3 @@ def note_failure(root: Path, cause: str) -> str:
 def failure_of(config: Config, root: Path) -> str | None:
     """Why the worktree's last send failed, if it did."""
     return noted(root).get("failure") if is_carried(config, root) else None
-
-
-def send_in_background(config: Config, folder: Path | None, *, is_last_chance: bool) -> None:
-    """After a turn, that happens every few minutes at most. At a limit or a session's end, always."""
-    root = worktree_of(folder.resolve()) if folder and config.carry_work and config.pushes else None
-    if root is None or not is_carried(config, root):
-        return
-    if not is_last_chance and 0 <= time.time() - noted(root).get("background_at", 0) < _PAUSE_SECONDS:
-        return
-    from session_handoff_gitsync.background import start_in_background  # Not on a hook's quiet path.
-
-    try:
-        start_in_background(f"{__package__}.background", str(root))
-    except OSError as error:
-        note_failure(root, f"no process could be started ({error.strerror}).")

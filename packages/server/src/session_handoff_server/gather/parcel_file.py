@@ -1,4 +1,4 @@
-"""A parcel's file: a zip of `parcel.json`, `commits.bundle` and `files/<blob id>`."""
+"""A parcel's file: a zip of `parcel.json`, `additions.json`, `commits.bundle` and `files/<blob id>`."""
 
 import io
 import json
@@ -12,7 +12,7 @@ from session_handoff_schema.parcel import FORMAT, Manifest, SentTask
 
 MAX_PARCEL_BYTES = 6 * MAX_BYTES
 _TEXT_BYTES, _PLAN_BYTES = 2000, 30_000
-_MANIFEST, _BUNDLE = "parcel.json", "commits.bundle"
+_MANIFEST, _ADDITIONS, _BUNDLE = "parcel.json", "additions.json", "commits.bundle"
 
 
 class DamagedParcel(Exception):
@@ -27,6 +27,7 @@ def pack(manifest: Manifest, cargo: Cargo) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_MANIFEST, json.dumps(manifest.model_dump(mode="json"), indent=1))
+        archive.writestr(_ADDITIONS, manifest.additions.model_dump_json(indent=1, exclude_defaults=True))
         for name, content in {_BUNDLE: cargo.bundle, **members}.items():
             archive.writestr(name, content)
     return buffer.getvalue()
@@ -41,7 +42,7 @@ def unpack(content: bytes) -> tuple[Manifest, Cargo]:
             if sum(member.file_size for member in archive.infolist()) > MAX_PARCEL_BYTES:
                 raise DamagedParcel("it is too large")
             members = {member.filename: archive.read(member) for member in archive.infolist()}
-        manifest = _manifest_in(members[_MANIFEST])
+        manifest = _manifest_in(members[_MANIFEST], members.get(_ADDITIONS, b"{}"))
         bundle = members[_BUNDLE]
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError):
         raise DamagedParcel("its file cannot be read") from None
@@ -76,12 +77,12 @@ def _tidied(value: Any) -> Any:
     return value
 
 
-def _manifest_in(text: bytes) -> Manifest:
+def _manifest_in(text: bytes, additions: bytes) -> Manifest:
     match json.loads(text):
         case {"format": int(number)} if number > FORMAT:
             raise DamagedParcel("a later release wrote it, so upgrade Session Handoff here")
         case {"format": int()} as fields:
-            manifest = Manifest.model_validate(fields)
+            manifest = Manifest.model_validate({**fields, "additions": json.loads(additions)})
         case _:
             raise ValueError("no format")
     try:

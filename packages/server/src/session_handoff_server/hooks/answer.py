@@ -11,11 +11,11 @@ from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
 from ..caller import Caller
-from ..carry.senders import send_in_background
 from ..folders import is_ignored, working_folder
 from ..quick_config import load_config_quickly
 from .coming_back import welcome_back
 from .reminder import forget_reminders, remind
+from .sending import send_in_background
 
 _SESSIONS_OF_A_WINDOW = 10
 _DELIVERY_SECONDS = 1.0  # Ample time for a hook to exit, and for its client to take the reply.
