@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     from git import Git
@@ -72,7 +72,6 @@ _NOT_OUR_CONCERN = ("worktrees", "modules", "session-handoff")
 
 _importing = threading.Lock()
 
-T = TypeVar("T")
 Process: TypeAlias = "subprocess.Popen[bytes]"
 
 
@@ -247,31 +246,6 @@ def _end_group(process: Process) -> tuple[bytes, bytes]:
             with suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-
-
-class Early(Generic[T]):
-    """An answer that Git works on in a thread, while the caller does something else.
-
-    `concurrent.futures` would do, but it loads `logging`, which no hook should pay for.
-    """
-
-    def __init__(self, ask: Callable[[], T]) -> None:
-        self._answer: T | Exception = GitError("Git gave no answer")
-        self._thread = threading.Thread(target=self._run, args=[ask], daemon=True)
-        self._thread.start()
-
-    def wait(self) -> T:
-        """The answer. It raises what asking did."""
-        self._thread.join()
-        if isinstance(self._answer, Exception):
-            raise self._answer
-        return self._answer
-
-    def _run(self, ask: Callable[[], T]) -> None:
-        try:
-            self._answer = ask()
-        except (GitError, OSError) as error:
-            self._answer = error
 
 
 class Config(dict[str, str]):

@@ -1,10 +1,14 @@
-"""Starts one of our modules in a process that outlives this one."""
+"""Work that the caller does not wait for: in a process that outlives this one, or in a thread."""
 
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 __all__ = ["start_in_background"]
+
+T = TypeVar("T")
 
 
 def start_in_background(module: str, *arguments: str) -> None:
@@ -21,3 +25,28 @@ def start_in_background(module: str, *arguments: str) -> None:
         creationflags=no_console,
     )
     threading.Thread(target=process.wait, daemon=True).start()  # This leaves no zombie in a server.
+
+
+class Early(Generic[T]):
+    """An answer that Git works on in a thread, while the caller does something else.
+
+    `concurrent.futures` would do, but it loads `logging`, which no hook should pay for.
+    """
+
+    def __init__(self, ask: Callable[[], T]) -> None:
+        self._answer: T | Exception = TimeoutError()
+        self._thread = threading.Thread(target=self._run, args=[ask], daemon=True)
+        self._thread.start()
+
+    def wait(self) -> T:
+        """The answer. It raises what asking did."""
+        self._thread.join()
+        if isinstance(self._answer, Exception):
+            raise self._answer
+        return self._answer
+
+    def _run(self, ask: Callable[[], T]) -> None:
+        try:
+            self._answer = ask()
+        except Exception as error:  # noqa: BLE001 - `wait` raises it.
+            self._answer = error

@@ -4,7 +4,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from ._runner import Early
+from .background import Early
 from .checkout import TRUNKS, Checkout
 from .past import uncommitted_paths
 

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from session_handoff_schema import Workspace
 
-from ._runner import Early, GitError
+from ._runner import GitError
+from .background import Early
 from .checkout import Checkout, read_status, read_status_now, storable
 
 __all__ = [

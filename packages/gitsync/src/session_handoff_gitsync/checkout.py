@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ._runner import Config, Early, GitError, Output, ref_of_head, run, start_directly
+from ._runner import Config, GitError, Output, ref_of_head, run, start_directly
+from .background import Early
 
 if TYPE_CHECKING:
     from session_handoff_schema import Workspace

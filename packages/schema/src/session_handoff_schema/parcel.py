@@ -175,7 +175,7 @@ class Additions(Model):
 class Manifest(Model):
     """Everything in a parcel but the bytes of its code."""
 
-    format: Literal[1] = 1
+    format: int = FORMAT
     sent_at: float
     host: str
     folder: str

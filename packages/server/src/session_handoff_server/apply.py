@@ -20,7 +20,7 @@ from session_handoff_store.state import APPLYING
 from .caller import Caller
 from .carry.fetch import pull_with_parcels
 from .carry.send import remove_from_remote
-from .carry.senders import noted
+from .carry.senders import sender_of
 from .context import Context, open_context
 from .gather.parcels import (
     KEEP_SECONDS,
@@ -139,7 +139,7 @@ def _plan(context: Context, checkout: Checkout, parcel: Parcel) -> Plan:
     earlier += [manifest.applied] if manifest.applied and parcel.is_reply else []
     past = Past(
         superseded=tuple(each.files for each in earlier),
-        never_sent=set(noted(checkout.root).get("left_behind", ())),
+        never_sent=set(sender_of(checkout.root).get("left_behind", ())),
         was_interrupted=begun in earlier,
     )
     try:

@@ -39,7 +39,7 @@ class Project(NamedTuple):
 
 @dataclass
 class Context:
-    """Made by `open_context`. What it reads from the store is remembered until `forget_store`."""
+    """Made by `open_context`. What it reads from the store is remembered until `reread_store`."""
 
     config: Config
     caller: Caller
@@ -101,7 +101,7 @@ class Context:
             scopes.append(self.store.entries(tag=checkpoint_id_tags(self.workspace).repository))
         return self.store.find(checkpoint_id, *scopes)
 
-    def forget_store(self) -> None:
+    def reread_store(self) -> None:
         """Read the store afresh from here on, as after a pull."""
         self.warn(*self.store.warnings)
         self.store, self._project, self._saved_tasks = Store(self.store.root), None, {}
@@ -114,7 +114,10 @@ class Context:
         return self._data_folder
 
     def for_worktree(self, checkout: Checkout) -> "Context":
-        """A fresh context for the whole of this worktree, with a checkout that was read again."""
+        """A fresh context for the whole of this worktree, with a checkout that was read again.
+
+        Its warnings are its own, and are not reported.
+        """
         position = {"branch": checkout.branch, "commit": checkout.commit}
         return replace(
             self,
@@ -153,10 +156,12 @@ def open_context(
     path: str | None = None,
     *,
     will_compare: bool = False,
+    git_seconds: float | None = None,
 ) -> Context:
     """Find the folder and open its repository. It reads no checkpoint, and uses no network.
 
     `will_compare` says that the call will need the uncommitted files, so Git can start on them.
+    `git_seconds` gives Git more time, for a call that nobody waits for.
 
     Raises:
         HandoffError: `path` is not a folder.
@@ -166,7 +171,7 @@ def open_context(
     if not is_project_folder(folder):
         return context
     root = worktree_of(folder)
-    checkout = context.checkout = _open_checkout(context, root) if root else None
+    checkout = context.checkout = _open_checkout(context, root, git_seconds) if root else None
     if checkout and will_compare:
         start_looking(checkout)
     root = root or folder
@@ -195,9 +200,9 @@ def presentable(warnings: Iterable[str]) -> list[str]:
     return [redact(one_line(warning)).text for warning in dict.fromkeys(warnings)]
 
 
-def _open_checkout(context: Context, root: Path) -> Checkout | None:
+def _open_checkout(context: Context, root: Path, seconds: float | None) -> Checkout | None:
     try:
-        return Checkout(root)
+        return Checkout(root, seconds=seconds)
     except (GitError, OSError) as error:
         context.git_problem = one_line(str(error), 200)
         context.warn(f"Went on without the branch and commit of {root}: {context.git_problem}.")

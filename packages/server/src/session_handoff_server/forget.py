@@ -51,9 +51,9 @@ def forget(config: Config, checkpoint: Checkpoint) -> Forgotten:
 def _is_closed(store: Store, checkpoint: Checkpoint) -> bool | None:
     """Whether the checkpoint's work is closed. None when nothing is left of it."""
     key = key_of(checkpoint.id, checkpoint.thread, checkpoint.folder)
-    heads = saved_tasks_of(store, checkpoint.project_id)
+    tasks = saved_tasks_of(store, checkpoint.project_id)
     return next(
-        (head.is_done for head in heads if key_of(head.entry.id, head.thread, head.folder) == key), None
+        (task.is_done for task in tasks if key_of(task.entry.id, task.thread, task.folder) == key), None
     )
 
 

@@ -78,7 +78,7 @@ def show(config: Config, arguments: ResumeArguments, caller: Caller) -> tuple[Ch
 
 def _known_thread(context: Context, project_id: str | None, name: str) -> str:
     project_ids = [project_id] if project_id else context.store.project_ids()
-    known = [head.thread for each in project_ids for head in context.saved_tasks(each) if head.thread]
+    known = [task.thread for each in project_ids for task in context.saved_tasks(each) if task.thread]
     if thread_name(name) not in known:
         advice = f"There are {names([f'`{each}`' for each in known])}." if known else "No save has named one."
         raise HandoffError(f"No thread is named `{one_line(name, 80)}`. {advice}")

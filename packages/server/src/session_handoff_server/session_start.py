@@ -69,7 +69,7 @@ def after_compaction(config: Config, caller: Caller, transcript: str) -> Injecti
     if config.auto_resume == "none":
         return Injection()
     client = CLIENTS.get(caller.client) or client_of(transcript)
-    # The call is not told whose it is, since it would leave that session out.
+    # The context is not told whose it is, since it would leave that session out.
     context = open_context(config, caller._replace(session_id=None))
     checkpoint, is_guess = _carried_on(context, client, transcript, caller.session_id)
     if checkpoint is None or checkpoint.done:

@@ -28,7 +28,7 @@ class State(Generic[T]):
     def __init__(self, folder: str, shape: type[T], role: Literal["record", "cache"]) -> None:
         """A record is shared with other releases, so its shape never changes.
 
-        A cache can be made again, so each release keeps its own.
+        A cache can be made again, so each release keeps its own. A folder keeps the name that it first had.
         """
         self._folder, self._shape, self._role = folder, shape, role
 

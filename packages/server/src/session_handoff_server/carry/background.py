@@ -11,7 +11,7 @@ from session_handoff_store.config import load_config
 from ..caller import Caller
 from ..context import open_context
 from .send import send
-from .senders import note, note_failure
+from .senders import note_failure, update_sender
 
 _SETTLE_SECONDS = 1  # A client may run its hook before it has written the turn's end to the transcript.
 _LOCAL_SECONDS = 30
@@ -25,8 +25,8 @@ def main(root: Path) -> None:
     deadline.start()
     time.sleep(_SETTLE_SECONDS)
     try:
-        if send(open_context(config, Caller("cli", root))).outcome != "unchanged":
-            note(root, {"background_at": time.time()})
+        if send(open_context(config, Caller("cli", root), git_seconds=_LOCAL_SECONDS)).outcome != "unchanged":
+            update_sender(root, {"background_at": time.time()})
     except Exception as error:  # noqa: BLE001 - The user must hear of it, whatever it was.
         note_failure(root, f"it failed with {type(error).__name__}. Run `session-handoff doctor`.")
 

@@ -3,10 +3,11 @@
 Without sync a start needs only `pull`, so the slow imports wait inside the functions.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from session_handoff_gitsync.background import Early
 from session_handoff_schema import SyncStatus
 from session_handoff_store.files import replace_file
 
@@ -38,27 +39,27 @@ def pull(context: Context, sync: str | None = None) -> None:
 
 def pull_with_parcels(context: Context) -> SyncStatus:
     """Pull the checkpoints, and fetch the parcels for the worktree."""
-    from concurrent.futures import ThreadPoolExecutor
-
     from session_handoff_gitsync.shelf import ShelfError
 
     folder, remote = context.data_folder(), None
     with suppress(ShelfError):  # The pull meets the same fault, and reports it.
         remote = folder.parcels() if may_receive(context) else None
     # Both ask the same remote, so asking at once costs one wait instead of two.
-    with ThreadPoolExecutor() as pool:
-        listing = pool.submit(remote.versions if remote else dict)
-        status = folder.pull()
-    context.forget_store()
+    listing = Early(remote.versions if remote else dict)
+    status = folder.pull()
+    context.reread_store()
     if remote and status == "pulled":
-        _update_copies(context, lambda: (remote, listing.result()))
+        with _failing_with_a_warning(context):
+            _update_copies(context, remote, listing.wait())
     return status
 
 
 def fetch_parcels(context: Context) -> None:
     """For a call that has pulled already."""
     if may_receive(context):
-        _update_copies(context, lambda: (remote := context.data_folder().parcels(), remote.versions()))
+        with _failing_with_a_warning(context):
+            remote = context.data_folder().parcels()
+            _update_copies(context, remote, remote.versions())
 
 
 def fetch_parcel(remote: "Shelf", name: ParcelName, commit: str) -> None:
@@ -74,16 +75,20 @@ def named(versions: dict[str, str]) -> dict[ParcelName, str]:
     return {name: commit for text, commit in sorted(versions.items()) if (name := parse_name(text))}
 
 
-def _update_copies(context: Context, ask: Callable[[], tuple["Shelf", dict[str, str]]]) -> None:
+def _update_copies(context: Context, remote: "Shelf", versions: dict[str, str]) -> None:
+    on_remote = named(versions)
+    for name, commit in set(copies()) - on_remote.items():
+        delete_copy(name, commit)
+    for name, commit in on_remote.items():
+        if name.is_for(own_name(context)):
+            fetch_parcel(remote, name, commit)
+
+
+@contextmanager
+def _failing_with_a_warning(context: Context) -> Iterator[None]:
     from session_handoff_gitsync.shelf import ShelfError
 
     try:
-        remote, versions = ask()
-        on_remote = named(versions)
-        for name, commit in set(copies()) - on_remote.items():
-            delete_copy(name, commit)
-        for name, commit in on_remote.items():
-            if name.is_for(own_name(context)):
-                fetch_parcel(remote, name, commit)
+        yield
     except (ShelfError, OSError) as error:
         context.warn(f"Could not fetch the work of other machines: {error}")

@@ -31,7 +31,7 @@ from ..gather.parcels import (
 )
 from .fetch import fetch_parcel, named
 from .pack import make_parcel
-from .senders import forget, is_carried, note, note_failure, noted, removed_worktrees
+from .senders import forget_sender, is_carried, note_failure, removed_worktrees, sender_of, update_sender
 
 _GATHER_SECONDS = 30
 
@@ -94,7 +94,7 @@ def _send_if_changed(
     name: ParcelName, manifest: Manifest, cargo: Cargo, checkout: Checkout, remote: Shelf
 ) -> Sending:
     """An unchanged parcel is not sent again even if it is gone, since another machine has then applied it."""
-    code, before = manifest.code, noted(checkout.root)
+    code, before = manifest.code, sender_of(checkout.root)
     timeless = manifest.model_dump(mode="json", exclude={"format"}) | {"sent_at": 0}
     timeless |= manifest.additions.model_dump(mode="json", exclude_defaults=True)
     content = digest(json.dumps([remote.address, name, timeless]))
@@ -116,7 +116,7 @@ def _send_if_changed(
         "failure": None,
         "has_other_parcels": has_other_parcels,
     }
-    note(checkout.root, after)
+    update_sender(checkout.root, after)
     return Sending("sent" if is_worth_sending and has_changed else "unchanged", code)
 
 
@@ -124,7 +124,7 @@ def _clear_up_after_removed_worktrees(current: Manifest, checkout: Checkout, rem
     """They send no more, so another worktree of the same clone removes their parcels."""
     for root in removed_worktrees(checkout.main_root):
         if not _remove_spent(_parcels_of(remote, worktree_in_name(root)), current, checkout, remote):
-            forget(root)
+            forget_sender(root)
 
 
 def _parcels_of(remote: Shelf, worktree: str) -> dict[ParcelName, str]:
@@ -168,8 +168,8 @@ def _warn_of_sending(context: Context, checkout: Checkout, sending: Sending) -> 
         context.warn(sending.failure)
         return
     stays = wording.left_behind(sending.code)
-    if stays != noted(checkout.root).get("told_of", ""):
-        note(checkout.root, {"told_of": stays})
+    if stays != sender_of(checkout.root).get("told_of", ""):
+        update_sender(checkout.root, {"told_of": stays})
         if stays:
             context.warn(f"The work was sent, but this stays on this machine: {stays}.")
 
@@ -177,14 +177,14 @@ def _warn_of_sending(context: Context, checkout: Checkout, sending: Sending) -> 
 def _warn_once_that_code_stays(
     context: Context, checkout: Checkout, saved: CheckpointResult, workspace: Workspace
 ) -> None:
-    work = f"{saved.project_id} {saved.thread or f'on {workspace.branch}'}"
-    if WARNED_THAT_CODE_STAYS.read(work):
+    task_key = f"{saved.project_id} {saved.thread or f'on {workspace.branch}'}"
+    if WARNED_THAT_CODE_STAYS.read(task_key):
         return
     files, commits = len(workspace.uncommitted or ()) + workspace.uncommitted_omitted, 0
     with suppress(GitError):
         commits = count_unpushed(checkout) if checkout.remote else 0
     if stays := wording.amount(commits, files):
-        WARNED_THAT_CODE_STAYS.write(work, True)
+        WARNED_THAT_CODE_STAYS.write(task_key, True)
         context.warn(
             f"Only the checkpoint syncs. This code stays on this machine: {stays}. "
             "To have it on another, push it, or add this folder to `carry_work` in the config."

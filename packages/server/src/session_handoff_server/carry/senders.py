@@ -18,14 +18,14 @@ def is_carried(config: Config, root: Path) -> bool:
     return is_listed and not is_ignored(root, (*config.ignore_folders, config.data_repo_path))
 
 
-def noted(root: Path) -> state.Sender:
-    """The facts that `note` was given for this worktree."""
+def sender_of(root: Path) -> state.Sender:
+    """What is remembered of this worktree."""
     return state.SENDERS.read(str(root)) or {}
 
 
-def note(root: Path, facts: state.Sender) -> None:
+def update_sender(root: Path, facts: state.Sender) -> None:
     """Add to the worktree's facts."""
-    state.SENDERS.write(str(root), noted(root) | facts | {"root": str(root)})
+    state.SENDERS.write(str(root), sender_of(root) | facts | {"root": str(root)})
 
 
 def known_senders(config: Config) -> list[Path]:
@@ -41,7 +41,7 @@ def removed_worktrees(main_root: Path) -> list[Path]:
     return [root for root in roots if not os.path.exists(root / ".git")]
 
 
-def forget(root: Path) -> None:
+def forget_sender(root: Path) -> None:
     """Drop the worktree's facts."""
     state.SENDERS.remove(str(root))
 
@@ -50,10 +50,10 @@ def note_failure(root: Path, cause: str) -> str:
     """Keep a failure until a send succeeds. Returns the sentence that reports it."""
     retry = "" if "`session-handoff sync`" in cause else " Then run `session-handoff sync`."
     failure = f"The work in {root} was not sent: {cause}{retry}"
-    note(root, {"failure": failure})
+    update_sender(root, {"failure": failure})
     return failure
 
 
 def failure_of(config: Config, root: Path) -> str | None:
     """Why the worktree's last send failed, if it did."""
-    return noted(root).get("failure") if is_carried(config, root) else None
+    return sender_of(root).get("failure") if is_carried(config, root) else None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from session_handoff_store.config import Config
 
-from ..carry.senders import is_carried, note_failure, noted
+from ..carry.senders import is_carried, note_failure, sender_of
 from ..folders import worktree_of
 
 _PAUSE_SECONDS = 180
@@ -16,7 +16,7 @@ def send_in_background(config: Config, folder: Path | None, *, is_last_chance: b
     root = worktree_of(folder.resolve()) if folder and config.carry_work and config.pushes else None
     if root is None or not is_carried(config, root):
         return
-    if not is_last_chance and 0 <= time.time() - noted(root).get("background_at", 0) < _PAUSE_SECONDS:
+    if not is_last_chance and 0 <= time.time() - sender_of(root).get("background_at", 0) < _PAUSE_SECONDS:
         return
     from session_handoff_gitsync.background import start_in_background  # Not on a hook's quiet path.
 
