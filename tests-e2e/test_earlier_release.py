@@ -164,8 +164,7 @@ def test_windows_reminders_and_dismissals_outlast_a_change_of_version(programs, 
     left, right, closed = (ClaudeTranscript(a.home, a.code) for _ in range(3))
     hook(before, a, left, "startup", CLAUDE_PID="101")
     hook(before, a, right, "startup", CLAUDE_PID="102")
-    a.write("tax.py")
-    left.ask(VAT).edit("tax.py").answer("Begun. " * 50_000, tokens=150_000)  # Large enough for a cache.
+    left.ask(VAT).edit("vat.py").answer("Begun. " * 50_000, tokens=150_000)  # Large enough for a cache.
     right.ask(LOGIN).edit("login.py").answer("Begun.")
     closed.ask("Write the landing page").edit("index.html").answer("Begun.")
     assert "memory_checkpoint" in hook(before, a, left, "stop")

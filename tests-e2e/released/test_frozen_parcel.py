@@ -98,6 +98,9 @@ def test_every_field_of_its_sessions_travels_on_under_the_same_key(machine, shop
     [task] = now["tasks"]
     assert task["sessions"].pop()["session_id"] == session.id
 
+    # The release leaves these two empty in a real send, and overwrites them when it reads a parcel.
+    for each in then["tasks"][0]["sessions"]:
+        del each["extract"]["host"], each["extract"]["transcript"]
     code = then["code"]
     expected = {
         "format": 1,
