@@ -20,6 +20,7 @@ from .cargo import (
     scratch_for,
 )
 from .checkout import SUBMODULE_MODE, Checkout, Status, read_status, storable
+from .limits import Oversized, check_commits
 
 _MAX_NAMED = 8
 _AGAIN = "then run `session-handoff apply` again"
@@ -105,6 +106,10 @@ def _unbundle(scratch: Scratch, parcel: Cargo) -> None:
     has_a_name = code.branch is None or scratch.git("check-ref-format", f"refs/heads/{code.branch}").ok
     if not (has_commits and has_a_name):
         raise Refusal(f"the parcel is damaged: its commits cannot be read. {_RESEND}")
+    try:
+        check_commits(scratch.folder, code)
+    except Oversized as error:
+        raise Refusal(f"the parcel is damaged: it is too large ({error}). {_RESEND}") from None
 
 
 def _check_branch(checkout: Checkout, scratch: Scratch, code: Code) -> None:

@@ -1,38 +1,26 @@
 """Which unpushed commits may travel, and their bundle."""
 
+import io
 import os
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from ._credentials import CREDENTIAL, CredentialCheck, Rules
+from ._objects import git_bytes, read_objects
 from ._runner import GitError
-from .cargo import (
-    MAX_BYTES,
-    Scratch,
-)
-from .checkout import Checkout
+from .cargo import MAX_BYTES, Scratch
+from .checkout import SUBMODULE_MODE, Checkout
+from .limits import LONG_PATH, MAX_BUNDLE_BYTES, MAX_COMMITS, MAX_COMMITTED_FILES, is_too_long
 
-CREDENTIAL = "holds a credential"
 OVERSIZED = "over 5 MB in all"
-KEY_STORES = (".p12", ".pfx", ".jks", ".keystore", ".kdbx")
-HoldsCredential = Callable[[bytes], bool]
-_MAX_PATCH_BYTES = 10 * MAX_BYTES  # A patch holds the removed lines too.
-_MAX_COMMITS = 500
-# With these, a patch shows every byte that a commit adds, and runs none of the user's programs.
-_PATCH = (
-    "-p",
-    "--format=medium",
-    "--root",
-    "--text",
-    "-U0",
-    "-M",
-    "-D",
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-color",
-    "--no-show-signature",
-)
+# A commit's id; or modes, ids, a status and a path. A rename has its old path first, unless in a merge.
+_RECORD = re.compile(rb"(\w+)\0|(:+)([\w ]+?) (?:R\d+\0[^\0]+|[A-Z]+)\0([^\0]+)\0")
+
+Parents = dict[str, list[str]]
+"""The parents of each unpushed commit."""
 
 
 class Commits(NamedTuple):
@@ -41,104 +29,153 @@ class Commits(NamedTuple):
     tip: str | None
     size: int = 0
     left_behind: str = ""
+    number: int = 0
+    bases: tuple[str, ...] = ()
+    """The pushed commits on which the tip builds."""
+
+    @property
+    def checked(self) -> set[str]:
+        """Commits that hold no credential but those that are pushed."""
+        return {*self.bases, *filter(None, [self.tip])}
 
 
-def count_and_bases(checkout: Checkout, tip: str | None) -> tuple[int, tuple[str, ...]]:
-    """How many commits up to the tip are unpushed, and the pushed ones on which the tip builds."""
-    if tip is None:
-        return 0, ()
-    listed = checkout.git("rev-list", "--boundary", *_new_in(tip, None)).checked().split()
-    bases = tuple(each.removeprefix("-") for each in listed if each.startswith("-"))
-    count = len(listed) - len(bases)
-    return count, bases if count else (tip,)
+class _Change(NamedTuple):
+    """A file as a commit leaves it. In a merge, only a file that no parent has in that form."""
+
+    path: str
+    blob: str | None
+    """None for a submodule."""
+    earlier: list[str]
+    """The file's blob in each parent."""
+
+
+def unpushed(checkout: Checkout, head: str | None) -> Parents:
+    """The commits up to that one that are on no remote, as far as this clone knows."""
+    if head is None:
+        return {}
+    # A bundle holds the real commits, whatever `git replace` shows in their place.
+    listing = checkout.git("--no-replace-objects", "rev-list", "--parents", head, "--not", "--remotes", "--")
+    return {commit: rest for commit, *rest in map(str.split, listing.checked().splitlines())}
 
 
 def choose_commits(
-    checkout: Checkout,
-    scratch: Scratch,
-    head: str | None,
-    holds_credential: HoldsCredential,
-    is_excluded: Callable[[Path], bool],
+    checkout: Checkout, scratch: Scratch, head: str | None, rules: Rules, is_excluded: Callable[[Path], bool]
 ) -> Commits:
     """They stop before the first that may not travel. A merge counts with the commits that it brings."""
-    if head is None:
-        return Commits(None)
-    listing = checkout.git("rev-list", "--first-parent", "--reverse", "--parents", *_new_in(head, None))
-    parents = {commit: rest for commit, *rest in map(str.split, listing.checked().splitlines())}
-    line = list(parents)
+    parents = unpushed(checkout, head)
+    line = _first_parents(head, parents)
     if not line:
-        return Commits(head)
+        return Commits(head, bases=(head,) if head else ())
+    steps = _steps(line[:MAX_COMMITS], parents)
+    changes = _changes(scratch, [commit for step in steps for commit in step])
+    objects = read_objects(scratch.folder, _objects_of(changes))
+    paths = {change.path for each in changes.values() for change in each}
+    check = CredentialCheck(checkout, rules, _bases(parents, parents), paths)
+
     tip = next(iter(parents[line[0]]), None)
-    size = 0
-    for number, commit in enumerate(line):
-        is_merge = len(parents[commit]) > 1
-        patch = (
-            _patch(checkout, scratch, commit, since=tip, is_merge=is_merge) if number < _MAX_COMMITS else None
-        )
-        added = _added_by(patch or b"")
-        size += len(added)
-        paths = _paths_of(checkout, commit, since=tip)
-        if patch is None or size > MAX_BYTES:
-            reason = OVERSIZED if number < _MAX_COMMITS else f"over {_MAX_COMMITS} commits"
-        elif any(path.lower().endswith(KEY_STORES) for path in paths) or holds_credential(added):
+    taken: list[str] = []
+    size = files = 0
+    reason = f"over {MAX_COMMITS} commits"
+    for step in steps:
+        changed = [change for commit in step for change in changes[commit]]
+        messages = [objects.get(commit, b"").partition(b"\n\n")[2] for commit in step]
+        added = sum(map(len, messages)) + sum(_bytes_added(change, objects) for change in changed)
+        files += sum(not change.earlier for change in changed)
+        if size + added > MAX_BYTES:
+            reason = OVERSIZED
+        elif not objects.keys() >= {*step, *(change.blob for change in changed if change.blob)}:
+            reason = "too large to check for credentials"
+        elif files > MAX_COMMITTED_FILES:
+            reason = f"over {MAX_COMMITTED_FILES} files"
+        elif any(is_too_long(change.path) for change in changed):
+            reason = LONG_PATH
+        elif any(map(rules.holds_credential, messages)) or _holds_credential(changed, objects, check):
             reason = CREDENTIAL
-        elif any(is_excluded(checkout.root / path) for path in paths):
+        elif any(is_excluded(checkout.root / change.path) for change in changed):
             reason = "changes a folder that is left out"
         else:
-            tip = commit
+            tip, size = step[0], size + added
+            taken += step
             continue
-        later = f" and the {len(line) - number - 1} after it" if commit != line[-1] else ""
-        return Commits(tip, size - len(added), f"commit {commit[:8]} ({reason}){later}")
-    return Commits(tip, size)
+        break
+    rest = line[line.index(tip) + 1 :] if tip in parents else line
+    later = f" and the {len(rest) - 1} after it" if rest[1:] else ""
+    left_behind = f"commit {rest[0][:8]} ({reason}){later}" if rest else ""
+    bases = _bases(taken, parents) if taken else tuple(filter(None, [tip]))
+    return Commits(tip, size, left_behind, len(taken), bases)
 
 
-def _new_in(commit: str, since: str | None) -> list[str]:
-    return [commit, "--not", "--remotes", *filter(None, [since]), "--"]
+def _first_parents(head: str | None, parents: Parents) -> list[str]:
+    """The branch's own unpushed commits, oldest first."""
+    line = []
+    while head is not None and head in parents:
+        line.append(head)
+        head = next(iter(parents[head]), None)
+    return line[::-1]
 
 
-def _patch(
-    checkout: Checkout, scratch: Scratch, commit: str, *, since: str | None, is_merge: bool
-) -> bytes | None:
-    """With the messages, indented as Git shows them. None if it is too large to look at."""
-    file, commits = scratch.folder / "patch", _new_in(commit, since)
-    checkout.git("log", *_PATCH, "--no-merges", f"--output={file}", *commits).checked()
-    if file.stat().st_size > _MAX_PATCH_BYTES:
-        return None
-    if not is_merge:
-        return file.read_bytes()
-    # Git cannot write a merge's patch to a file. It is short, since it holds only what no parent has.
-    try:
-        merges = checkout.git("log", *_PATCH, "--merges", "--cc", *commits).checked()
-    except UnicodeError:  # On Windows, output that is not UTF-8 cannot be read.
-        return None
-    return file.read_bytes() + os.fsencode(merges)
+def _steps(line: list[str], parents: Parents) -> list[list[str]]:
+    """Each commit of the line, followed by those that it merges in."""
+    steps, seen = [], set(line)
+    for commit in line:
+        step = [commit]
+        for each in step:
+            brought = [parent for parent in parents[each] if parent in parents and parent not in seen]
+            seen.update(brought)
+            step.extend(brought)
+        steps.append(step)
+    return steps
 
 
-def _added_by(patch: bytes) -> bytes:
-    """The added lines and the messages. A merge's lines have one sign for each parent."""
-    return b"\n".join(re.findall(rb"(?m)^(?:\+\+?| \+|    )(.*)", patch))
+def _bases(commits: Iterable[str], parents: Parents) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each for commit in commits for each in parents[commit] if each not in parents))
 
 
-def _paths_of(checkout: Checkout, commit: str, *, since: str | None) -> list[str]:
-    options = (
-        "--root",
-        "-c",
-        "--name-only",
-        "-z",
-        "--no-renames",
-        "--diff-filter=d",
-        "--format=",
-        "--no-show-signature",
+def _changes(scratch: Scratch, commits: list[str]) -> dict[str, list[_Change]]:
+    """What each commit adds or changes. A deletion sends nothing, so it is left out."""
+    options = ("--stdin", "--always", "--root", "-r", "-c", "-M", "--raw", "--no-abbrev", "-z")
+    listing = git_bytes(scratch.folder, "diff-tree", *options, "--ignore-submodules=none", lines=commits)
+    changes: dict[str, list[_Change]] = {}
+    current: list[_Change] = []
+    for commit, colons, fields, path in _RECORD.findall(listing):
+        if commit:
+            current = changes.setdefault(commit.decode(), [])
+            continue
+        words = fields.decode().split()
+        mode, (*earlier, blob) = words[len(colons)], words[len(colons) + 1 :]
+        if blob.strip("0"):
+            existing = [each for each in earlier if each.strip("0")]
+            current.append(_Change(os.fsdecode(path), None if mode == SUBMODULE_MODE else blob, existing))
+    return changes
+
+
+def _objects_of(changes: dict[str, list[_Change]]) -> Iterable[str]:
+    for commit, changed in changes.items():
+        yield commit
+        for change in changed:
+            yield from (change.blob, *change.earlier) if change.blob else ()
+
+
+def _bytes_added(change: _Change, objects: dict[str, bytes]) -> int:
+    """The size of the lines that no earlier version has."""
+    lines = Counter(io.BytesIO(objects.get(change.blob or "", b"")))
+    for blob in change.earlier:
+        lines -= Counter(io.BytesIO(objects.get(blob, b"")))
+    return sum(len(line) * times for line, times in lines.items())
+
+
+def _holds_credential(changed: list[_Change], objects: dict[str, bytes], check: CredentialCheck) -> bool:
+    return any(
+        check.holds_back(path, objects[blob], earlier=[objects.get(each, b"") for each in earlier])
+        for path, blob, earlier in changed
+        if blob
     )
-    return [
-        path for path in checkout.git("log", *options, *_new_in(commit, since)).checked().split("\0") if path
-    ]
 
 
 def bundle_of(scratch: Scratch, tip: str, bases: tuple[str, ...]) -> bytes:
     file = scratch.folder / "commits.bundle"
     scratch.write("refs/heads/work", tip)
     scratch.git("bundle", "create", str(file), "refs/heads/work", "--not", *bases).checked()
-    if file.stat().st_size > 2 * MAX_BYTES:
+    if file.stat().st_size > MAX_BUNDLE_BYTES:
         raise GitError("the unpushed commits are too large to carry, so push them")
     return file.read_bytes()

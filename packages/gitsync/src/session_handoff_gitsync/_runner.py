@@ -47,7 +47,8 @@ _ENVIRONMENT = {
 # This script runs the command beside a watcher, which reads from a pipe that only we hold open.
 # However we die, even by SIGKILL, the pipe closes and the watcher ends the whole process group.
 _WITH_WATCHER = """
-exec 3<&0 </dev/null
+exec 3<&0 <"$1"
+shift
 { read -r _ <&3; kill 0; } >/dev/null 2>&1 &
 "$@" 3<&-
 status=$?
@@ -85,6 +86,10 @@ class GitMissing(GitError):
 
 class GitTimeout(GitError):
     """Git was stopped at its deadline."""
+
+
+class TooMuchOutput(GitError):
+    """Git was stopped, since it wrote more than the caller would read."""
 
 
 class Output(NamedTuple):
@@ -168,10 +173,16 @@ def run(
     settings: Sequence[str] = (),
     environment: Mapping[str, str] | None = None,
     is_private: bool = True,
+    stdin: Path | None = None,
+    max_bytes: int | None = None,
+    encoding: str | None = None,
 ) -> Output:
     """Run Git in the folder, with `-c` for each setting. With `is_private`, only the user can read its files.
 
+    `stdin` is a file for Git to read. Its output is decoded like a file name, unless `encoding` is given.
+
     Raises:
+        TooMuchOutput: Its output passed `max_bytes`. On Windows that shows only when Git has ended.
         GitMissing: Git is not on PATH.
         GitTimeout: It ran out of time, and it and its children are gone.
     """
@@ -183,13 +194,15 @@ def run(
         command += ["-c", setting]
     command += arguments
     variables = {**_ENVIRONMENT, **(environment or {})}
-    with _watched(command, variables, is_private) as launch, start(launch) as process:
+    with _watched(command, variables, is_private, stdin) as launch, start(launch) as process:
         try:
-            stdout, stderr = _wait(process, timeout)
+            stdout, stderr = _wait(process, timeout, max_bytes)
         finally:
             if process.poll() is None:  # We were interrupted while Git was running.
                 _end_group(process)
-    return Output(process.returncode, os.fsdecode(stdout), stderr.decode(errors="replace"))
+    _check_length(stdout, max_bytes)
+    text = stdout.decode(encoding) if encoding else os.fsdecode(stdout)
+    return Output(process.returncode, text, stderr.decode(errors="replace"))
 
 
 def _inherited_variables() -> dict[str, str]:
@@ -199,15 +212,18 @@ def _inherited_variables() -> dict[str, str]:
 
 
 @contextmanager
-def _watched(command: list[str], variables: dict[str, str], is_private: bool) -> Iterator[Launch]:
+def _watched(
+    command: list[str], variables: dict[str, str], is_private: bool, stdin: Path | None
+) -> Iterator[Launch]:
     """The launch of a command that, on POSIX, has its own process group and dies with us."""
     if sys.platform == "win32":
-        yield Launch(command, variables, stdin=subprocess.DEVNULL, options={})
+        with open(stdin or os.devnull, "rb") as file:
+            yield Launch(command, variables, stdin=file.fileno(), options={})
     else:
         watched_end, our_end = os.pipe()
         try:
             yield Launch(
-                ["/bin/sh", "-c", _WITH_WATCHER, "git", *command],
+                ["/bin/sh", "-c", _WITH_WATCHER, "git", str(stdin or os.devnull), *command],
                 variables,
                 stdin=watched_end,
                 options={"start_new_session": True, "umask": 0o077 if is_private else -1},
@@ -217,7 +233,7 @@ def _watched(command: list[str], variables: dict[str, str], is_private: bool) ->
             os.close(our_end)
 
 
-def _wait(process: Process, timeout: float) -> tuple[bytes, bytes]:
+def _wait(process: Process, timeout: float, max_bytes: int | None) -> tuple[bytes, bytes]:
     deadline = time.monotonic() + timeout
     # The waits are short, because Git may be done while a child of it still holds the pipes.
     while process.poll() is None:
@@ -225,9 +241,16 @@ def _wait(process: Process, timeout: float) -> tuple[bytes, bytes]:
         if left <= 0:
             _end_group(process)
             raise GitTimeout("Git did not answer in time")
-        with suppress(subprocess.TimeoutExpired):
+        try:
             return process.communicate(timeout=min(left, _POLL_SECONDS))
+        except subprocess.TimeoutExpired as unfinished:
+            _check_length(unfinished.stdout or b"", max_bytes)
     return _end_group(process)
+
+
+def _check_length(stdout: bytes, max_bytes: int | None) -> None:
+    if max_bytes is not None and len(stdout) > max_bytes:
+        raise TooMuchOutput("Git's answer is too long")
 
 
 def _end_group(process: Process) -> tuple[bytes, bytes]:

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from session_handoff_schema.parcel import Code
 
 from ._runner import Output, run, start_directly
+from ._temporary import temporary_folder
 from .checkout import Checkout, Index
 
 __all__ = ["MAX_BYTES", "Cargo", "Code", "has_arrived", "is_pushed", "is_taken_along"]
@@ -217,10 +218,8 @@ class Scratch:
 @contextmanager
 def scratch_for(checkout: Checkout, *, like: str | None) -> Iterator[Scratch]:
     """`like` is any commit's id, which shows the repository's hash function. Raises OSError."""
-    import tempfile  # It is slow to import, and a start never needs it.
-
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        scratch = Scratch(Path(folder))
+    with temporary_folder() as folder:
+        scratch = Scratch(folder)
         # These are all that make a repository, so `git init` is not needed.
         scratch.write("HEAD", "ref: refs/heads/work")
         scratch.write("config", _SHA256_CONFIG if len(like or "") == _SHA256_LENGTH else _CONFIG)

@@ -3,7 +3,6 @@
 import re
 import shlex
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from ._data_advice import cause_of
 from ._runner import GitError, GitTimeout, Output, run, start_directly
+from ._temporary import temporary_folder
 from .roots import find_root
 
 __all__ = ["ConnectError", "Probe", "attached", "probe"]
@@ -44,11 +44,11 @@ class Probe(NamedTuple):
 
 def probe(url: str, *, timeout: float) -> Probe:
     """Read from the remote, and rehearse a push, all from a throwaway repository. Raises ConnectError."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    with temporary_folder() as folder:
 
         def git(*arguments: str) -> str:
             return run(
-                Path(folder), arguments, start=start_directly, timeout=timeout, settings=_PROBE_SETTINGS
+                folder, arguments, start=start_directly, timeout=timeout, settings=_PROBE_SETTINGS
             ).checked()
 
         try:

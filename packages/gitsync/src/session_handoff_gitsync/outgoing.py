@@ -8,16 +8,8 @@ from pathlib import Path
 
 from session_handoff_schema.parcel import DOTFILE
 
-from ._outgoing_commits import (
-    CREDENTIAL,
-    KEY_STORES,
-    OVERSIZED,
-    Commits,
-    HoldsCredential,
-    bundle_of,
-    choose_commits,
-    count_and_bases,
-)
+from ._credentials import CREDENTIAL, CredentialCheck, CredentialsIn, HoldsCredential, Rules
+from ._outgoing_commits import OVERSIZED, Commits, bundle_of, choose_commits, unpushed
 from .cargo import (
     GONE,
     MAX_BYTES,
@@ -32,40 +24,48 @@ from .cargo import (
     scratch_for,
 )
 from .checkout import Checkout, read_status, size_of, storable
+from .limits import LONG_PATH, MAX_FILES, MAX_NAMED, is_too_long
 
 __all__ = ["count_unpushed", "gather"]
 
 
-_MAX_FILES = 2000
-_MAX_NAMED = 5000
 # Another machine could not finish one of these, and would take its half-merged files for the work.
 _UNFINISHED = (("rebase-merge", "rebase"), ("rebase-apply", "rebase"), ("MERGE_HEAD", "merge"))
 
 
 def count_unpushed(checkout: Checkout) -> int:
     """How many of HEAD's commits are on no remote, as far as this clone knows. Raises GitError."""
-    count, _ = count_and_bases(checkout, checkout.commit)
-    return count
+    return len(unpushed(checkout, checkout.commit))
 
 
 def gather(
-    checkout: Checkout, holds_credential: HoldsCredential, *, is_excluded: Callable[[Path], bool]
+    checkout: Checkout,
+    holds_credential: HoldsCredential,
+    *,
+    is_excluded: Callable[[Path], bool],
+    credentials_in: CredentialsIn | None = None,
 ) -> Cargo:
-    """What travels, and what stays behind. An excluded file is not even named. Raises GitError, OSError."""
+    """What travels, and what stays behind. An excluded file is not even named. Raises GitError, OSError.
+
+    Given `credentials_in`, a credential that a file's pushed version has too holds nothing back.
+    """
+    rules = Rules(holds_credential, credentials_in)
     unfinished = next((name for marker, name in _UNFINISHED if (checkout.git_dir / marker).exists()), None)
     head = _tip_of_branch(checkout) if unfinished else checkout.commit
     with scratch_for(checkout, like=head) as scratch:
-        commits = choose_commits(checkout, scratch, head, holds_credential, is_excluded)
-        count, bases = count_and_bases(checkout, commits.tip)
+        commits = choose_commits(checkout, scratch, head, rules, is_excluded)
+        count, bases = commits.number, commits.bases
         bundle = bundle_of(scratch, commits.tip, bases) if count and commits.tip else b""
-    files = _Files(checkout, holds_credential, room=MAX_BYTES - commits.size)
+    files = _Files(checkout, room=MAX_BYTES - commits.size)
     stays = [commits.left_behind] if commits.left_behind else []
     if unfinished:
         stays.append(f"an unfinished {unfinished}, with all uncommitted files")
     else:
         for paths, is_tracked in zip(_uncommitted(checkout, commits), (True, False), strict=True):
             wanted = [path for path in paths if not is_excluded(checkout.root / path)]
-            files.add(wanted, is_tracked=is_tracked)
+            files.add(
+                wanted, CredentialCheck(checkout, rules, commits.checked, wanted), is_tracked=is_tracked
+            )
     code = Code(
         checkout.branch, commits.tip, bases, count, files.fingerprints, files.left_behind, "; ".join(stays)
     )
@@ -112,20 +112,22 @@ def _on_disk(checkout: Checkout, paths: set[str]) -> set[str]:
 class _Files:
     """Sorts the uncommitted files into those that travel and those that stay behind."""
 
-    def __init__(self, checkout: Checkout, holds_credential: HoldsCredential, *, room: int) -> None:
+    def __init__(self, checkout: Checkout, *, room: int) -> None:
         self._checkout, self._disk = checkout, Disk(checkout)
-        self._holds_credential, self._room = holds_credential, room
+        self._room = room
         self.fingerprints: dict[str, str] = {}
         self.contents: dict[str, bytes] = {}
         self.left_behind: dict[str, str] = {}
 
-    def add(self, paths: list[str], *, is_tracked: bool) -> None:
+    def add(self, paths: list[str], check: CredentialCheck, *, is_tracked: bool) -> None:
         """The smallest go first, so that one large file does not crowd out many."""
         filtered = self._behind_a_filter if paths else set()
         sizes = {path: size_of(self._checkout.root / path) for path in paths}
         for path in sorted(paths, key=lambda path: (sizes[path], path)):
-            reason = self._ruled_out(path, sizes[path], filtered, is_tracked=is_tracked) or self._take(path)
-            if reason and len(self.left_behind) < _MAX_NAMED:
+            reason = self._ruled_out(path, sizes[path], filtered, is_tracked=is_tracked) or self._take(
+                path, check
+            )
+            if reason and len(self.left_behind) < MAX_NAMED:
                 self.left_behind[storable(path)] = reason
 
     def _ruled_out(self, path: str, size: int, filtered: set[str], *, is_tracked: bool) -> str | None:
@@ -133,14 +135,14 @@ class _Files:
             (path.endswith("/"), "another repository"),
             (not is_safe_path(path), "its name is not portable"),
             (not is_tracked and is_dotfile(path), DOTFILE),
-            (path.lower().endswith(KEY_STORES), CREDENTIAL),
+            (is_too_long(path), LONG_PATH),
             (path in filtered, "a Git filter may be meant to encrypt it"),
             (size > self._room, OVERSIZED),
-            (len(self.fingerprints) >= _MAX_FILES, f"over {_MAX_FILES} files"),
+            (len(self.fingerprints) >= MAX_FILES, f"over {MAX_FILES} files"),
         )
         return next((reason for applies, reason in rules if applies), None)
 
-    def _take(self, path: str) -> str | None:
+    def _take(self, path: str, check: CredentialCheck) -> str | None:
         """Take the file, or say what in it keeps it behind."""
         try:
             fingerprint, content = self._disk.read(path)
@@ -148,7 +150,9 @@ class _Files:
             return "unreadable"
         if fingerprint in (NO_FILE, TOO_LARGE) or fingerprint.startswith(SYMLINK_MODE):
             return "a symlink, or no plain file"
-        if self._holds_credential(content):
+        if len(content) > self._room:  # It grew after it was measured.
+            return OVERSIZED
+        if check.holds_back(path, content):
             return CREDENTIAL
         self.fingerprints[path] = fingerprint
         if fingerprint != GONE:

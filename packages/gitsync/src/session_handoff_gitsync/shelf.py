@@ -16,6 +16,7 @@ from ._data_advice import explain
 from ._data_remote import Remote, refusal_reason
 from ._data_repository import LockTimeout, Repository, locked
 from ._runner import GitError
+from ._temporary import temporary_folder
 
 __all__ = ["Shelf", "ShelfError"]
 
@@ -99,10 +100,8 @@ class Shelf:
 
     @contextmanager
     def _scratch(self) -> Iterator[tuple[Repository, Path]]:
-        import tempfile  # It is slow to import, and most calls never need it.
-
-        with self._explaining(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            yield self._repository.with_objects_in(Path(folder)), Path(folder)
+        with self._explaining(), temporary_folder() as folder:
+            yield self._repository.with_objects_in(folder), folder
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -1,7 +1,11 @@
 """Masks credentials, as a best effort. One set of rules serves every kind of text."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from ._secret_rules import Finding
 
 __all__ = ["Redacted", "holds_credential", "redact"]
 
@@ -24,11 +28,7 @@ class Redacted(NamedTuple):
 
 def redact(text: str, *, doubtful_too: bool = False) -> Redacted:
     """Mask what is surely a credential, and with `doubtful_too` whatever may be one."""
-    # Imported here, since the rules are slow to compile, and many hooks have nothing to mask.
-    from ._secret_rules import findings_in
-    from ._secret_shapes import known_shapes
-
-    findings = [*known_shapes(text), *findings_in(text)]
+    findings = _findings(text)
     pieces, end = [], 0
     for finding in sorted(findings):
         if finding.is_sure or doubtful_too:
@@ -39,12 +39,32 @@ def redact(text: str, *, doubtful_too: bool = False) -> Redacted:
 
 
 def holds_credential(content: bytes) -> bool:
-    """Whether a file surely holds one. Without its null bytes, UTF-16 reads as plain text."""
+    """Whether a file surely holds one."""
+    return any(_credentials(content))
+
+
+def credentials_in(content: bytes) -> set[str]:
+    """Those that a file surely holds, in a form that is the same with either line ending."""
+    return set(_credentials(content))
+
+
+def _credentials(content: bytes) -> Iterator[str]:
+    # Without its null bytes, UTF-16 reads as plain text.
     text = content.replace(b"\0", b"").decode(errors="replace")
     # Text in an older encoding is not binary: what stands between two of its accents is no chance.
     is_binary = re.search(f"[{_CONTROL}]", text)
     if is_binary:
         text = re.sub(_CHANCE_TEXT, "", text)
-    return any(
-        redact(text[start : start + _PIECE + _OVERLAP]).masked for start in range(0, len(text), _PIECE)
-    )
+    for offset in range(0, len(text), _PIECE):
+        piece = text[offset : offset + _PIECE + _OVERLAP]
+        for start, end, is_sure in _findings(piece):
+            if is_sure and piece[start:end] != _MASK:
+                yield piece[start:end].replace("\r", "")
+
+
+def _findings(text: str) -> list["Finding"]:
+    # Imported here, since the rules are slow to compile, and many hooks have nothing to mask.
+    from ._secret_rules import findings_in
+    from ._secret_shapes import known_shapes
+
+    return [*known_shapes(text), *findings_in(text)]

@@ -10,7 +10,7 @@ from session_handoff_gitsync.cargo import Cargo, is_taken_along
 from session_handoff_gitsync.checkout import Checkout
 from session_handoff_gitsync.outgoing import gather as gather_code
 from session_handoff_schema.parcel import Applied, Code, Manifest, SentTask
-from session_handoff_store.redaction import holds_credential
+from session_handoff_store.redaction import credentials_in, holds_credential
 
 from ..context import Context
 from ..folders import from_home, is_ignored
@@ -26,7 +26,12 @@ _MAX_SESSIONS = 8
 
 def make_parcel(context: Context, checkout: Checkout, now: float) -> tuple[Manifest, Cargo]:
     left_out = (*context.config.ignore_folders, context.config.data_repo_path)
-    cargo = gather_code(checkout, holds_credential, is_excluded=lambda path: is_ignored(path, left_out))
+    cargo = gather_code(
+        checkout,
+        holds_credential,
+        is_excluded=lambda path: is_ignored(path, left_out),
+        credentials_in=credentials_in,
+    )
     manifest = Manifest(
         sent_at=now,
         host=platform.node(),

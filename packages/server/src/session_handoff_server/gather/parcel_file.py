@@ -2,15 +2,32 @@
 
 import io
 import json
+import re
 import zlib
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from session_handoff_briefing.text import clip, clip_middle, one_line, printable
 from session_handoff_gitsync.cargo import MAX_BYTES, Cargo
+from session_handoff_gitsync.limits import (
+    LONG_PATH,
+    MAX_FILES,
+    Oversized,
+    check_cargo,
+    check_paths,
+    is_too_long,
+)
 from session_handoff_schema.parcel import FORMAT, Manifest, SentTask
 
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
 MAX_PARCEL_BYTES = 6 * MAX_BYTES
+_MAX_DIRECTORY_BYTES = 200 * MAX_FILES
+_MAX_JSON_BYTES, _MAX_JSON_TOKENS, _MAX_STRING_BYTES = 10_000_000, 200_000, 200_000
+_MAX_SESSIONS = 100
+# A string, or a sign that comes before a value.
+_JSON_TOKEN = re.compile(rb'(?s)"(?:[^"\\]++|\\.)*+"?|[\[{,]')
 _TEXT_BYTES, _PLAN_BYTES = 2000, 30_000
 _MANIFEST, _ADDITIONS, _BUNDLE = "parcel.json", "additions.json", "commits.bundle"
 
@@ -34,27 +51,59 @@ def pack(manifest: Manifest, cargo: Cargo) -> bytes:
 
 
 def unpack(content: bytes) -> tuple[Manifest, Cargo]:
-    """A parcel is outside input, so all of it is checked. Raises DamagedParcel."""
-    import zipfile  # Most calls meet no parcel.
-
+    """A parcel is outside input, so all of it is checked, the sizes first. Raises DamagedParcel."""
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_PARCEL_BYTES:
-                raise DamagedParcel("it is too large")
-            members = {member.filename: archive.read(member) for member in archive.infolist()}
-        manifest = _manifest_in(members[_MANIFEST], members.get(_ADDITIONS, b"{}"))
-        bundle = members[_BUNDLE]
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError):
-        raise DamagedParcel("its file cannot be read") from None
-    names = {path: _member_of(fingerprint) for path, fingerprint in manifest.code.files.items()}
-    cargo = Cargo(
-        manifest.code, bundle, {path: members[name] for path, name in names.items() if name in members}
-    )
-    try:
+        manifest, cargo = _read(content)
+        check_paths(manifest.applied.files if manifest.applied else ())
+        check_cargo(cargo)
         cargo.check()
+    except Oversized as error:
+        raise DamagedParcel(f"it is too large ({error})") from None
     except ValueError as error:
         raise DamagedParcel(str(error)) from None
     return manifest, cargo
+
+
+def _read(content: bytes) -> tuple[Manifest, Cargo]:
+    import zipfile  # Most calls meet no parcel.
+
+    try:
+        _check_directory(content)
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = _members_of(archive)
+        manifest = _manifest_in(members[_MANIFEST], members.get(_ADDITIONS, b"{}"))
+        bundle = members[_BUNDLE]
+    except Oversized:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError):
+        raise DamagedParcel("its file cannot be read") from None
+    names = {path: _member_of(fingerprint) for path, fingerprint in manifest.code.files.items()}
+    contents = {path: members[name] for path, name in names.items() if name in members}
+    return manifest, Cargo(manifest.code, bundle, contents)
+
+
+def _check_directory(content: bytes) -> None:
+    """Opening a zip reads its whole list of members. Its last 22 bytes give that list's size."""
+    zip64, end = content[-42:-22], content[-22:]
+    if not end.startswith(b"PK\5\6") or not end.endswith(b"\0\0"):
+        raise ValueError("no plain zip")
+    if zip64.startswith(b"PK\6\7") or int.from_bytes(end[12:16], "little") > _MAX_DIRECTORY_BYTES:
+        raise Oversized(f"over {MAX_FILES} files")
+
+
+def _members_of(archive: "ZipFile") -> dict[str, bytes]:
+    """No more is inflated than a member claims to hold. If it holds more, its checksum fails."""
+    from zipfile import ZIP_DEFLATED, ZIP_STORED
+
+    if sum(member.file_size for member in archive.infolist()) > MAX_PARCEL_BYTES:
+        raise Oversized("over 30 MB")
+    members = {}
+    for member in archive.infolist():
+        if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+            raise ValueError("the other methods inflate without a bound")
+        with archive.open(member) as file:
+            members[member.filename] = file.read(member.file_size + 1)
+    return members
 
 
 def tidied(task: SentTask) -> SentTask:
@@ -78,11 +127,14 @@ def _tidied(value: Any) -> Any:
 
 
 def _manifest_in(text: bytes, additions: bytes) -> Manifest:
-    match json.loads(text):
+    _check_json(text + additions)
+    match json.loads(text.decode()):
         case {"format": int(number)} if number > FORMAT:
             raise DamagedParcel("a later release wrote it, so upgrade Session Handoff here")
         case {"format": int()} as fields:
-            manifest = Manifest.model_validate({**fields, "additions": json.loads(additions)})
+            _check_sessions(fields.get("tasks"))
+            _check_paths_in(additions)
+            manifest = Manifest.model_validate({**fields, "additions": json.loads(additions.decode())})
         case _:
             raise ValueError("no format")
     try:
@@ -90,6 +142,35 @@ def _manifest_in(text: bytes, additions: bytes) -> Manifest:
         return manifest.model_copy(update={"sent_at": sent_at, "tasks": tuple(map(tidied, manifest.tasks))})
     except OverflowError:
         raise ValueError("an impossible time") from None
+
+
+def _check_json(text: bytes) -> None:
+    """Once parsed, a value takes far more memory than its text, so the values are counted first."""
+    if len(text) > _MAX_JSON_BYTES or any(
+        number > _MAX_JSON_TOKENS or token.end() - token.start() > _MAX_STRING_BYTES
+        for number, token in enumerate(_JSON_TOKEN.finditer(text))
+    ):
+        raise Oversized("its description is too long")
+
+
+def _check_paths_in(additions: bytes) -> None:
+    """Any text there may be a path, whichever key it stands under."""
+    texts = (json.loads(token) for token in _JSON_TOKEN.findall(additions) if token.startswith(b'"'))
+    if any(map(is_too_long, texts)):
+        raise Oversized(LONG_PATH)
+
+
+def _check_sessions(tasks: Any) -> None:
+    """Each costs time in every briefing."""
+    sessions = 0
+    for task in tasks if isinstance(tasks, list) else ():
+        match task:
+            case {"sessions": list(listed)}:
+                sessions += max(len(listed), 1)
+            case _:
+                raise ValueError("no task")
+    if sessions > _MAX_SESSIONS:
+        raise Oversized(f"over {_MAX_SESSIONS} sessions")
 
 
 def _member_of(fingerprint: str) -> str:
