@@ -4,7 +4,11 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 __all__ = ["start_in_background"]
 
@@ -25,6 +29,13 @@ def start_in_background(module: str, *arguments: str) -> None:
         creationflags=no_console,
     )
     threading.Thread(target=process.wait, daemon=True).start()  # This leaves no zombie in a server.
+
+
+def lock_on(file: Path) -> "BaseFileLock":
+    """A lock among processes, which ends with its holder. A failure to acquire it is a TimeoutError."""
+    import filelock  # It is slow to import, and a hook never needs it.
+
+    return filelock.FileLock(file)
 
 
 class Early(Generic[T]):
