@@ -15,6 +15,7 @@ from machines import Machine, Remotes
 from product import SCRIPT, cli, cli_json, hook
 from repos import commit, eventually, files_under, git, is_running, make_repo, posix_only, stand_in, write
 from samples import SNAPSHOT
+from session_handoff_server.carry.senders import update_sender
 
 pytestmark = pytest.mark.slow
 
@@ -33,10 +34,12 @@ def run_on(machine, *arguments, **options):
     return cli(*arguments, cwd=machine.code, env=machine.env, **options)
 
 
-def couriers_of(machine):
+def senders_of(machine):
+    """The ids of the processes that hooks started for its worktree."""
     commands = Path("/proc").glob("[0-9]*/cmdline")
-    wanted = f"courier\0{machine.code}\0".encode()
-    return [each for each in commands if wanted in subprocess.run(["cat", each], capture_output=True).stdout]
+    wanted = f"carry.background\0{machine.code}\0".encode()
+    found = (each for each in commands if wanted in subprocess.run(["cat", each], capture_output=True).stdout)
+    return [int(each.parent.name) for each in found]
 
 
 def test_connect_keeps_checkpoints_and_comments_and_can_be_run_again(remotes, new):
@@ -88,22 +91,26 @@ def test_a_conflict_with_an_older_data_repository_can_be_mended_by_hand(remotes,
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs /proc")
-def test_a_turn_sends_every_few_minutes_and_a_limit_or_an_end_always(remotes):
+def test_one_process_waits_for_all_turns_and_neither_a_limit_nor_its_death_holds_up_a_send(remotes):
     a = remotes.machine("a")
 
-    def sent_after(event):
+    def is_sent_after(*events, waiting):
         before = git(remotes.data, "for-each-ref")
-        a.write("cart.py", event + before)
-        assert hook(event, a.code, env=a.env) == {}
-        eventually(lambda: not couriers_of(a), seconds=60)
+        for event in events:
+            a.write("cart.py", event + before)
+            assert hook(event, a.code, env=a.env) == {}
+        eventually(lambda: len(senders_of(a)) == waiting, seconds=60)
         return git(remotes.data, "for-each-ref") != before
 
-    assert [sent_after(each) for each in ("Stop", "Stop", "StopFailure", "SessionEnd")] == [
-        True,
-        False,
-        True,
-        True,
-    ]
+    assert is_sent_after("Stop", waiting=0)
+    assert not is_sent_after("Stop", "Stop", "Stop", waiting=1)
+    assert is_sent_after("StopFailure", waiting=1)
+    assert is_sent_after("SessionEnd", waiting=1)
+    os.kill(*senders_of(a), signal.SIGKILL)
+    eventually(lambda: not senders_of(a))
+    with a.active():
+        update_sender(a.code, {"background_at": 0})
+    assert is_sent_after("Stop", waiting=0)
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs /proc")
@@ -116,8 +123,8 @@ def test_a_hook_does_not_wait_for_a_silent_remote_and_the_failure_shows_later(re
         git(a.data, "remote", "set-url", "origin", f"git://127.0.0.1:{silent.getsockname()[1]}/handoff.git")
         hook("SessionEnd", a.code, env=a.env)
         with silent.accept()[0] as connection:  # The hook has returned, and the send is still under way.
-            assert couriers_of(a)
-            eventually(lambda: not couriers_of(a), seconds=60)
+            assert senders_of(a)
+            eventually(lambda: not senders_of(a), seconds=60)
             connection.settimeout(10)
             while connection.recv(1000):  # It is closed only when the last of Git's processes is gone.
                 pass
