@@ -1,6 +1,11 @@
 """Work passes between two machines, with the real clients on both."""
 
 import os
+import re
+import zipfile
+from datetime import datetime, timedelta
+from io import BytesIO
+from subprocess import check_output
 from unittest.mock import patch
 
 import pytest
@@ -65,6 +70,56 @@ def test_a_limit_on_one_machine_hands_task_and_code_to_another_and_back(remotes,
     [first] = claude.run("continue", Say("I will."))
     assert TASK in first
     assert OFFER in first
+    cli("apply", cwd=a.code)
+    assert a.work() == b.work()
+
+
+def files_on_remote(remotes):
+    """The text of each parcel's list of contents."""
+    command = ["git", "-C", remotes.data, "cat-file", "blob"]
+    archives = (BytesIO(check_output([*command, f"{ref}:parcel.zip"])) for ref in remotes.parcels())
+    return "".join(zipfile.ZipFile(each).read("parcel.json").decode() for each in archives)
+
+
+def put_back_by(pause, transcript):
+    """A real client keeps the real time, so a pause is made by dating its transcript earlier."""
+
+    def earlier(found):
+        return (datetime.fromisoformat(found[0]) - pause).isoformat(timespec="seconds")
+
+    transcript.write_text(re.sub(r'(?<="timestamp":")[\dT:-]{19}', earlier, transcript.read_text()))
+
+
+def test_two_quick_turns_arrive_and_the_window_left_open_hears_of_the_other_machine(
+    remotes, a, claude, codex
+):
+    set_up(remotes, a)
+    b = Machine(remotes.folder / "b", remotes.code)
+    codex.project = b.code
+    with patch.dict(os.environ, b.env):
+        codex.configure(b.home)
+        set_up(remotes, b)
+
+    chat = claude.open()
+    chat.ask(TASK, claude.write("books.py"), Say("Books are done."))
+    eventually(lambda: "books.py" in files_on_remote(remotes), seconds=60)
+    chat.ask("Now the magazines", claude.write("magazines.py"), Say("Magazines are done."))
+    eventually(lambda: "magazines.py" in files_on_remote(remotes), seconds=60)
+
+    saved = {"objective": TASK, "state_summary": "All three are done.", "next_step": "Announce the rates."}
+    steps = [codex.shell(f"{SCRIPT} apply"), codex.write("maps.py"), codex.tool("memory_checkpoint", **saved)]
+    with patch.dict(os.environ, b.env):
+        first, *_ = codex.run("continue", *steps, Say("Saved."))
+    assert "Now the magazines" in first
+    assert {"books.py", "magazines.py", "maps.py"} <= b.work()[2].keys()
+
+    [transcript] = a.home.glob(".claude/projects/*/*.jsonl")
+    put_back_by(timedelta(minutes=20), transcript)
+    [told] = chat.ask("where are we?", Say("Nearly there."))
+    assert "Announce the rates." in told
+    assert OFFER in told
+    [later] = chat.ask("and now?", Say("Still nearly there."))
+    assert later.count("Announce the rates.") == later.count(OFFER) == 1
     cli("apply", cwd=a.code)
     assert a.work() == b.work()
 

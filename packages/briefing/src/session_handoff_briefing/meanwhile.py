@@ -3,24 +3,31 @@
 It is stricter than a briefing: a window that works on another task must be told nothing.
 """
 
+from collections.abc import Container
+
 from .activity import Activity, Saved
 from .joining import Ties, is_work
 
 
-def done_meanwhile(me: Activity, since: float, ties: Ties) -> tuple[Saved | None, list[Activity], bool]:
-    """What others did on the task of the session `me` after `since`. `ties` holds `me` as it fell idle.
+def done_meanwhile(
+    me: Activity, since: float, new_ids: Container[str], ties: Ties
+) -> tuple[Saved | None, list[Activity], bool]:
+    """What others did on the task of the session `me`. `ties` holds `me` as it fell idle.
+
+    Sessions count from `since`. A checkpoint counts if it is among `new_ids`, whenever it was saved.
 
     Returns:
         The task's newest checkpoint, the sessions that worked on it since, and whether that is a guess.
     """
     task = _task_of(me, ties)
     followers = _followers(me, since, task, ties)
-    newer = [each for each in ties.saves if each.at > since and not me.is_same_as(ties.saver_of(each))]
+    newer = [each for each in ties.saves if each.id in new_ids and not me.is_same_as(ties.saver_of(each))]
+    newer.sort(key=lambda each: each.id, reverse=True)  # Ids are in order of saving even if a clock is wrong.
     saved = next((each for each in newer if _is_on_task(each, task, [me, *followers], ties)), None)
     # A save may count only because a follower made it, so with followers it is they who have to be sure.
     is_sure = any(not each.is_guess for each in followers) if followers else saved is not None
     if saved is None and task is None:
-        saved = _maybe_on_task(me, newer, ties)
+        saved = _on_same_files_elsewhere(me, newer) or _maybe_on_task(me, newer, ties)
 
     unsaved_since = max(since, saved.at if saved else 0)
     parts = [each._replace(since=unsaved_since, is_guess=False) for each in followers]
@@ -36,6 +43,12 @@ def _followers(me: Activity, since: float, task: Saved | None, ties: Ties) -> li
         if is_news and (follower := _as_follower(other._replace(since=since), me, task, followers, ties)):
             followers.append(follower)
     return followers
+
+
+def _on_same_files_elsewhere(me: Activity, newer: list[Saved]) -> Saved | None:
+    """A save from another worktree that names a file which the session edited, as after an apply there."""
+    edited = {edit.path for edit in me.edits}
+    return next((each for each in newer if not each.is_from_here and edited & {*each.files_touched}), None)
 
 
 def _maybe_on_task(me: Activity, newer: list[Saved], ties: Ties) -> Saved | None:

@@ -52,6 +52,7 @@ class Recorder:
         self._last_stop: Ending = "finished"
         self.is_scripted = False
         self.call_ids: list[str] = []
+        self._resumed_ids: list[str] = []
         self.in_plan_mode = False
         self.usage = Usage()
         self.has_gap = False
@@ -116,8 +117,10 @@ class Recorder:
         """An MCP tool answered without an error. Only our own matter, under whatever prefix."""
         if tool.endswith("memory_checkpoint"):
             self._add(Save(self.now, checkpoint_id_in(result)))
-        elif tool.endswith("memory_resume") and (name := arguments.get("thread")):
-            self._add(Opening(self.now, str(name)))
+        elif tool.endswith("memory_resume"):
+            self._resumed_ids += filter(None, [checkpoint_id_in(result)])
+            if name := arguments.get("thread"):
+                self._add(Opening(self.now, str(name)))
 
     def note_call(self, tool: str, *, is_pending: bool) -> None:
         """A tool call began or ended, for a client that tells the server nothing of its session."""
@@ -196,6 +199,7 @@ class Recorder:
             last_stop=self._last_stop,
             is_scripted=self.is_scripted,
             call_ids=tuple(map(str, self.call_ids)),
+            resumed_ids=tuple(self._resumed_ids),
             in_plan_mode=self.in_plan_mode,
             usage=self.usage,
             has_gap=self.has_gap,

@@ -118,6 +118,8 @@ class Session(NamedTuple):
     is_scripted: bool = False
     """A program started it, and no person was watching."""
     call_ids: tuple[str, ...] = ()
+    resumed_ids: tuple[str, ...] = ()
+    """The checkpoints that memory_resume gave it."""
     in_plan_mode: bool = False
     usage: Usage = Usage()
     has_gap: bool = False

@@ -17,6 +17,7 @@ from .caller import Caller
 from .carry.fetch import pull
 from .context import Context, open_context
 from .gather.facts import gather
+from .gather.known import note_as_known
 from .gather.repository import open_repository
 
 __all__ = ["resume"]
@@ -42,6 +43,8 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
         context.keep_identity(now)
     rendered = render(briefing, arguments.max_tokens or config.max_tokens)
     checkpoint = briefing.checkpoint
+    if checkpoint and caller.session_id:
+        note_as_known(caller.session_id, checkpoint.project_id, checkpoint.id)
     return ResumeResult(
         project_id=briefing.project_id,
         found=checkpoint is not None,

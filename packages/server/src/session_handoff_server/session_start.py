@@ -22,6 +22,7 @@ from .carry.fetch import pull
 from .context import Context, open_context
 from .gather.checkpoints import last_save_of_session
 from .gather.facts import gather
+from .gather.known import KNOWN, known_at_start
 
 __all__ = ["Injection", "after_compaction", "on_start"]
 
@@ -54,6 +55,8 @@ def on_start(
         return Injection()
     context.keep_identity(time.time())
     pull(context)
+    if caller.session_id:
+        KNOWN.write(caller.session_id, known_at_start(config.data_repo_path, context.project().id))
     facts = gather(context, time.time())
     tasks = tasks_of(facts)
     lead = choose_after_clear(tasks, caller.client, window) if after_clear else choose(tasks.recent(), facts)

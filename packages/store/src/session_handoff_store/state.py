@@ -11,7 +11,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 from types import UnionType
-from typing import Any, Generic, Literal, TypedDict, TypeVar, get_args, get_origin, is_typeddict
+from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar, get_args, get_origin, is_typeddict
 
 from .config import Line, app_folder
 
@@ -106,6 +106,13 @@ class Sender(TypedDict, total=False):
     """Why the last send failed."""
 
 
+class Pull(NamedTuple):
+    """The last pull that a prompt started."""
+
+    started_at: float
+    outcome: Literal["started", "pulled", "failed"]
+
+
 class ParsedConfig(TypedDict):
     """A config file's text, and what its YAML comes to."""
 
@@ -128,11 +135,12 @@ REMINDERS = State("reminders", dict[str, int], "record")
 SCRIPTED = State("scripted", bool, "record")
 """A hook saw that a program ran it."""
 TOLD_AT = State("told", float, "record")
-"""When it was last told what had happened on its task."""
+"""When it was last told what had happened on its task. Other sessions' work counts from then."""
 
 # By a worktree's path.
 APPLYING = State("applying", tuple[str, str | None, dict[str, str]], "record")
 """The name, tip and files of the parcel that an unfinished apply was bringing."""
+PROMPT_PULLS = State("pulls", Pull, "record")
 SENDERS = State("senders", Sender, "record")
 
 # By a client's name and window.
@@ -149,7 +157,7 @@ CLIENT_HOMES = State("homes", list[tuple[str, str]], "record")
 # By the config file's path.
 PARSED_CONFIG = State("config-lines", ParsedConfig, "cache")
 
-# Four more kinds stand beside their types. Search for `State(` to find them.
+# More kinds stand beside their types. Search for `State(` to find them.
 
 
 def _shaped(value: Any, shape: Any) -> Any:

@@ -3,20 +3,20 @@
 This runs before every prompt. It imports more only as each step finds that there may be something to say.
 """
 
-import os
 import time
 from pathlib import Path
 
 from session_handoff_clients.client import Client, HookEvent, Reply
-from session_handoff_clients.disk import may_be_after
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_clients.search import Search
-from session_handoff_clients.session import Request, Session
+from session_handoff_clients.session import Request, Save, Session
 from session_handoff_store import state
 from session_handoff_store.config import Config
 
 from ..folders import folder_of_call, is_project_folder, worktree_of
+from ..gather.known import KNOWN, known_by_time, look_again
 from ..homes import homes_of
+from .pulling import pull_after_pause
 
 _PROMPT_SECONDS = 60
 
@@ -26,16 +26,33 @@ def welcome_back(config: Config, client: Client, event: HookEvent) -> Reply:
     folder = folder_of_call(None, event.folder)
     if config.auto_resume == "none" or not event.session_id or not is_project_folder(folder):
         return Reply()
-    idle_since = _idle_since(client.reader.glance(event.transcript))
+    latest = client.reader.glance(event.transcript)
+    idle_since = _idle_since(latest)
     if not idle_since:
         return Reply()
     since, root = max(idle_since, state.TOLD_AT.read(event.session_id) or 0), worktree_of(folder) or folder
-    projects = _projects_saved_to(config, since)
-    if not (projects or (config.recover_unsaved and _has_other_session(root, since, event.session_id))):
+    recorded = KNOWN.read(event.session_id)
+    known = recorded or known_by_time(config.data_repo_path, since)
+    pull_after_pause(config, root, idle_since)
+    here, checkpoints = look_again(config.data_repo_path, known)
+    # If the disk does not take the note of what is known, silence is better than news at every prompt.
+    if here != recorded and not KNOWN.write(event.session_id, here):
         return Reply()
-    from .meanwhile import Absence, tell_of
+    for save in latest.of(Save):
+        checkpoints.pop(save.checkpoint_id, None)
 
-    return tell_of(config, Absence(client, event, root, idle_since, since, projects), time.time())
+    notes = []
+    if checkpoints or (config.recover_unsaved and _has_other_session(root, since, event.session_id)):
+        from .meanwhile import Absence, note_on_task
+
+        absence = Absence(client, event, root, known.project_id, idle_since, since, checkpoints)
+        notes.append(note_on_task(config, absence, time.time()))
+    if parcels := {*here.parcels} - {*known.parcels}:
+        from .new_parcels import note_on_parcels
+
+        notes.append(note_on_parcels(config, root, parcels, time.time()))
+    note = "\n\n".join(filter(None, notes))
+    return Reply(note, "told this session what was done elsewhere meanwhile.") if note else Reply()
 
 
 def _idle_since(session: Session) -> float:
@@ -44,23 +61,6 @@ def _idle_since(session: Session) -> float:
     if session.ending == "open" and events and isinstance(events[-1], Request):
         events = events[:-1] if events[-1].at > time.time() - _PROMPT_SECONDS else events
     return events[-1].at if events else 0
-
-
-def _projects_saved_to(config: Config, since: float) -> list[str]:
-    """A folder's time changes with each file that is added to it, by a save or by a pull."""
-    projects = config.data_repo_path / "projects"
-    changed = []
-    for name in os.listdir(projects) if projects.is_dir() else ():
-        folder = os.path.join(projects, name, "checkpoints")
-        has_changed = os.path.isdir(folder) and may_be_after(os.path.getmtime(folder), since)
-        if has_changed and _has_later_id(folder, since):
-            changed.append(name)
-    return changed
-
-
-def _has_later_id(folder: str, since: float) -> bool:
-    """An id starts with its time. A deletion, or a pull of older checkpoints, is no news."""
-    return max(os.listdir(folder), default="") >= time.strftime("%Y%m%dT%H%M%S", time.gmtime(since))
 
 
 def _has_other_session(root: Path, since: float, own_id: str) -> bool:
