@@ -2,7 +2,7 @@
 
 import pytest
 
-from session_handoff_store.redaction import holds_credential
+from session_handoff_store.redaction import credentials_in, holds_credential
 
 NOISE = b"\xff\x1a\x81q\xfe\x03"
 SETTING = "# Schlüssel\r\nDB_PASSWORD=gehäim42\r\n"
@@ -29,3 +29,10 @@ def test_a_password_is_found_among_binary_data():
 @pytest.mark.parametrize("chance", [b"dPw:", b"X_PW=", b"aPwd=k9", b"q_pw:7z!"])
 def test_a_few_characters_among_binary_data_are_no_credential(chance):
     assert not holds_credential(NOISE + chance + NOISE)
+
+
+@pytest.mark.parametrize("gap", ["\n", " "])
+def test_every_credential_of_a_long_file_is_found_whole(gap):
+    values = {f"hunter{number}x" for number in range(12_000)}
+    text = "".join(f"DB_PASSWORD='{value}'{gap}" for value in sorted(values))
+    assert values <= credentials_in(text.encode())

@@ -1,7 +1,9 @@
 """Masks credentials, as a best effort. One set of rules serves every kind of text."""
 
 import re
+import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -10,7 +12,8 @@ if TYPE_CHECKING:
 __all__ = ["Redacted", "holds_credential", "redact"]
 
 _MASK = "[REDACTED]"
-_PIECE, _OVERLAP = 200_000, 5_000
+_MIN_PIECE, _MAX_PIECE, _OVERLAP = 20_000, 200_000, 5_000
+_LINE = r"(?m)^.*+\n"
 _CONTROL = r"\x00-\x08\x0e-\x1f\x7f"
 _NOT_TEXT = rf"{_CONTROL}\ufffd"
 # Among the bytes of an image or an archive, a few characters will spell `dbPw:` by chance.
@@ -55,11 +58,28 @@ def _credentials(content: bytes) -> Iterator[str]:
     is_binary = re.search(f"[{_CONTROL}]", text)
     if is_binary:
         text = re.sub(_CHANCE_TEXT, "", text)
-    for offset in range(0, len(text), _PIECE):
-        piece = text[offset : offset + _PIECE + _OVERLAP]
-        for start, end, is_sure in _findings(piece):
-            if is_sure and piece[start:end] != _MASK:
-                yield piece[start:end].replace("\r", "")
+    for piece in _pieces(text):
+        yield from _credentials_of_piece(piece)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Overlapping pieces. The lines decide where they end, so two versions of a file share most of them."""
+    start = 0
+    while start < len(text):
+        lines = re.compile(_LINE).finditer(text, start + _MIN_PIECE, start + _MAX_PIECE)
+        # By its checksum, about one line in each 20 kB ends a piece.
+        ends = (line.end() for line in lines if zlib.crc32(line[0].encode()) % _MIN_PIECE < len(line[0]))
+        end = next(ends, start + _MAX_PIECE)
+        # Half a line could look like a credential, so the overlap takes the rest of its last one.
+        line_end = text.find("\n", end + _OVERLAP, end + 2 * _OVERLAP)
+        yield text[start : line_end + 1 or end + 2 * _OVERLAP]
+        start = end
+
+
+@lru_cache(maxsize=256)  # Each unpushed commit may hold another version of one large file.
+def _credentials_of_piece(piece: str) -> frozenset[str]:
+    found = {piece[start:end] for start, end, is_sure in _findings(piece) if is_sure}
+    return frozenset(each.replace("\r", "") for each in found - {_MASK})
 
 
 def _findings(text: str) -> list["Finding"]:
