@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import subprocess
 import sys
 
@@ -9,8 +10,8 @@ import pytest
 
 from machines import Machine, Remotes
 from package_index import FOR_UV, UV
-from product import ROOT, SCRIPT
-from repos import commit, git, posix_only
+from product import ROOT, SCRIPT, cli
+from repos import commit, git, posix_only, write
 from samples import SNAPSHOT
 from transcripts import ClaudeTranscript, CodexTranscript
 
@@ -175,3 +176,54 @@ def test_windows_reminders_and_dismissals_outlast_a_change_of_version(programs, 
     assert VAT in reply["systemMessage"]
     listed = json.loads(run(after, a, "threads", "--json"))["threads"]
     assert [each["objective"] for each in listed] == [LOGIN, VAT]
+
+
+def test_an_upgrade_alone_starts_no_upload(released, remotes):
+    a = connected(released, remotes, "a")
+    a.git("worktree", "add", "../shop-search")
+    search = write(a.home / "shop-search" / "cart.py", "changed\n").parent
+    session = ClaudeTranscript(a.home, a.code).ask(VAT).edit("tax.py").hit_limit()
+    run(released, a, "close", session.id[-6:])
+    a.write(".env", "DEBUG=1\n")
+    a.write(".notes", "for this machine only\n")
+    run(released, a, "sync")
+    assert remotes.parcels() == []
+
+    run(SCRIPT, a, "sync")
+    for command in ("checkpoint", "sync"):
+        cli(command, stdin=json.dumps(SNAPSHOT), cwd=search, env=a.env)
+    assert git(remotes.data, "for-each-ref", "refs/session-handoff") == ""
+
+
+def test_the_parcels_of_0_2_are_replaced_and_cleaned_up_even_under_a_new_host_name(
+    released, remotes, monkeypatch
+):
+    a = connected(released, remotes, "a")
+    for branch in ("vat", "login"):
+        a.git("switch", "-c", branch, "main")
+        commit(a.code, branch, **{branch: "1"})
+        run(released, a, "sync")
+    monkeypatch.setattr(platform, "node", lambda: "on-another-network")
+    a.write("cart.py")
+    assert a.sync() == (["Sent the work in ~/shop: 1 unpushed commit and 1 uncommitted file."], [], False)
+    assert len(remotes.parcels()) == 2
+    a.git("branch", "-D", "vat")
+    a.sync()
+    assert len(remotes.parcels()) == 1
+
+    # A session that was open during the upgrade still sends with 0.2.0.
+    a.write("tax.py")
+    run(released, a, "sync")
+    a.write("rates.py")
+    assert not a.sync().has_failed
+
+
+def test_release_0_2_passes_over_the_parcel_that_tells_of_a_closed_task(released, remotes):
+    a, b = connected(SCRIPT, remotes, "a"), connected(released, remotes, "b")
+    work_until_the_limit(a)
+    run(SCRIPT, a, "close")
+    run(SCRIPT, a, "sync")
+    assert len(remotes.parcels()) == 2
+    assert json.loads(run(released, b, "resume", "--json"))["warnings"] == []
+    run(released, b, "apply")
+    assert b.work() == a.work()

@@ -62,6 +62,7 @@ for _command in (
     thread.forget,
     project.projects,
     sync.connect,
+    sync.disconnect,
     sync.sync,
     sync.apply,
     mcp,

@@ -14,8 +14,9 @@ from session_handoff_clients.registry import CLIENTS
 from session_handoff_clients.settings import Setup
 from session_handoff_gitsync.data import DataFolder, Health
 from session_handoff_gitsync.version import OLDEST, installed_version, version_problem
+from session_handoff_server.carry.senders import remote_takes_no_parcels
 from session_handoff_server.readability import readability
-from session_handoff_server.sync import data_folder, failed_sends
+from session_handoff_server.sync import data_folder, failed_sends, identity_problem
 from session_handoff_store.checkpoints import Store
 from session_handoff_store.config import Config, config_path, load_config
 from session_handoff_store.errors import ConfigError
@@ -26,6 +27,7 @@ from ._install.entries import editors_of, invocations_in
 from ._install.formats import read_document
 from ._install.installer import is_present
 from ._install.invocation import running_script
+from ._sync_commands import TAKES_NO_CODE
 
 _RUN_SYNC = "Run `session-handoff sync`."
 
@@ -108,6 +110,8 @@ def _git_checks(config: Config) -> Iterator[Check]:
         return
     health = folder.inspect(network=True)
     yield from _remote_answers(folder, health, wants_sync=wants_sync)
+    if health.remote and not health.problem and (problem := identity_problem(config)):
+        yield Check("machine", False, problem)
     yield from (Check("git", False, fault) for fault in health.faults)
     yield from _nothing_waits_for_sync(health, pushes=config.pushes)
 
@@ -123,7 +127,9 @@ def _version_is_recent_enough() -> Iterator[Check]:
 def _work_is_carried(config: Config) -> Iterator[Check]:
     failures = failed_sends(config)
     yield from (Check("carry_work", False, failure) for failure in failures)
-    if config.carry_work and not config.pushes:
+    if remote_takes_no_parcels():
+        yield Check("carry_work", True, TAKES_NO_CODE, notice=True)
+    elif config.carry_work and not config.pushes:
         fix = "Set `sync_mode: pull-push`, or run `session-handoff connect URL`."
         yield Check(
             "carry_work", True, f"only `sync` sends work, since saves do not push. {fix}", notice=True
@@ -145,7 +151,7 @@ def _remote_answers(folder: DataFolder, health: Health, *, wants_sync: bool) -> 
 
 
 def _nothing_waits_for_sync(health: Health, *, pushes: bool) -> Iterator[Check]:
-    if health.uncommitted:
+    if health.uncommitted and not health.problem:
         yield Check("git", False, f"{count(health.uncommitted, 'checkpoint')} uncommitted. {_RUN_SYNC}")
     if health.unpushed:
         reason = "" if pushes else ", since saves are not set to push"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from session_handoff_briefing.text import count
 from session_handoff_server.folders import from_home
 from session_handoff_store.config import load_config
 
@@ -15,33 +16,76 @@ from ._terminal import AsJson, caller, expected_failures, print_json, say, warn
 if TYPE_CHECKING:
     from session_handoff_server.sync import Delivery
 
+TAKES_NO_CODE = (
+    "Code cannot travel through this remote, since it takes only branches and tags. Checkpoints still sync. "
+    "To carry code, have its host allow `refs/session-handoff/*`, "
+    "and run `session-handoff connect --carry-work`."
+)
+
 
 @expected_failures()
 def connect(
-    url: Annotated[str, typer.Argument(help="A private Git repository for the checkpoints, not for code.")],
+    url: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[URL]", help="A private Git repository, not your code's. Default: the one in use."
+        ),
+    ] = None,
     carry_work: Annotated[
-        bool, typer.Option("--carry-work", help="Also send this repository's uncommitted and unpushed code.")
+        bool,
+        typer.Option(
+            "--carry-work", help="Also send the uncommitted and unpushed code of this repository's worktrees."
+        ),
     ] = False,
 ) -> None:
     """Set up sync on this machine, and sync for the first time. Its checkpoints are kept."""
     from session_handoff_server.connect import connect as connect_machine
+    from session_handoff_server.connect import current_remote
     from session_handoff_server.sync import exchange_parcels
 
-    connected = connect_machine(load_config(), url, caller(), carry_work=carry_work)
+    config = load_config()
+    connected = connect_machine(
+        config, current_remote(config) if url is None else url, caller(), carry_work=carry_work
+    )
     warn(connected.first_sync.warnings)
     say("Connected. Each save is now pushed, and each resume pulls first. Restart any open session.")
     if connected.carried:
-        say(f"Uncommitted and unpushed code in {from_home(str(connected.carried))} now travels too.")
+        folder = from_home(str(connected.carried))
+        say(f"Uncommitted and unpushed code in {folder} and its linked worktrees now travels too.")
+    if connected.refuses_code:
+        warn([TAKES_NO_CODE])
     _report(exchange_parcels(load_config(), connected.first_sync))
 
 
 @expected_failures()
-def sync(as_json: AsJson = False) -> None:
+def disconnect() -> None:
+    """Stop syncing, and remove this machine's parcels from the remote. No checkpoint is deleted."""
+    from session_handoff_server.connect import disconnect as disconnect_machine
+
+    done = disconnect_machine(load_config())
+    if done.address is None:
+        say("Sync is off. This machine has no remote.")
+        return
+    say(f"Disconnected from {done.address}, and removed {count(done.removed, 'parcel')} from it.")
+    say("The checkpoints stay, here and there. Restart any open session.")
+
+
+@expected_failures()
+def sync(
+    new_machine: Annotated[
+        bool,
+        typer.Option("--new-machine", help="First part this computer from one whose home folder it copies."),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Commit any checkpoints left uncommitted, pull and push. Send the work under carry_work."""
+    from session_handoff_server.connect import become_new_machine
     from session_handoff_server.sync import exchange_parcels
     from session_handoff_server.sync import sync as sync_checkpoints
 
     config = load_config()
+    if new_machine:
+        become_new_machine()
     result = sync_checkpoints(config)
     delivery = exchange_parcels(config, result)
     warn(result.warnings)

@@ -1,5 +1,6 @@
 """Turns a Git failure into its cause and what to do next, without credentials."""
 
+import errno
 import os
 import re
 import shlex
@@ -14,6 +15,7 @@ from .version import installed_version, version_problem
 
 _URL_SECRETS = re.compile(r"(?<=://)\S*@|\?[^\s'\"]+")
 _REFUSED = re.compile(r"Authentication failed|could not read (Username|Password)|error: 40[13]|Access denied")
+OTHER_HASH = re.compile("repository's hash algorithm|mismatched algorithms|unexpected capabilities")
 # Only what we quote is ever shortened, so that the fix is always whole.
 _MAX_QUOTED_CHARACTERS = 600
 _MAX_NAMED_FILES = 5
@@ -32,6 +34,12 @@ def explain(error: Exception, root: Path) -> str:
             return f"{cause} in {root}. Finish there and get on a branch; the next save or sync catches up."
         case LockTimeout():
             return "another Session Handoff process held the lock. The next save or sync catches up."
+        case OSError(errno=errno.ENOLCK | errno.ENOSYS | errno.EOPNOTSUPP):
+            return (
+                f"the disk that holds {root} cannot lock files, as with some NFS mounts. Move the data "
+                "folder to a local disk with `session-handoff init --data-dir PATH --force`, and run "
+                "`session-handoff connect URL` again."
+            )
         case Conflict():
             return (
                 f"the remote conflicts with local changes in {_named(error.files)}. "
@@ -83,6 +91,11 @@ def _fix(said: str, root: Path) -> str:
         return "Add a key that the remote accepts to your ssh agent."
     if _REFUSED.search(said):
         return f"Authentication was refused: set up a credential helper, and try `git fetch` in {root}."
+    if OTHER_HASH.search(said):
+        return (
+            f"One side uses SHA-1 and the other SHA-256. Move {root / '.git'} away, which keeps the "
+            "checkpoints, and run `session-handoff connect URL`."
+        )
     # Under reftable, Git does not say which file it could not lock.
     if "lock" in said and (lock_files := stale_lock_files(root / ".git")):
         return about_lock_file(lock_files[0])

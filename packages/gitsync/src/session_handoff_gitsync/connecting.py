@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ._data_advice import cause_of
+from ._data_advice import OTHER_HASH, cause_of
 from ._runner import GitError, GitTimeout, Output, run, start_directly
 from ._temporary import temporary_folder
 from .roots import find_root
@@ -20,7 +20,7 @@ _CHECK_ACCESS = (
     "Check the address, and that `git push` to it works with no prompt, "
     "through an ssh agent or a credential helper."
 )
-_PROBE_SETTINGS = (
+_SETTINGS = (
     "user.name=Session Handoff",
     "user.email=session-handoff@localhost",
     "push.gpgsign=false",
@@ -40,44 +40,59 @@ class Probe(NamedTuple):
     commit: str | None = None
     top_level: tuple[str, ...] = ()
     """The names in that commit's root folder."""
+    hash_name: str = "sha1"
 
 
 def probe(url: str, *, timeout: float) -> Probe:
     """Read from the remote, and rehearse a push, all from a throwaway repository. Raises ConnectError."""
+    try:
+        try:
+            return _probe_with("sha1", url, timeout)
+        except GitError as error:
+            # An empty remote shows its hash only by refusing the other.
+            if not OTHER_HASH.search(str(error)):
+                raise
+            return _probe_with("sha256", url, timeout)
+    except GitTimeout:
+        raise ConnectError("the remote did not answer in time. Check the address and the network.") from None
+    except GitError as error:
+        raise ConnectError(f"{cause_of(error)}. {_CHECK_ACCESS}") from None
+
+
+def _probe_with(hash_name: str, url: str, timeout: float) -> Probe:
     with temporary_folder() as folder:
 
         def git(*arguments: str) -> str:
-            return run(
-                folder, arguments, start=start_directly, timeout=timeout, settings=_PROBE_SETTINGS
-            ).checked()
+            return _git(folder, arguments, hash_name, timeout).checked()
 
-        try:
-            git("init", "--quiet", "--template=")
-            listing = git("ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*")
-            commit = git("commit-tree", "--no-gpg-sign", "-m", "Probe", git("write-tree"))
-            git("push", "--dry-run", "--no-verify", "--", url, f"{commit}:refs/session-handoff/probe")
-            heads = re.findall(r"(?m)^\w+\trefs/heads/(.+)", listing)
-            if not heads:
-                return Probe()
-            likely = (*re.findall(r"ref: refs/heads/(.+)\tHEAD", listing), "main", "master", *heads)
-            branch = next(each for each in likely if each in heads)
-            git("fetch", "--quiet", "--no-tags", "--depth=1", "--", url, f"refs/heads/{branch}")
-            names = git("ls-tree", "-z", "--name-only", "FETCH_HEAD").split("\0")[:-1]
-            return Probe(branch, git("rev-parse", "FETCH_HEAD"), tuple(names))
-        except GitTimeout:
-            raise ConnectError(
-                "the remote did not answer in time. Check the address and the network."
-            ) from None
-        except GitError as error:
-            raise ConnectError(f"{cause_of(error)}. {_CHECK_ACCESS}") from None
+        git("init", "--quiet", "--template=")
+        listing = git("ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*")
+        commit = git("commit-tree", "--no-gpg-sign", "-m", "Probe", git("write-tree"))
+        git("push", "--dry-run", "--no-verify", "--", url, f"+{commit}:refs/session-handoff/probe")
+        heads = re.findall(r"(?m)^\w+\trefs/heads/(.+)", listing)
+        if not heads:
+            return Probe(hash_name=hash_name)
+        likely = (*re.findall(r"ref: refs/heads/(.+)\tHEAD", listing), "main", "master", *heads)
+        branch = next(each for each in likely if each in heads)
+        git("fetch", "--quiet", "--no-tags", "--depth=1", "--", url, f"refs/heads/{branch}")
+        names = git("ls-tree", "-z", "--name-only", "FETCH_HEAD").split("\0")[:-1]
+        return Probe(branch, git("rev-parse", "FETCH_HEAD"), tuple(names), hash_name)
+
+
+def _git(folder: Path, arguments: tuple[str, ...], hash_name: str, timeout: float) -> Output:
+    # The variable wins over `init.defaultObjectFormat`, and a Git too old to know it ignores it.
+    hash_choice = {"GIT_DEFAULT_HASH": hash_name}
+    return run(
+        folder, arguments, start=start_directly, timeout=timeout, settings=_SETTINGS, environment=hash_choice
+    )
 
 
 @contextmanager
-def attached(folder: Path, url: str, branch: str) -> Iterator[None]:
+def attached(folder: Path, url: str, branch: str, *, hash_name: str = "sha1") -> Iterator[None]:
     """Make it a repository with that remote, and undo that if the block fails. Raises ConnectError."""
 
     def git(*arguments: str) -> Output:
-        return run(folder, arguments, start=start_directly, timeout=_LOCAL_SECONDS)
+        return _git(folder, arguments, hash_name, _LOCAL_SECONDS)
 
     is_new = find_root(folder.resolve()) != folder.resolve()
     remotes = (
@@ -86,9 +101,9 @@ def attached(folder: Path, url: str, branch: str) -> Iterator[None]:
         else dict(re.findall(r"remote\.(.+)\.url\n([^\0]*)", git("config", "--local", "-z", "--list").stdout))
     )
     if remotes and url not in remotes.values():
-        name = next(iter(remotes))
         raise ConnectError(
-            f"{folder} syncs with another remote. To move, run `git remote remove {name}` there first."
+            f"{folder} syncs with another remote. To move, first run `session-handoff disconnect`, "
+            f"or `git remote remove {next(iter(remotes))}` there."
         )
     try:
         if is_new:

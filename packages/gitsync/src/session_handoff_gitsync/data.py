@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -141,6 +142,9 @@ class DataFolder:
             repository.branch()
             health.faults += _hand_changes(repository)
             health.uncommitted = sum(self.is_valid(repository.root / p) for p in repository.uncommitted())
+            if health.uncommitted:  # If the disk cannot lock, a sync would not commit them either.
+                with suppress(LockTimeout), locked(repository.with_deadline_in(0)):
+                    pass
             if not self.why_no_sync:
                 _inspect_remote(repository, health, network=network)
         except NoRemote:

@@ -15,6 +15,15 @@ def find_root(folder: Path) -> Path | None:
     return None
 
 
+def main_root_of(root: Path) -> Path:
+    """The main worktree of this one's clone. A bare repository has none, so its own folder stands in."""
+    git_dir = _linked(root / ".git", prefix="gitdir: ")
+    common_dir = _linked(git_dir / "commondir") if git_dir else None
+    if common_dir is None:
+        return root
+    return common_dir.parent if common_dir.name == ".git" else common_dir
+
+
 def other_worktrees(root: Path) -> tuple[Path, ...]:
     """The repository's other worktrees that still exist."""
     git_dir = _linked(root / ".git", prefix="gitdir: ") or root / ".git"

@@ -171,6 +171,9 @@ class SentTask(Model):
 class Additions(Model):
     """What `additions.json` holds. Release 0.2 ignores that file, and we ignore unknown keys in it."""
 
+    closed: dict[str, float] = Field(default_factory=dict)
+    """For the id of each session that was closed, the time up to which it is dismissed."""
+
 
 class Manifest(Model):
     """Everything in a parcel but the bytes of its code."""

@@ -15,7 +15,9 @@ from session_handoff_store.rules import rules_of
 from session_handoff_store.state import DISMISSED_AT
 
 from .caller import Caller
+from .carry.closings import note_closed, send_closings
 from .carry.fetch import pull
+from .carry.senders import is_carried
 from .context import Context, open_context
 from .gather.facts import gather
 from .resume import task_named
@@ -23,6 +25,8 @@ from .save import write_and_sync
 from .save_thread import join_thread
 
 __all__ = ["Closed", "Thread", "close", "threads"]
+
+_ROUNDING_SECONDS = 0.001  # A parcel holds a time less exactly than a transcript may.
 
 
 class Thread(NamedTuple):
@@ -73,7 +77,21 @@ def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
     checkpoint_id = _save_as_done(context, task.checkpoint) if task.checkpoint else None
     if not all(DISMISSED_AT.write(session_id, time.time()) for session_id in task.session_ids):
         raise HandoffError(f"Cannot write in {app_folder()}. Free some space, or make it writable.")
+    note_closed(context, _known_elsewhere(context, task))
+    if config.pushes and context.sync_status != "offline_or_failed":
+        send_closings(context)
     return Closed(task.name, objective, checkpoint_id, context.warnings())
+
+
+def _known_elsewhere(context: Context, task: Task) -> dict[str, float]:
+    """The task's sessions that another machine may know, and up to when each is closed.
+
+    Another machine's session is closed only as far as it was seen here, since it may have gone on.
+    """
+    up_to = {each.session_id: each.ended + _ROUNDING_SECONDS for each in task.elsewhere}
+    if context.checkout and is_carried(context.config, context.checkout.root):
+        up_to |= {each.session_id: time.time() for each in task.here}
+    return up_to
 
 
 def _sessions_of(task: Task, name: str | None) -> list[Activity]:

@@ -94,6 +94,13 @@ def keep_machine_digest() -> None:
             replace_file(_machine_file(), f"{_digest_of_host()} {digest(str(Path.home()))}\n".encode())
 
 
+def renew_machine_digest() -> None:
+    """Become another machine than the one that this home folder was copied from. Raises OSError."""
+    from .files import replace_file  # Not on a hook's quiet path: it loads tempfile.
+
+    replace_file(_machine_file(), f"{os.urandom(8).hex()} {digest(str(Path.home()))}\n".encode())
+
+
 def worktree_digest(root: Path) -> str:
     """This folder on this machine."""
     return digest(f"{machine_digest()}\n{root}")

@@ -136,6 +136,23 @@ def turn_on_sync(config: Config, *, carry: Path | None = None) -> None:
         updated = _with_setting(updated, "sync_mode", "pull-push", path)
     if carry:
         updated = _with_item(updated, "carry_work", _spelled(carry), path)
+    _rewrite(path, text, updated)
+
+
+def turn_off_sync(config: Config) -> None:
+    """Undo each setting that makes this machine pull, push or send. Raises HandoffError."""
+    path = config_path()
+    text = updated = read_text(path) or ""
+    if config.sync_mode != "none":
+        updated = _with_setting(updated, "sync_mode", "none", path)
+    if config.auto_push:
+        updated = _with_setting(updated, "auto_push", "false", path)
+    if config.carry_work:
+        updated = _with_setting(updated, "carry_work", "[]", path)
+    _rewrite(path, text, updated)
+
+
+def _rewrite(path: Path, text: str, updated: str) -> None:
     parse_settings(updated, path)  # A file that would not load is refused before anything is written.
     try:
         if updated != text:
@@ -184,7 +201,10 @@ def _with_setting(text: str, name: str, spelled: str, path: Path) -> str:
     nodes, setting = parse_nodes(text, path), f"{name}: {spelled}"
     for key, value in nodes:
         if key.value.lower() == name:
-            return text[: key.start_mark.index] + setting + text[value.end_mark.index :]
+            # A list of dashes reaches up to the next key, so its last item marks the end.
+            has_dashes = isinstance(value.value, list) and text[value.start_mark.index] == "-"
+            last = value.value[-1] if has_dashes else value
+            return text[: key.start_mark.index] + setting + text[last.end_mark.index :]
     newline = "\r\n" if "\r\n" in text else "\n"
     if not nodes:
         return f"{text}{newline}{setting}{newline}"

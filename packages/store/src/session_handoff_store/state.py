@@ -113,6 +113,25 @@ class Pull(NamedTuple):
     outcome: Literal["started", "pulled", "failed"]
 
 
+class SentParcel(TypedDict):
+    """The versions of one parcel that this machine has sent, or tried to."""
+
+    root: str
+    commits: list[str]
+    """The latest is last."""
+    host: str
+    inode: int
+    """That of our folder. With the host's name, it tells a record that was copied from another computer."""
+
+
+class Closings(TypedDict):
+    """The sessions that were closed in a clone, for the other machines to hear of."""
+
+    up_to: dict[str, float]
+    """For each session's id, the time up to which it is dismissed."""
+    is_sent: bool
+
+
 class ParsedConfig(TypedDict):
     """A config file's text, and what its YAML comes to."""
 
@@ -143,6 +162,12 @@ APPLYING = State("applying", tuple[str, str | None, dict[str, str]], "record")
 PROMPT_PULLS = State("pulls", Pull, "record")
 SENDERS = State("senders", Sender, "record")
 
+# By the path of a clone's main worktree.
+CLOSINGS = State("closings", Closings, "record")
+
+# By a parcel's name.
+SENT_PARCELS = State("sent", SentParcel, "record")
+
 # By a client's name and window.
 WINDOWS = State("windows", list[str], "record")
 """The sessions that it has held, the latest first."""
@@ -153,6 +178,10 @@ WARNED_THAT_CODE_STAYS = State("code-stays", bool, "record")
 # Under the one key "all".
 CLIENT_HOMES = State("homes", list[tuple[str, str]], "record")
 """The name and folder of each client that was set up."""
+WHOLE_CLONES = State("whole-clones", list[str], "record")
+"""The main worktrees whose linked ones send whenever they do. Release 0.2 would refuse a config key."""
+REMOTE_TAKES_NO_PARCELS = State("no-parcels", bool, "record")
+"""The last `connect` found that it takes only branches and tags."""
 
 # By the config file's path.
 PARSED_CONFIG = State("config-lines", ParsedConfig, "cache")

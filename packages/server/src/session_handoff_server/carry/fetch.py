@@ -3,13 +3,16 @@
 Without sync a start needs only `pull`, so the slow imports wait inside the functions.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from session_handoff_gitsync.background import Early
 from session_handoff_schema import SyncStatus
 from session_handoff_store.files import replace_file
+from session_handoff_store.state import DISMISSED_AT
 
 from ..context import Context
 from ..gather.parcel_file import MAX_PARCEL_BYTES, DamagedParcel
@@ -27,6 +30,10 @@ from .senders import failure_of
 
 if TYPE_CHECKING:
     from session_handoff_gitsync.shelf import Shelf
+
+CLOSINGS_BRANCH = "0" * 12
+"""In place of a branch's digest, it names the parcel that tells which sessions were closed."""
+MAX_CLOSINGS = 200
 
 
 def pull(context: Context, sync: str | None = None) -> None:
@@ -82,6 +89,17 @@ def _update_copies(context: Context, remote: "Shelf", versions: dict[str, str]) 
     for name, commit in on_remote.items():
         if name.is_for(own_name(context)):
             fetch_parcel(remote, name, commit)
+            if name.branch == CLOSINGS_BRANCH:
+                _dismiss_closed(name, commit)
+
+
+def _dismiss_closed(name: ParcelName, commit: str) -> None:
+    """What another machine closed is closed here too."""
+    with suppress(DamagedParcel):
+        manifest, _ = read_copy(name, commit)
+        for session_id, up_to in islice(manifest.additions.closed.items(), MAX_CLOSINGS):
+            if up_to > (DISMISSED_AT.read(session_id) or 0):
+                DISMISSED_AT.write(session_id, min(up_to, time.time()))
 
 
 @contextmanager

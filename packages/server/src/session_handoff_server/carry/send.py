@@ -1,6 +1,5 @@
 """Replaces a worktree's parcel on the remote, and removes those that are no longer needed."""
 
-import json
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ from session_handoff_briefing.text import one_line
 from session_handoff_gitsync.cargo import Cargo, is_pushed, is_taken_along
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.outgoing import count_unpushed
-from session_handoff_gitsync.shelf import Shelf, ShelfError
+from session_handoff_gitsync.shelf import Listing, Mark, Shelf, ShelfError
 from session_handoff_schema import CheckpointResult, Workspace
 from session_handoff_schema.parcel import Code, Manifest
 from session_handoff_store.identity import digest
@@ -26,14 +25,26 @@ from ..gather.parcels import (
     delete_copy,
     may_receive,
     own_name,
+    parse_name,
     read_copy,
     worktree_in_name,
 )
-from .fetch import fetch_parcel, named
+from .closings import send_closings
+from .fetch import CLOSINGS_BRANCH, fetch_parcel, named
+from .own import content_digest, is_from_worktree, is_own, put_own, remove_own, sent_commits
 from .pack import make_parcel
-from .senders import forget_sender, is_carried, note_failure, removed_worktrees, sender_of, update_sender
+from .senders import (
+    forget_sender,
+    is_carried,
+    note_failure,
+    remote_takes_no_parcels,
+    removed_worktrees,
+    sender_of,
+    update_sender,
+)
 
 _GATHER_SECONDS = 30
+HOW_TO_CARRY = "To have it on another, push it, or run `session-handoff connect --carry-work` here."
 
 
 class Sending(NamedTuple):
@@ -44,8 +55,11 @@ class Sending(NamedTuple):
     failure: str = ""
 
 
-def send(context: Context) -> Sending:
-    """For a call from a worktree under `carry_work`. A failure is remembered too."""
+def send(context: Context, *, even_if_lost: bool = False) -> Sending:
+    """For a call from a worktree that sends its work. A failure is remembered too.
+
+    With `even_if_lost`, an unchanged parcel is sent again if it is gone though nobody applied it.
+    """
     root = context.place.root if context.place else Path()
     try:
         remote = context.data_folder().parcels()
@@ -57,9 +71,11 @@ def send(context: Context) -> Sending:
             context = context.for_worktree(checkout)
             manifest, cargo = make_parcel(context, checkout, time.time())
             remote.restart_clock()
-            sending = _send_if_changed(own_name(context), manifest, cargo, checkout, remote)
+            sending = _send_if_changed(
+                own_name(context), manifest, cargo, checkout, remote, even_if_lost=even_if_lost
+            )
             _clear_up_after_removed_worktrees(manifest, checkout, remote)
-            return sending
+        return sending
     except ShelfError as error:
         cause = str(error)
     except (GitError, OSError) as error:
@@ -72,6 +88,8 @@ def send_code_after_save(context: Context, saved: CheckpointResult, workspace: W
     checkout = context.checkout
     if checkout is None or not context.config.pushes or saved.git_status == "disabled":
         return
+    if saved.git_status == "pushed":
+        send_closings(context)
     if not is_carried(context.config, checkout.root):
         _warn_once_that_code_stays(context, checkout, saved, workspace)
     elif saved.git_status == "push_failed":  # A second wait for the same remote would only hold up the agent.
@@ -83,32 +101,48 @@ def send_code_after_save(context: Context, saved: CheckpointResult, workspace: W
 def remove_from_remote(context: Context, parcel: Parcel) -> None:
     """For a parcel whose code is here."""
     try:
-        context.data_folder().parcels().remove({str(parcel.name): parcel.commit})
+        context.data_folder().parcels().remove_applied(str(parcel.name), parcel.commit)
     except ShelfError as error:
         context.warn(f"The parcel stays on the remote until its sender replaces it: {error}")
     else:
         delete_copy(parcel.name, parcel.commit)
 
 
+def code_that_stays(checkout: Checkout, uncommitted_files: int) -> str:
+    """For a worktree that does not send. It is empty if there is none, or nothing can be done about it."""
+    if remote_takes_no_parcels():
+        return ""
+    commits = 0
+    with suppress(GitError):
+        commits = count_unpushed(checkout) if checkout.remote else 0
+    return wording.amount(commits, uncommitted_files)
+
+
 def _send_if_changed(
-    name: ParcelName, manifest: Manifest, cargo: Cargo, checkout: Checkout, remote: Shelf
+    name: ParcelName,
+    manifest: Manifest,
+    cargo: Cargo,
+    checkout: Checkout,
+    remote: Shelf,
+    *,
+    even_if_lost: bool,
 ) -> Sending:
-    """An unchanged parcel is not sent again even if it is gone, since another machine has then applied it."""
     code, before = manifest.code, sender_of(checkout.root)
-    timeless = manifest.model_dump(mode="json", exclude={"format"}) | {"sent_at": 0}
-    timeless |= manifest.additions.model_dump(mode="json", exclude_defaults=True)
-    content = digest(json.dumps([remote.address, name, timeless]))
+    content = content_digest(remote, name, manifest)
     has_changed = content != before.get("content")
-    if not (has_changed or before.get("failure") or before.get("has_other_parcels")):
+    is_worth_sending = not code.is_empty or code.has_work_left_behind or bool(manifest.tasks)
+    may_be_lost = even_if_lost and is_worth_sending
+    if not (has_changed or may_be_lost or before.get("failure") or before.get("has_other_parcels")):
         return Sending("unchanged", code)
 
-    is_worth_sending = not code.is_empty or code.has_work_left_behind or bool(manifest.tasks)
-    others = _parcels_of(remote, name.worktree)
-    if is_worth_sending:
-        others.pop(name, None)
-        if has_changed:
-            remote.put(str(name), pack(manifest, cargo))
-    has_other_parcels = _remove_spent(others, manifest, checkout, remote)
+    listing = remote.listing()
+    others, marks = _parcels_of(listing, checkout.root), _marks_of(listing, checkout.root)
+    over = others.pop(name, "") if is_worth_sending else ""
+    must_send = is_worth_sending and (has_changed or (may_be_lost and _is_lost(name, over, marks, remote)))
+    if must_send:
+        put_own(remote, name, pack(manifest, cargo), checkout.root, over=over, marks=marks)
+    spent_marks = marks if has_changed and not must_send else []
+    has_other_parcels = _remove_spent(others, spent_marks, manifest, checkout, remote)
     after: Sender = {
         "main_root": str(checkout.main_root),
         "content": content,
@@ -117,31 +151,49 @@ def _send_if_changed(
         "has_other_parcels": has_other_parcels,
     }
     update_sender(checkout.root, after)
-    return Sending("sent" if is_worth_sending and has_changed else "unchanged", code)
+    return Sending("sent" if must_send else "unchanged", code)
+
+
+def _is_lost(name: ParcelName, on_remote: str, marks: list[Mark], remote: Shelf) -> bool:
+    """Whether the last parcel that was sent under this name is gone, though nobody applied it."""
+    commits = sent_commits(name)
+    if not commits or Mark(str(name), commits[-1]) in marks:
+        return False
+    return not (on_remote and is_own(remote, name, on_remote))
 
 
 def _clear_up_after_removed_worktrees(current: Manifest, checkout: Checkout, remote: Shelf) -> None:
     """They send no more, so another worktree of the same clone removes their parcels."""
     for root in removed_worktrees(checkout.main_root):
-        if not _remove_spent(_parcels_of(remote, worktree_in_name(root)), current, checkout, remote):
+        listing = remote.listing()
+        if not _remove_spent(_parcels_of(listing, root), _marks_of(listing, root), current, checkout, remote):
             forget_sender(root)
 
 
-def _parcels_of(remote: Shelf, worktree: str) -> dict[ParcelName, str]:
-    return {name: commit for name, commit in named(remote.versions()).items() if name.worktree == worktree}
+def _parcels_of(listing: Listing, root: Path) -> dict[ParcelName, str]:
+    return {
+        name: commit
+        for name, commit in named(listing.versions).items()
+        if name.branch != CLOSINGS_BRANCH and is_from_worktree(name, root)
+    }
+
+
+def _marks_of(listing: Listing, root: Path) -> list[Mark]:
+    return [
+        mark for mark in listing.marks if (name := parse_name(mark.name)) and is_from_worktree(name, root)
+    ]
 
 
 def _remove_spent(
-    parcels: dict[ParcelName, str], current: Manifest, checkout: Checkout, remote: Shelf
+    parcels: dict[ParcelName, str], marks: list[Mark], current: Manifest, checkout: Checkout, remote: Shelf
 ) -> bool:
-    """Returns whether any stays."""
+    """Returns whether any of this machine's own stays."""
+    own = {name: commit for name, commit in parcels.items() if is_own(remote, name, commit)}
     spent = {
-        name: commit for name, commit in parcels.items() if _is_spent(name, commit, current, checkout, remote)
+        name: commit for name, commit in own.items() if _is_spent(name, commit, current, checkout, remote)
     }
-    remote.remove({str(name): commit for name, commit in spent.items()})
-    for name, commit in spent.items():
-        delete_copy(name, commit)
-    return len(spent) < len(parcels)
+    remove_own(remote, spent, marks)
+    return len(spent) < len(own)
 
 
 def _is_spent(name: ParcelName, commit: str, current: Manifest, checkout: Checkout, remote: Shelf) -> bool:
@@ -180,12 +232,6 @@ def _warn_once_that_code_stays(
     task_key = f"{saved.project_id} {saved.thread or f'on {workspace.branch}'}"
     if WARNED_THAT_CODE_STAYS.read(task_key):
         return
-    files, commits = len(workspace.uncommitted or ()) + workspace.uncommitted_omitted, 0
-    with suppress(GitError):
-        commits = count_unpushed(checkout) if checkout.remote else 0
-    if stays := wording.amount(commits, files):
+    if stays := code_that_stays(checkout, len(workspace.uncommitted or ()) + workspace.uncommitted_omitted):
         WARNED_THAT_CODE_STAYS.write(task_key, True)
-        context.warn(
-            f"Only the checkpoint syncs. This code stays on this machine: {stays}. "
-            "To have it on another, push it, or add this folder to `carry_work` in the config."
-        )
+        context.warn(f"Only the checkpoint syncs. This code stays on this machine: {stays}. {HOW_TO_CARRY}")

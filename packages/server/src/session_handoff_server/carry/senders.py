@@ -6,6 +6,7 @@ The hooks of every turn load this module, so it imports little.
 import os
 from pathlib import Path
 
+from session_handoff_gitsync.roots import main_root_of
 from session_handoff_store import state
 from session_handoff_store.config import Config
 
@@ -13,9 +14,32 @@ from ..folders import is_ignored
 
 
 def is_carried(config: Config, root: Path) -> bool:
-    """Whether the user chose to send this worktree's work."""
-    is_listed = any(root.is_relative_to(os.path.realpath(folder)) for folder in config.carry_work)
-    return is_listed and not is_ignored(root, (*config.ignore_folders, config.data_repo_path))
+    """Whether this worktree sends its work: it is listed, or `connect` took in its whole clone."""
+    left_out = (*config.ignore_folders, config.data_repo_path)
+    if not config.carry_work or is_ignored(root, left_out) or remote_takes_no_parcels():
+        return False
+    if is_listed(config, root):
+        return True
+    main_root = main_root_of(root)
+    return is_whole_clone(main_root) and is_listed(config, main_root) and not is_ignored(main_root, left_out)
+
+
+def is_listed(config: Config, root: Path) -> bool:
+    """Whether it lies under a folder of `carry_work`."""
+    return any(root.is_relative_to(os.path.realpath(folder)) for folder in config.carry_work)
+
+
+def is_whole_clone(main_root: Path) -> bool:
+    return str(main_root) in (state.WHOLE_CLONES.read("all") or ())
+
+
+def carry_whole_clone(main_root: Path) -> None:
+    """Have its linked worktrees send too, for as long as it is listed."""
+    state.WHOLE_CLONES.write("all", sorted({*(state.WHOLE_CLONES.read("all") or ()), str(main_root)}))
+
+
+def remote_takes_no_parcels() -> bool:
+    return bool(state.REMOTE_TAKES_NO_PARCELS.read("all"))
 
 
 def sender_of(root: Path) -> state.Sender:
@@ -48,7 +72,7 @@ def forget_sender(root: Path) -> None:
 
 def note_failure(root: Path, cause: str) -> str:
     """Keep a failure until a send succeeds. Returns the sentence that reports it."""
-    retry = "" if "`session-handoff sync`" in cause else " Then run `session-handoff sync`."
+    retry = "" if "`session-handoff sync" in cause else " Then run `session-handoff sync`."
     failure = f"The work in {root} was not sent: {cause}{retry}"
     update_sender(root, {"failure": failure})
     return failure
