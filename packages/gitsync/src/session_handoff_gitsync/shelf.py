@@ -26,6 +26,8 @@ _OURS = "refs/session-handoff/"
 _REFS, _MARKS, _TRIAL = f"{_OURS}parcels/", f"{_OURS}applied/", f"{_OURS}probe"
 _DECLINED = "[remote rejected]"
 _FILE = "parcel.zip"
+# With these, Git neither holds an oversized parcel in memory nor compresses it again.
+_STREAMING = ("-c", "core.bigFileThreshold=1m", "-c", "fetch.unpackLimit=1")
 _AUTHOR = "Session Handoff <session-handoff@localhost>"
 
 
@@ -103,7 +105,9 @@ class Shelf:
     def get(self, name: str, commit: str, *, max_bytes: int) -> bytes:
         """The parcel's content, which is empty if the commit holds none, or too much."""
         with self._scratch() as (repository, scratch):
-            repository.network("fetch", "--quiet", "--no-tags", "--", self._remote, _REFS + name).checked()
+            repository.network(
+                *_STREAMING, "fetch", "--quiet", "--no-tags", "--", self._remote, _REFS + name
+            ).checked()
             size = repository.query("cat-file", "-s", f"{commit}:{_FILE}")
             if not size.ok and not repository.query("cat-file", "-e", commit).ok:
                 raise GitError("it was replaced during the fetch")
