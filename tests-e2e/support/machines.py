@@ -8,8 +8,11 @@ from unittest.mock import patch
 from repos import commit, git, make_bare, make_repo, write
 from session_handoff_server.apply import apply
 from session_handoff_server.caller import Caller
+from session_handoff_server.carry.send import send
 from session_handoff_server.connect import connect
+from session_handoff_server.context import open_context
 from session_handoff_server.sync import exchange_parcels, sync
+from session_handoff_server.undo import undo
 from session_handoff_store.config import load_config
 from snapshots import record
 from use_cases import resume, save
@@ -87,6 +90,17 @@ class Machine:
         text = "\n".join(report.lines)
         record(f"apply on {self.home.name}", text, warnings=report.warnings)
         return text
+
+    def send(self):
+        """Only the parcel, which is quicker than `sync`."""
+        with self.active():
+            sending = send(open_context(load_config(), Caller("cli")))
+        assert not sending.failure, sending.failure
+        return sending
+
+    def undo(self, **options):
+        with self.active():
+            return "\n".join(undo(load_config(), Caller("cli"), **options).lines)
 
     def work(self):
         """The branch, the commit, and each file's bytes and executable bit."""

@@ -1,12 +1,14 @@
 """The words for a parcel's code, which both machines use."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
-from session_handoff_schema.parcel import Code, Manifest
+from session_handoff_schema.parcel import DOTFILE, Code, Manifest
 
 from .text import age, count, names, one_line
+
+MAX_NAMED_FILES = 20
 
 
 def offers(parcels: Sequence[tuple[Manifest, bool]], now: float) -> list[str]:
@@ -52,7 +54,21 @@ def left_behind(code: Code) -> str:
     for path, reason in sorted(code.left_behind.items()):
         by_reason.setdefault(one_line(reason, 60), []).append(path)
     parts = [one_line(code.commits_left_behind, 200)] if code.commits_left_behind else []
-    return "; ".join([*parts, *(f"{names(paths)} ({reason})" for reason, paths in by_reason.items())])
+    for reason, paths in by_reason.items():
+        advice = ", which `git add` would send" if reason == DOTFILE else ""
+        parts.append(f"{names(paths)} ({reason}){advice}")
+    return "; ".join(parts)
+
+
+def named_files(groups: Mapping[str, Sequence[str]], *, whole_list: str) -> list[str]:
+    """A line for each group that has files. A long one says where they are all listed."""
+    lines = []
+    for label, paths in groups.items():
+        more = len(paths) - MAX_NAMED_FILES
+        rest = f" and {more} more, listed in {whole_list}" if more > 0 else ""
+        shown = ", ".join(one_line(path, 250) for path in paths[:MAX_NAMED_FILES])
+        lines += [f"{label}: {shown}{rest}"] if paths else []
+    return lines
 
 
 def _place(code: Code) -> str:

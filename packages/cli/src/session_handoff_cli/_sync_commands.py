@@ -113,14 +113,26 @@ def apply(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")
     ] = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Put the worktree and branch back as before the last apply.")
+    ] = False,
+    again: Annotated[
+        bool, typer.Option("--again", help="Apply the last parcel once more, after you discarded its work.")
+    ] = False,
 ) -> None:
     """Bring another machine's unpushed commits and uncommitted files into this worktree.
 
     It switches to their branch. It refuses, changing nothing, if that would overwrite work of yours.
     """
     from session_handoff_server.apply import apply as apply_parcel
+    from session_handoff_server.undo import undo as undo_apply
 
-    report = apply_parcel(load_config(), caller(), branch=branch, dry_run=dry_run)
+    if undo + again + (branch is not None) > 1:
+        raise typer.BadParameter("Give only one of BRANCH, --undo and --again.")
+    if undo:
+        report = undo_apply(load_config(), caller(), dry_run=dry_run)
+    else:
+        report = apply_parcel(load_config(), caller(), branch=branch, dry_run=dry_run, again=again)
     warn(report.warnings)
     for line in report.lines:
         say(line)

@@ -3,46 +3,27 @@
 import os
 import re
 import shlex
-from collections.abc import Collection, Mapping
+import sys
 from typing import NamedTuple
 
-from ._runner import OPERATIONS, stale_lock_files
-from .cargo import (
-    GONE,
-    NO_FILE,
-    SYMLINK_MODE,
-    Cargo,
-    Code,
-    Disk,
-    Scratch,
-    folders_of,
-    is_dotfile,
-    scratch_for,
-)
-from .checkout import SUBMODULE_MODE, Checkout, Status, read_status, storable
+from ._runner import stale_lock_files
+from .cargo import Cargo, Code, Scratch, scratch_for
+from .checkout import Checkout, Status, read_status, storable, unfinished_operation
+from .disk import GONE, SYMLINK_MODE, Disk, folders_of, twins_among
+from .incoming_files import Changes, Past, Tree, incoming_paths, is_submodule, sort_changes
 from .limits import Oversized, check_commits
 
 _MAX_NAMED = 8
 _AGAIN = "then run `session-handoff apply` again"
 _RESEND = "On the other machine, push the work or change a file and run `session-handoff sync`."
-
-Tree = dict[str, str]
-"""The fingerprint of each path."""
+_IS_WINDOWS = sys.platform == "win32"
+_NOT_ON_WINDOWS = re.compile(
+    r'(?i)[<>:"|?*\\\x00-\x1f]|[. ](/|$)|(^|/)(con|prn|aux|nul|conin\$|conout\$|com[1-9]|lpt[1-9]) *([./]|$)'
+)
 
 
 class Refusal(Exception):
     """Nothing was changed. The message says why, and what to do."""
-
-
-class Past(NamedTuple):
-    """What is known of the changes that the worktree may hold."""
-
-    superseded: tuple[Mapping[str, str], ...] = ()
-    """Sets of changes that the parcel carries on from. One that is here, whole and untouched, is replaced."""
-    never_sent: Collection[str] = ()
-    """The paths that stayed behind when this worktree last sent its own work."""
-    was_interrupted: bool = False
-    """An earlier apply of this parcel began, and did not finish."""
 
 
 class Plan(NamedTuple):
@@ -55,31 +36,41 @@ class Plan(NamedTuple):
     """The commits before and after."""
     tip: str | None
     """The commit to switch to. That is the parcel's, unless the branch here is already past it."""
+    changes: Changes = Changes([], [], [], [])
+    """What becomes of the files that are here now."""
 
 
 def make_plan(checkout: Checkout, cargo: Cargo, past: Past) -> Plan:
     """Raises Refusal, GitError or OSError."""
-    code = cargo.code
-    _check_nothing_is_under_way(checkout)
+    code, status = cargo.code, read_status(checkout)
+    _check_nothing_is_under_way(checkout, status)
     _check_bases(checkout, code)
     with scratch_for(checkout, like=code.tip) as scratch:
         _unbundle(scratch, cargo)
-        _check_branch(checkout, scratch, code)
-        tip = _choose_tip(checkout, scratch, code)
+        _check_branch(checkout, code)
+        if not past.is_undo:
+            _check_head_is_kept(checkout, scratch, code)
+        tip = code.tip if past.is_undo else _choose_tip(checkout, scratch, code)
         current, target = _tree(scratch, checkout.commit), _tree(scratch, tip)
     _check_files_stay_inside(checkout, code, target)
     plan = Plan([], current, target, tip)
-    status = read_status(checkout)
-    plan = plan._replace(replaced=_replaceable_changes(checkout, status, code, plan, past))
+    _check_names_fit_this_disk(checkout, code, plan)
+    disk = Disk(checkout, names={*current, *target, *code.files, *status.paths})
+    own, replaced, changes = sort_changes(checkout, disk, status, cargo, past, (current, target))
+    if own:
+        raise Refusal(
+            f"this worktree has changes of its own: {named(own)}. "
+            f"Set them aside with `git stash --include-untracked`, {_AGAIN}."
+        )
+    plan = plan._replace(replaced=replaced, changes=changes)
     _check_no_change_is_hidden(checkout, status, code, plan)
-    _check_nothing_is_in_the_way(checkout, code, plan)
+    _check_nothing_is_in_the_way(checkout, disk, code, plan)
     return plan
 
 
-def _check_nothing_is_under_way(checkout: Checkout) -> None:
-    for marker, operation in OPERATIONS.items():
-        if (checkout.git_dir / marker).exists():
-            raise Refusal(f"a {operation} is in progress here. Finish or abort it, {_AGAIN}.")
+def _check_nothing_is_under_way(checkout: Checkout, status: Status) -> None:
+    if operation := unfinished_operation(checkout, status):
+        raise Refusal(f"a {operation} is in progress here. Finish or abort it, {_AGAIN}.")
     for file in stale_lock_files(checkout.git_dir, checkout.common_dir):
         raise Refusal(
             f"Git's lock file {file} is in the way. If no Git command is running, delete it, {_AGAIN}."
@@ -112,15 +103,18 @@ def _unbundle(scratch: Scratch, parcel: Cargo) -> None:
         raise Refusal(f"the parcel is damaged: it is too large ({error}). {_RESEND}") from None
 
 
-def _check_branch(checkout: Checkout, scratch: Scratch, code: Code) -> None:
+def _check_branch(checkout: Checkout, code: Code) -> None:
     if code.branch and checkout.is_checked_out_elsewhere(code.branch):
         raise Refusal(
             f"`{code.branch}` is checked out in another worktree. Run `session-handoff apply` there."
         )
-    if code.branch:
+    if code.branch and code.branch != checkout.branch:
         _check_name_is_free(checkout, code.branch)
     if code.tip is None and checkout.commit:
         raise Refusal(f"the work was begun before any commit, and this clone has some. {_RESEND}")
+
+
+def _check_head_is_kept(checkout: Checkout, scratch: Scratch, code: Code) -> None:
     if checkout.commit and not checkout.branch:
         is_kept = not checkout.git(
             "rev-list", "-1", "HEAD", "--not", "--branches", "--remotes", "--tags"
@@ -143,8 +137,8 @@ def _choose_tip(checkout: Checkout, scratch: Scratch, code: Code) -> str | None:
     """The branch never moves back. If it is ahead, as after a pull, the files may still fit on top of it."""
     if code.branch is None or code.tip is None:
         return code.tip
-    local = checkout.git("rev-parse", "--verify", "--quiet", f"refs/heads/{code.branch}").stdout.strip()
-    if local in ("", code.tip) or scratch.git("merge-base", "--is-ancestor", local, code.tip).ok:
+    local = checkout.commit if code.branch == checkout.branch else checkout.tip_of(code.branch)
+    if local is None or local == code.tip or scratch.git("merge-base", "--is-ancestor", local, code.tip).ok:
         return code.tip
     rename = shlex.join(["git", "branch", "-m", code.branch, f"{code.branch}-here"])
     advice = f"Set yours aside with `{rename}`, {_AGAIN}, and merge the two"
@@ -158,7 +152,7 @@ def _choose_tip(checkout: Checkout, scratch: Scratch, code: Code) -> str | None:
         path for path, sent in code.files.items() if now.get(path, GONE) not in (then.get(path, GONE), sent)
     ]:
         raise Refusal(
-            f"`{code.branch}` has later commits here, which also change {_named(sorted(clashes))}. {advice}."
+            f"`{code.branch}` has later commits here, which also change {named(sorted(clashes))}. {advice}."
         )
     return local
 
@@ -191,44 +185,17 @@ def _is_valid_in_a_commit(path: str) -> bool:
     return not {"", ".", "..", ".git"}.intersection(path.lower().split("/"))
 
 
-def _replaceable_changes(checkout: Checkout, status: Status, code: Code, plan: Plan, past: Past) -> list[str]:
-    """Each uncommitted path stays as it is, is replaced, or is the user's own work and raises Refusal."""
-    disk = Disk(checkout)
-    incoming, superseded = _incoming(code, plan), _superseded_here(disk, past)
-
-    def may_stay(path: str, now: str) -> bool:
-        """The parcel does not touch it, and could not have held it."""
-        if _is_submodule(plan.current.get(path)) and _is_submodule(plan.target.get(path)):
-            return path not in code.files  # A switch of commits leaves a submodule's files alone.
-        never_travels = is_dotfile(path) or now.startswith((SYMLINK_MODE, NO_FILE))
-        stayed_here = storable(path) in past.never_sent or (path in status.untracked and never_travels)
-        stayed_there = path in code.left_behind and now == superseded.get(path)
-        return path not in incoming and (stayed_here or stayed_there)
-
-    def may_go(path: str, now: str) -> bool:
-        """The parcel holds the same bytes or carries on from them, or a killed apply left them."""
-        versions = [code.files.get(path), superseded.get(path)]
-        if past.was_interrupted and (path in incoming or path in superseded):
-            versions += [GONE, plan.current.get(path), plan.target.get(path)]
-        return now in versions
-
-    on_disk = {path: disk.fingerprint(path) for path in sorted(status.paths)}
-    must_go = [path for path, now in on_disk.items() if not may_stay(path, now)]
-    if own := [path for path in must_go if not may_go(path, on_disk[path])]:
+def _check_names_fit_this_disk(checkout: Checkout, code: Code, plan: Plan) -> None:
+    files = {path for path, each in (plan.target | code.files).items() if each != GONE}
+    new = files - plan.current.keys()
+    unfit = {path for path in new if _IS_WINDOWS and _NOT_ON_WINDOWS.search(path)}
+    if checkout.config().is_true("core.ignorecase"):
+        unfit |= new & twins_among(files)
+    if unfit:
         raise Refusal(
-            f"this worktree has changes of its own: {_named(own)}. "
-            f"Set them aside with `git stash --include-untracked`, {_AGAIN}."
+            f"this disk cannot hold a file named {named(sorted(unfit))}, or not beside the others. "
+            f"Rename that on the other machine, run `session-handoff sync` there, {_AGAIN}."
         )
-    return must_go
-
-
-def _superseded_here(disk: Disk, past: Past) -> Tree:
-    """A set of changes counts only if all of it is untouched, or if a killed apply has begun on it."""
-    found: Tree = {}
-    for changes in past.superseded:
-        if past.was_interrupted or all(disk.fingerprint(path) == changes[path] for path in changes):
-            found |= changes
-    return found
 
 
 def _check_no_change_is_hidden(checkout: Checkout, status: Status, code: Code, plan: Plan) -> None:
@@ -245,16 +212,15 @@ def _check_no_change_is_hidden(checkout: Checkout, status: Status, code: Code, p
             )
 
 
-def _check_nothing_is_in_the_way(checkout: Checkout, code: Code, plan: Plan) -> None:
+def _check_nothing_is_in_the_way(checkout: Checkout, disk: Disk, code: Code, plan: Plan) -> None:
     """Git's status does not show ignored files, and they are the user's too."""
-    disk = Disk(checkout)
     found: set[str] = set()
     for path in _incoming(code, plan):
         committed, sent = plan.target.get(path), code.files.get(path, GONE)
         if committed is None and sent == GONE:
             continue  # Nothing is written there.
         found.update(folder for folder in folders_of(path) if disk.fingerprint(folder) != GONE)
-        if _is_submodule(committed):
+        if is_submodule(committed):
             continue  # Git leaves its folder as it is.
         found.update(_files_under(checkout, path))
         # Git refuses to check a file out over an ignored one, even with the same bytes.
@@ -263,13 +229,9 @@ def _check_nothing_is_in_the_way(checkout: Checkout, code: Code, plan: Plan) -> 
             found.add(path)
     if in_the_way := sorted(found.difference(plan.current, plan.replaced)):
         raise Refusal(
-            f"the work would overwrite {_named(in_the_way)}, which Git does not track. "
+            f"the work would overwrite {named(in_the_way)}, which Git does not track. "
             f"Move that away, {_AGAIN}."
         )
-
-
-def _is_submodule(fingerprint: str | None) -> bool:
-    return fingerprint is not None and fingerprint.startswith(SUBMODULE_MODE)
 
 
 def _files_under(checkout: Checkout, path: str) -> list[str]:
@@ -281,10 +243,9 @@ def _files_under(checkout: Checkout, path: str) -> list[str]:
 
 
 def _incoming(code: Code, plan: Plan) -> set[str]:
-    """The paths that the switch of commits changes, and the uncommitted ones."""
-    return {path for path, _ in plan.current.items() ^ plan.target.items()} | set(code.files)
+    return incoming_paths(code, plan.current, plan.target)
 
 
-def _named(paths: list[str]) -> str:
+def named(paths: list[str]) -> str:
     more = f" and {len(paths) - _MAX_NAMED} more" if len(paths) > _MAX_NAMED else ""
     return ", ".join(map(storable, paths[:_MAX_NAMED])) + more

@@ -277,7 +277,7 @@ class Config(dict[str, str]):
     # The others may hold text that is not UTF-8, which cannot be read on Windows.
     _KEYS = (
         r"branch\..+\.(remote|merge)",
-        r"core\.filemode",
+        r"core\.(autocrlf|eol|filemode|ignorecase|sparsecheckout)",
         r"filter\..*\.(clean|process|required)",
         r"hook\..+\.event",
         r"remote\..+",
@@ -301,6 +301,9 @@ class Config(dict[str, str]):
 
     def is_false(self, key: str) -> bool:
         return self.get(key, "true").lower() in ("false", "no", "off", "0", "")
+
+    def is_true(self, key: str) -> bool:
+        return key in self and not self.is_false(key)
 
     def hooks_off(self) -> tuple[str, ...]:
         """From Git 2.54 the configuration can define hooks, and that version turns them off only by name."""

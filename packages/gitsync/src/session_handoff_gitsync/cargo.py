@@ -1,37 +1,25 @@
-"""The code in a parcel, and what both `outgoing` and `incoming` need to handle it.
+"""The code in a parcel, and what both `outgoing` and `incoming` need to handle it."""
 
-A fingerprint here is a mode and a blob's id, as Git lists them: `100644 e69de29…`.
-"""
-
-import hashlib
 import os
 import re
 import shutil
-import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
-from session_handoff_schema.parcel import Code
+from session_handoff_schema.parcel import Applied, Code
 
 from ._runner import Output, run, start_directly
 from ._temporary import temporary_folder
 from .checkout import Checkout, Index
+from .disk import CRLF, GONE, LF, Disk, batches, blob_id, with_ending
 
 __all__ = ["MAX_BYTES", "Cargo", "Code", "has_arrived", "is_pushed", "is_taken_along"]
 
 MAX_BYTES = 5_000_000
 _OBJECT_ID = "[0-9a-f]{40}|[0-9a-f]{64}"
 
-GONE = "gone"
-NO_FILE = "no file"
-"""A submodule, another repository, or a special file."""
-TOO_LARGE = "too large"
-SYMLINK_MODE = "120000"
-
-_MAX_FILE_BYTES = 50_000_000
 # Windows takes `.git.`, `.git ` and `git~1` for `.git`, and a Mac skips some invisible characters.
 _INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 _GIT_FOLDER = re.compile(r"(?i)(\.git|git~1)[. ]*(:.*)?")
@@ -51,6 +39,18 @@ class Cargo(NamedTuple):
     """The unpushed commits, as a Git bundle."""
     contents: Mapping[str, bytes]
     """The bytes of each uncommitted file."""
+    dropped: frozenset[str] = frozenset()
+    """The paths whose changes the sender has given up. No other is reverted or removed for being absent."""
+    normalised: frozenset[str] = frozenset()
+    """The files whose line endings the sender's Git would normalise."""
+
+    def is_same_as(self, applied: Applied) -> bool:
+        """Whether it is that code, but for line endings that Git normalises."""
+        files = dict(self.code.files)
+        for path in self.normalised:
+            if applied.files.get(path) in _fingerprints_of(self, path):
+                files[path] = applied.files[path]
+        return applied.is_same_as(self.code._replace(files=files))
 
     def check(self) -> None:
         """Raise ValueError unless it is safe to hand to Git and to the disk. It comes from outside."""
@@ -73,12 +73,29 @@ class Cargo(NamedTuple):
         return is_a_file and blob_id(self.contents[path], like=self.code.tip) == expected
 
 
+class Received(NamedTuple):
+    """What the last apply left in a worktree, where Git cannot tell. It is stored, so its shape is fixed."""
+
+    files: dict[str, str]
+    """The fingerprint of each of the parcel's files, as it was written here."""
+    normalised: list[str]
+    modes: dict[str, str]
+    """The parcel's modes that its commit does not have."""
+    kept: dict[str, str]
+    """The fingerprint of each changed file that stayed, though the parcel lacked it."""
+
+
+NOTHING_RECEIVED = Received({}, [], {}, {})
+
+
 def is_pushed(checkout: Checkout, cargo: Cargo) -> bool:
     """Whether the code's own remote has all of it, as far as this clone knows. Raises GitError."""
-    refs = ["--remotes"]
-    return _has_commits(checkout, cargo.code, refs) and _has_committed(
-        checkout, cargo, set(cargo.code.files), refs
-    )
+    code = cargo.code
+    if code.tip and not checkout.has_commit(code.tip):
+        return False
+    refs = [*_on_remotes(checkout, code.branch), *_on_remotes(checkout, checkout.branch)]
+    has_commits = not code.commits or _contain(checkout, ["--remotes"], code.tip)
+    return has_commits and _has_committed(checkout, cargo, set(code.files), refs)
 
 
 def is_taken_along(checkout: Checkout, tip: str | None, files: Iterable[str], current: Code) -> bool:
@@ -90,43 +107,71 @@ def is_taken_along(checkout: Checkout, tip: str | None, files: Iterable[str], cu
 
 
 def has_arrived(checkout: Checkout, cargo: Cargo) -> bool:
-    """Whether this clone has the commits, and has each file on its disk or in a commit. Raises GitError."""
-    refs = ["--remotes", "--branches", *filter(None, [checkout.commit])]
-    if not _has_commits(checkout, cargo.code, refs):
+    """Whether it is all on this disk, or committed on HEAD or on its own branch. Raises GitError."""
+    code = cargo.code
+    if code.tip and not checkout.has_commit(code.tip):
         return False
-    disk = Disk(checkout)
-    elsewhere = {
-        path for path, fingerprint in cargo.code.files.items() if disk.fingerprint(path) != fingerprint
-    }
-    return _has_committed(checkout, cargo, elsewhere, refs)
+    head = [checkout.commit] if checkout.commit else []
+    # On a commit before the parcel's, the same bytes are not the same change.
+    is_on_head = _contain(checkout, head, code.tip)
+    elsewhere = set(code.files) - (_on_disk(checkout, cargo) if is_on_head else set())
+    own_branch = [f"refs/heads/{code.branch}", *_on_remotes(checkout, code.branch)] if code.branch else []
+    has_commits = is_on_head or not code.commits or _contain(checkout, own_branch, code.tip)
+    return has_commits and _has_committed(checkout, cargo, elsewhere, [*head, *own_branch])
 
 
-def _has_commits(checkout: Checkout, code: Code, refs: list[str]) -> bool:
-    if not (code.commits and code.tip):
+def _on_remotes(checkout: Checkout, branch: str | None) -> list[str]:
+    return [f"refs/remotes/{remote}/{branch}" for remote in checkout.config().names_in("remote") if branch]
+
+
+def _contain(checkout: Checkout, refs: list[str], commit: str | None) -> bool:
+    """The commit must exist, and the refs need not."""
+    if commit is None or commit in refs:
         return True
-    beyond = checkout.git("rev-list", "--max-count=1", code.tip, "--not", *refs, "--")
+    beyond = checkout.git("rev-list", "--ignore-missing", "--max-count=1", commit, "--not", *refs, "--")
     return beyond.ok and not beyond.stdout
 
 
-def _has_committed(checkout: Checkout, parcel: Cargo, paths: set[str], refs: list[str]) -> bool:
-    """Whether those refs hold a commit of each of the files as it was sent."""
-    code = parcel.code
-    if not paths:
-        return True
-    options = ("--raw", "-z", "--no-abbrev", "--no-renames", "--format=", "--max-count=200")
-    since = [f"^{code.tip}"] if code.tip else []
-    log = checkout.git("log", *options, *refs, *since, "--", *sorted(paths)).stdout
-    committed = set(re.findall(r":\d+ \d+ \w+ (\w+) \w\0([^\0]+)", log))
-    return all(any((each, path) in committed for each in _ids_once_committed(parcel, path)) for path in paths)
+def _on_disk(checkout: Checkout, cargo: Cargo) -> set[str]:
+    disk = Disk(checkout, names=cargo.code.files)
+    found = {path for path in cargo.code.files if disk.fingerprint(path) in _fingerprints_of(cargo, path)}
+    if found and checkout.config().is_true("core.sparsecheckout"):
+        # A file that is left off the disk is not deleted.
+        found -= {path for _, path in Index.read(checkout.git).overlooked()}
+    return found
 
 
-def _ids_once_committed(parcel: Cargo, path: str) -> set[str]:
+def _fingerprints_of(cargo: Cargo, path: str) -> set[str]:
+    """Those that count as the file that was sent."""
+    sent = cargo.code.files[path]
+    mode = sent.partition(" ")[0]
+    versions = [with_ending(cargo.contents[path], each) for each in (LF, CRLF) if path in cargo.normalised]
+    return {sent, *(f"{mode} {blob_id(each, like=cargo.code.tip)}" for each in versions)}
+
+
+def _has_committed(checkout: Checkout, cargo: Cargo, paths: set[str], refs: list[str]) -> bool:
+    """Whether those refs hold a commit of each of the files as it was sent, since the parcel's tip."""
+    if not refs:
+        return not paths
+    options = ("--ignore-missing", "--raw", "-z", "--no-abbrev", "--no-renames", "--format=", "-200")
+    since = [f"^{cargo.code.tip}"] if cargo.code.tip else []
+    for batch in batches(sorted(paths)):
+        log = checkout.git("log", *options, *refs, *since, "--", *batch).stdout
+        committed = set(re.findall(r":\d+ \d+ \w+ (\w+) \w\0([^\0]+)", log))
+        if not all(
+            any((each, path) in committed for each in _ids_once_committed(cargo, path)) for path in batch
+        ):
+            return False
+    return True
+
+
+def _ids_once_committed(cargo: Cargo, path: str) -> set[str]:
     """A commit may have turned CRLF into LF. Git's log shows a deleted file as all zeros."""
-    tip = parcel.code.tip
-    if parcel.code.files[path] == GONE:
+    tip = cargo.code.tip
+    if cargo.code.files[path] == GONE:
         return {"0" * len(blob_id(b"", like=tip))}
-    content = parcel.contents[path]
-    return {blob_id(content, like=tip), blob_id(content.replace(b"\r\n", b"\n"), like=tip)}
+    content = cargo.contents[path]
+    return {blob_id(content, like=tip), blob_id(with_ending(content, LF), like=tip)}
 
 
 def is_safe_path(path: str) -> bool:
@@ -140,58 +185,6 @@ def is_safe_path(path: str) -> bool:
 def is_dotfile(path: str) -> bool:
     """A file in a dot folder counts too."""
     return any(name.startswith(".") for name in path.split("/"))
-
-
-def folders_of(path: str) -> list[str]:
-    """`a/b/c` lies in `a/b` and `a`."""
-    return [str(folder) for folder in PurePosixPath(path).parents[:-1]]
-
-
-def blob_id(content: bytes, *, like: str | None) -> str:
-    """Git's id for the content, in a repository whose ids look like the given one."""
-    algorithm = "sha256" if like and len(like) == hashlib.sha256().digest_size * 2 else "sha1"
-    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
-
-
-class Disk:
-    """The files of one worktree, byte for byte, with none of Git's filters in between."""
-
-    def __init__(self, checkout: Checkout) -> None:
-        self._checkout = checkout
-
-    def fingerprint(self, path: str) -> str:
-        return self.read(path)[0]
-
-    def read(self, path: str) -> tuple[str, bytes]:
-        """The file's fingerprint and content. A symlink is never followed."""
-        file = self._checkout.root / path
-        if any(
-            os.path.islink(self._checkout.root / folder) for folder in folders_of(path)
-        ) or not os.path.lexists(file):
-            return GONE, b""
-        status = file.lstat()
-        if stat.S_ISLNK(status.st_mode):
-            mode, content = SYMLINK_MODE, os.fsencode(os.readlink(file))
-        elif not stat.S_ISREG(status.st_mode):
-            is_plain_folder = file.is_dir() and not os.path.lexists(file / ".git")
-            return GONE if is_plain_folder else NO_FILE, b""
-        elif status.st_size > _MAX_FILE_BYTES:
-            return TOO_LARGE, b""
-        else:
-            mode, content = self._mode(path, status.st_mode), file.read_bytes()
-        return f"{mode} {blob_id(content, like=self._checkout.commit)}", content
-
-    def _mode(self, path: str, bits: int) -> str:
-        known = self._executables_in_index
-        is_executable = bool(bits & stat.S_IXUSR) if known is None else path in known
-        return "100755" if is_executable else "100644"
-
-    @cached_property
-    def _executables_in_index(self) -> set[str] | None:
-        """None unless the disk keeps no executable bit, as on Windows."""
-        if not self._checkout.config().is_false("core.filemode"):
-            return None
-        return Index.read(self._checkout.git).paths(mode="100755")
 
 
 class Scratch:

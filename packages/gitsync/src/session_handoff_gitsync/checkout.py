@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ._runner import Config, GitError, Output, ref_of_head, run, start_directly
+from ._runner import OPERATIONS, Config, GitError, Output, ref_of_head, run, start_directly
 from .background import Early
 
 if TYPE_CHECKING:
@@ -49,6 +49,13 @@ class Index(NamedTuple):
 
     def paths(self, *, mode: str = r"\d+") -> set[str]:
         return set(re.findall(rf"\0. {mode} \w+ \d\t([^\0]+)", self.listing))
+
+    def fingerprints(self) -> dict[str, str]:
+        """The mode and the blob's id of each path."""
+        return {path: each for each, path in re.findall(r"\0. (\d+ \w+) \d\t([^\0]+)", self.listing)}
+
+    def has_conflicts(self) -> bool:
+        return re.search(r"\0. \d+ \w+ [123]\t", self.listing) is not None
 
     def overlooked(self) -> list[tuple[str, str]]:
         """The tag and the path of each file whose changes Git was told to overlook."""
@@ -146,6 +153,10 @@ class Checkout:
             return True
         return self._has_ref(f"refs/heads/{branch}")
 
+    def tip_of(self, branch: str) -> str | None:
+        """The commit of a local branch, if there is one."""
+        return self.git("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}").stdout.strip() or None
+
     def has_ended(self, saved: "Workspace") -> bool:
         """Whether the branch of that save is since deleted, or merged into what is checked out."""
         if saved.branch is None:
@@ -217,6 +228,12 @@ def _ref_being_rebased(git_dir: Path) -> str:
         with suppress(OSError):
             return os.fsdecode((git_dir / folder / "head-name").read_bytes())
     return ""
+
+
+def unfinished_operation(checkout: Checkout, status: Status) -> str | None:
+    """What Git is in the middle of. A conflict from `stash pop` shows only in the index."""
+    named = (name for marker, name in OPERATIONS.items() if (checkout.git_dir / marker).exists())
+    return next(named, "conflict resolution" if status.staged.has_conflicts() else None)
 
 
 def read_status(checkout: Checkout) -> Status:

@@ -5,17 +5,33 @@ The steps are ordered so that a kill loses nothing, and a second run finishes th
 
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ._incoming_plan import Past, Plan, Refusal, make_plan
+from ._incoming_plan import Plan, Refusal, make_plan
 from ._runner import GitError, run, start_directly
-from .cargo import GONE, Cargo, folders_of
-from .checkout import Checkout
+from .cargo import Cargo, Received
+from .checkout import Checkout, Index
+from .disk import (
+    EXECUTABLE_MODE,
+    GONE,
+    LF,
+    PLAIN_MODE,
+    Disk,
+    batches,
+    checkout_endings,
+    folders_of,
+    twins_among,
+    with_ending,
+)
+from .incoming_files import Past
 
 __all__ = ["Past", "Plan", "Refusal", "carry_out", "make_plan"]
 
 _SECONDS = 300
+_LOCK_SECONDS = 60
+COPIES, STAGED_PATCH = "files", "staged.patch"
 # A hook may be a script in the worktree, which the parcel could have changed.
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -27,27 +43,72 @@ _SETTINGS = (
 )
 
 
+@contextmanager
+def one_at_a_time(lock_file: Path) -> Iterator[None]:
+    """Wait for the worktree's other apply. The lock ends with its holder. Raises Refusal."""
+    import filelock  # It is slow to import, and most calls never need it.
+
+    lock = filelock.FileLock(lock_file)
+    try:
+        lock.acquire(timeout=_LOCK_SECONDS)
+    except filelock.Timeout:
+        raise Refusal("another `session-handoff apply` is running here. Wait for it to end.") from None
+    except OSError as error:
+        raise Refusal(f"{lock_file} cannot be locked ({error.strerror}). Check that folder's disk.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 def carry_out(checkout: Checkout, cargo: Cargo, plan: Plan, *, backup: Path) -> None:
     """The replaced files are first copied into `backup`. Raises GitError or OSError."""
-    worktree = _Worktree(checkout)
-    if plan.replaced:
-        worktree.copy_out(plan.replaced, backup)
+    worktree, files = Worktree(checkout), cargo.code.files
+    worktree.copy_out(plan.replaced, backup)
     if cargo.code.commits:
         worktree.staging.write_bytes(cargo.bundle)
         worktree.git("bundle", "unbundle", str(worktree.staging))
-    if plan.replaced:
-        worktree.revert(plan)
+    worktree.revert(plan)
     worktree.switch(cargo.code.branch, plan.tip)
+    worktree.show_in_sparse_checkout(files)
     # Deletions go first, since a new folder may take a deleted file's name.
-    for path, fingerprint in cargo.code.files.items():
-        if fingerprint == GONE and path in plan.target:
-            worktree.delete(path)
+    deleted = [path for path, fingerprint in files.items() if fingerprint == GONE and path in plan.target]
+    for path in deleted:
+        worktree.delete(path)
     for path, content in cargo.contents.items():
-        worktree.write(path, content, is_executable=cargo.code.files[path].startswith("100755"))
+        worktree.write(path, with_ending(content, LF) if path in cargo.normalised else content, files[path])
+    # Git is asked only now, because the parcel may have brought a `.gitattributes`.
+    for path, ending in checkout_endings(checkout, sorted(cargo.normalised)).items():
+        if ending != LF:
+            worktree.write(path, with_ending(cargo.contents[path], ending), files[path])
+    worktree.stage_changes_of_case(deleted, cargo.contents)
     worktree.staging.unlink(missing_ok=True)
 
 
-class _Worktree:
+def received_from(checkout: Checkout, cargo: Cargo, plan: Plan, past: Past) -> Received:
+    """For a plan that was carried out. Raises OSError, or GitError if a file is not as it was sent."""
+    files = cargo.code.files
+    sent_modes = {path: files[path].partition(" ")[0] for path in cargo.contents}
+    disk = Disk(checkout, names=files, modes=sent_modes)
+    for path in cargo.contents.keys() - cargo.normalised:
+        if disk.read(path)[1] != cargo.contents[path]:
+            raise GitError(f"another program changed {path} meanwhile")
+    return Received(
+        files={path: disk.fingerprint(path) for path in files},
+        normalised=sorted(cargo.normalised),
+        modes={
+            path: mode
+            for path, mode in sent_modes.items()
+            if not plan.target.get(path, PLAIN_MODE).startswith(mode)
+        },
+        # A kept file that the user has edited since must not pass for an untouched one.
+        kept={path: past.kept.get(path) or disk.fingerprint(path) for path in plan.changes.kept},
+    )
+
+
+class Worktree:
+    """The steps that write. Each may be done twice."""
+
     def __init__(self, checkout: Checkout) -> None:
         self._checkout, self._root = checkout, checkout.root
         self._settings = (*_SETTINGS, *checkout.config().hooks_off())
@@ -64,24 +125,49 @@ class _Worktree:
             is_private=False,
         ).checked()
 
-    def copy_out(self, paths: list[str], backup: Path) -> None:
+    def copy_out(self, paths: Collection[str], backup: Path) -> None:
+        """A copy that is there already stays, since it is from before a first run changed anything."""
+        backup.mkdir(parents=True, exist_ok=True)
+        partial, patch = backup / "partial", backup / STAGED_PATCH
         for path in paths:
-            if os.path.isfile(self._root / path):
-                (backup / "files" / path).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(self._root / path, backup / "files" / path, follow_symlinks=False)
+            copy = backup / COPIES / path
+            if os.path.isfile(self._root / path) and not os.path.lexists(copy):
+                shutil.copy2(self._root / path, partial, follow_symlinks=False)
+                with suppress(
+                    FileExistsError, NotADirectoryError
+                ):  # A first run put a folder in a file's place.
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    partial.rename(copy)
+                partial.unlink(missing_ok=True)
         # The index may hold a version of a file that is neither committed nor on the disk.
-        if self._checkout.commit:
-            backup.mkdir(parents=True, exist_ok=True)
-            self.git(
-                "diff-index", "--cached", "--binary", f"--output={backup / 'staged.patch'}", "HEAD", "--"
-            )
+        if self._checkout.commit and not patch.exists():
+            self.git("diff-index", "--cached", "--binary", f"--output={partial}", "HEAD", "--")
+            partial.rename(patch)
 
     def revert(self, plan: Plan) -> None:
         self._git_on(plan.replaced, "reset", "--quiet")
         for path in plan.replaced:
             if path not in plan.current:
                 self.delete(path)
-        self._git_on([path for path in plan.replaced if path in plan.current], "checkout", "--quiet")
+        committed = [path for path in plan.replaced if path in plan.current]
+        self._git_on(committed, "checkout", "--quiet", "--ignore-skip-worktree-bits")
+
+    def show_in_sparse_checkout(self, paths: Collection[str]) -> None:
+        """Git would not notice a change to a file outside the checkout's patterns."""
+        if paths and self._checkout.config().is_true("core.sparsecheckout"):
+            outside = [path for _, path in Index.read(self._checkout.git).overlooked() if path in paths]
+            self.update_index("--no-skip-worktree", outside)
+
+    def stage_changes_of_case(self, deleted: list[str], written: Collection[str]) -> None:
+        """Where Git ignores case, it sees such a rename only in the index."""
+        if self._checkout.config().is_true("core.ignorecase"):
+            twins = twins_among([*deleted, *written])
+            self.update_index("--force-remove", sorted(twins.intersection(deleted)))
+            self._git_on(sorted(twins.intersection(written)), "add", "--force", "--intent-to-add")
+
+    def update_index(self, option: str, paths: list[str]) -> None:
+        for batch in batches(paths):
+            self.git("update-index", option, "--", *batch)
 
     def switch(self, branch: str | None, tip: str | None) -> None:
         if tip is None:
@@ -104,13 +190,15 @@ class _Worktree:
                     break  # The user's shell would be left in a folder that is gone.
                 (self._root / folder).rmdir()
 
-    def write(self, path: str, content: bytes, *, is_executable: bool) -> None:
+    def write(self, path: str, content: bytes, fingerprint: str) -> None:
         file = self._inside(path)
         file.parent.mkdir(parents=True, exist_ok=True)
         if os.path.islink(file):
             file.unlink()
         elif os.path.isdir(file):
-            file.rmdir()
+            for folder, _, _ in os.walk(file, topdown=False):
+                os.rmdir(folder)
+        is_executable = fingerprint.startswith(EXECUTABLE_MODE)
         self.staging.unlink(missing_ok=True)
         self.staging.touch(mode=0o777 if is_executable else 0o666)  # The user's umask applies.
         self.staging.write_bytes(content)

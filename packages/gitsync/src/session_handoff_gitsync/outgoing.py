@@ -1,8 +1,7 @@
 """Gathers a worktree's unpushed commits and uncommitted files. It writes nothing in that repository."""
 
-import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 
@@ -10,27 +9,23 @@ from session_handoff_schema.parcel import DOTFILE
 
 from ._credentials import CREDENTIAL, CredentialCheck, CredentialsIn, HoldsCredential, Rules
 from ._outgoing_commits import OVERSIZED, Commits, bundle_of, choose_commits, unpushed
-from .cargo import (
-    GONE,
-    MAX_BYTES,
-    NO_FILE,
-    SYMLINK_MODE,
-    TOO_LARGE,
-    Cargo,
-    Code,
-    Disk,
-    is_dotfile,
-    is_safe_path,
-    scratch_for,
-)
-from .checkout import Checkout, read_status, size_of, storable
 from .limits import LONG_PATH, MAX_FILES, MAX_NAMED, is_too_long
+from ._dropped import dropped_among
+from .cargo import MAX_BYTES, NOTHING_RECEIVED, Cargo, Code, Received, is_safe_path, scratch_for
+from .checkout import Checkout, Status, read_status, size_of, storable, unfinished_operation
+from .disk import CRLF, GONE, Disk, checkout_endings, is_plain_file
 
 __all__ = ["count_unpushed", "gather"]
 
 
-# Another machine could not finish one of these, and would take its half-merged files for the work.
-_UNFINISHED = (("rebase-merge", "rebase"), ("rebase-apply", "rebase"), ("MERGE_HEAD", "merge"))
+_CONFLICT = re.compile(rb"(?ms)\A(?>.*?^<{7} )(?>.*?^={7}\r?$).*?^>{7} ")
+# These describe the project. Any other dotfile may be one machine's own, or hold a secret.
+_PROJECT_DOTFILE = re.compile(
+    r"\.(github|gitlab|circleci|devcontainer|changeset|storybook|gitignore|gitattributes|gitkeep|keep"
+    r"|editorconfig|(docker|eslint|prettier|npm)ignore|(eslint|prettier|stylelint|babel)rc(\.\w+)?"
+    r"|(gitlab-ci|pre-commit-config|readthedocs|golangci|rubocop)\.ya?ml|clang-(format|tidy)|flake8"
+    r"|nvmrc|(node|python|ruby)-version|tool-versions)"
+)
 
 
 def count_unpushed(checkout: Checkout) -> int:
@@ -44,49 +39,68 @@ def gather(
     *,
     is_excluded: Callable[[Path], bool],
     credentials_in: CredentialsIn | None = None,
+    earlier: Collection[str] = (),
+    received: Received = NOTHING_RECEIVED,
 ) -> Cargo:
     """What travels, and what stays behind. An excluded file is not even named. Raises GitError, OSError.
 
     Given `credentials_in`, a credential that a file's pushed version has too holds nothing back.
+    `earlier` are the paths that this worktree has sent or applied before.
     """
     rules = Rules(holds_credential, credentials_in)
-    unfinished = next((name for marker, name in _UNFINISHED if (checkout.git_dir / marker).exists()), None)
+    status = read_status(checkout)
+    # Another machine could not finish it, and would take its half-merged files for the work.
+    unfinished = unfinished_operation(checkout, status)
     head = _tip_of_branch(checkout) if unfinished else checkout.commit
     with scratch_for(checkout, like=head) as scratch:
         commits = choose_commits(checkout, scratch, head, rules, is_excluded)
         count, bases = commits.number, commits.bases
         bundle = bundle_of(scratch, commits.tip, bases) if count and commits.tip else b""
-    files = _Files(checkout, room=MAX_BYTES - commits.size)
+    disk = Disk(checkout, names=status.paths, modes=received.modes)
+    dropped: set[str] = set()
+    files = _Files(checkout, disk, room=MAX_BYTES - commits.size)
     stays = [commits.left_behind] if commits.left_behind else []
     if unfinished:
         stays.append(f"an unfinished {unfinished}, with all uncommitted files")
     else:
-        for paths, is_tracked in zip(_uncommitted(checkout, commits), (True, False), strict=True):
+        tracked, untracked = _uncommitted(checkout, status, disk, commits)
+        for paths, is_tracked in ((tracked, True), (untracked, False)):
             wanted = [path for path in paths if not is_excluded(checkout.root / path)]
             files.add(
                 wanted, CredentialCheck(checkout, rules, commits.checked, wanted), is_tracked=is_tracked
             )
+        absent = [path for path in set(earlier) - tracked if not is_excluded(checkout.root / path)]
+        dropped = dropped_among(checkout, status, disk, absent)
     code = Code(
         checkout.branch, commits.tip, bases, count, files.fingerprints, files.left_behind, "; ".join(stays)
     )
-    return Cargo(code, bundle, files.contents)
+    return Cargo(code, bundle, files.contents, frozenset(dropped), _normalised(checkout, files, received))
+
+
+def _normalised(checkout: Checkout, files: "_Files", received: Received) -> frozenset[str]:
+    """A file that came in a parcel goes on as it came, unless it was given other line endings here."""
+    with_crlf = {
+        path
+        for path, content in files.contents.items()
+        if CRLF in content and files.fingerprints[path] != received.files.get(path)
+    }
+    passed_on = (files.contents.keys() & received.normalised) - with_crlf
+    return frozenset(passed_on | checkout_endings(checkout, sorted(with_crlf)).keys())
 
 
 def _tip_of_branch(checkout: Checkout) -> str | None:
     """A rebase moves the branch only when it is finished."""
-    if checkout.branch is None:
-        return checkout.commit
-    found = checkout.git("rev-parse", "--verify", "--quiet", f"refs/heads/{checkout.branch}")
-    return found.stdout.strip() or checkout.commit
+    return (checkout.branch and checkout.tip_of(checkout.branch)) or checkout.commit
 
 
-def _uncommitted(checkout: Checkout, commits: Commits) -> tuple[set[str], set[str]]:
+def _uncommitted(
+    checkout: Checkout, status: Status, disk: Disk, commits: Commits
+) -> tuple[set[str], set[str]]:
     """The tracked paths and the untracked ones."""
-    status = read_status(checkout)
     # What the commits that stay behind changed may still travel, as uncommitted files.
     tracked = status.tracked | (_changed_since(checkout, commits.tip) if commits.left_behind else set())
     # After `git rm --cached`, Git shows a change to a file that it no longer tracks, and may now ignore.
-    tracked -= _on_disk(checkout, tracked - status.staged.paths())
+    tracked -= {path for path in tracked - status.staged.paths() if not disk.is_gone(path)}
     return tracked, status.untracked - tracked - _worktrees_inside(checkout)
 
 
@@ -105,15 +119,18 @@ def _changed_since(checkout: Checkout, tip: str | None) -> set[str]:
     return set(checkout.git(*command, "-r", "-z", "--name-only", "HEAD").checked().split("\0")) - {""}
 
 
-def _on_disk(checkout: Checkout, paths: set[str]) -> set[str]:
-    return {path for path in paths if os.path.isfile(checkout.root / path)}
+def _is_private_dotfile(path: str) -> bool:
+    """A file in a dot folder counts too."""
+    return any(name.startswith(".") and not _PROJECT_DOTFILE.fullmatch(name) for name in path.split("/"))
 
 
 class _Files:
     """Sorts the uncommitted files into those that travel and those that stay behind."""
 
-    def __init__(self, checkout: Checkout, *, room: int) -> None:
-        self._checkout, self._disk = checkout, Disk(checkout)
+    def __init__(
+        self, checkout: Checkout, disk: Disk, *, room: int
+    ) -> None:
+        self._checkout, self._disk = checkout, disk
         self._room = room
         self.fingerprints: dict[str, str] = {}
         self.contents: dict[str, bytes] = {}
@@ -134,7 +151,7 @@ class _Files:
         rules = (
             (path.endswith("/"), "another repository"),
             (not is_safe_path(path), "its name is not portable"),
-            (not is_tracked and is_dotfile(path), DOTFILE),
+            (not is_tracked and _is_private_dotfile(path), DOTFILE),
             (is_too_long(path), LONG_PATH),
             (path in filtered, "a Git filter may be meant to encrypt it"),
             (size > self._room, OVERSIZED),
@@ -148,12 +165,15 @@ class _Files:
             fingerprint, content = self._disk.read(path)
         except OSError:
             return "unreadable"
-        if fingerprint in (NO_FILE, TOO_LARGE) or fingerprint.startswith(SYMLINK_MODE):
+        if fingerprint != GONE and not is_plain_file(fingerprint):
             return "a symlink, or no plain file"
         if len(content) > self._room:  # It grew after it was measured.
             return OVERSIZED
         if check.holds_back(path, content):
             return CREDENTIAL
+        # A project's tests or manual may hold markers on purpose.
+        if _CONFLICT.match(content) and not _CONFLICT.match(self._checkout.blob(f"HEAD:{path}", MAX_BYTES)):
+            return "holds conflict markers"
         self.fingerprints[path] = fingerprint
         if fingerprint != GONE:
             self.contents[path] = content

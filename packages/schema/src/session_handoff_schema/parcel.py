@@ -173,6 +173,10 @@ class Additions(Model):
 
     closed: dict[str, float] = Field(default_factory=dict)
     """For the id of each session that was closed, the time up to which it is dismissed."""
+    dropped: tuple[str, ...] = ()
+    """The paths that the sender earlier sent or applied, and whose changes it has since given up."""
+    normalised: tuple[str, ...] = ()
+    """The files whose line endings the sender's Git would normalise."""
 
 
 class Manifest(Model):

@@ -3,41 +3,46 @@
 import shutil
 import time
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from session_handoff_briefing import parcels as wording
-from session_handoff_briefing.text import count, names, one_line
+from session_handoff_briefing.text import one_line
+from session_handoff_gitsync.cargo import has_arrived
 from session_handoff_gitsync.checkout import Checkout, GitError
-from session_handoff_gitsync.incoming import Past, Plan, Refusal, carry_out, make_plan
+from session_handoff_gitsync.incoming import Past, Plan, carry_out, make_plan, received_from
+from session_handoff_gitsync.incoming_files import Changes
+from session_handoff_gitsync.undoing import note_after, note_before
 from session_handoff_schema.parcel import Applied
-from session_handoff_store.config import Config, app_folder
+from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
-from session_handoff_store.files import make_folder
+from session_handoff_store.files import make_folder, replace_file
 from session_handoff_store.state import APPLYING
 
 from .caller import Caller
+from .carry.applying import backups, changing_nothing, finished_by, locked_worktree, name_files, remember
 from .carry.fetch import pull_with_parcels
 from .carry.send import remove_from_remote
 from .carry.senders import sender_of
 from .context import Context, open_context
+from .gather.applies import JOURNAL, LAST_APPLIED, RECEIVED, Journal, LastApplied, received
+from .gather.parcel_file import pack
 from .gather.parcels import (
     KEEP_SECONDS,
-    LAST_APPLIED,
-    LastApplied,
     Parcel,
     choose_parcel,
+    copy_of,
     fetched_parcels,
+    journal_parcel,
     last_applied,
-    may_receive,
     offered,
+    superseded_by,
     waiting_among,
 )
 
 __all__ = ["Report", "apply"]
-
-_GIT_SECONDS = 300
 
 
 class Report(NamedTuple):
@@ -47,53 +52,62 @@ class Report(NamedTuple):
     warnings: list[str]
 
 
-def apply(config: Config, caller: Caller, *, branch: str | None = None, dry_run: bool = False) -> Report:
-    """Fetch the parcels, and apply the latest of that branch.
+def apply(
+    config: Config, caller: Caller, *, branch: str | None = None, dry_run: bool = False, again: bool = False
+) -> Report:
+    """Fetch the parcels, and apply the latest of that branch. With `again`, the one last applied.
 
     Raises:
         HandoffError: It was refused, and nothing was changed; or it failed, and a second run finishes it.
     """
     context = open_context(config, caller)
-    checkout = _checkout(context)
-    is_online = pull_with_parcels(context) == "pulled"
-    parcels, damage = fetched_parcels(context)
-    waiting = waiting_among(context, parcels)
-    parcel = _unfinished(checkout, parcels, branch) or choose_parcel(context, waiting, branch)
-    if parcel is None:
-        if damage or not is_online:
+    with locked_worktree(context) as checkout:
+        if context.data_folder().why_no_sync:
             raise HandoffError(
-                f"Nothing was changed. {damage[0] if damage else ' '.join(context.warnings())}"
+                "Nothing was changed: this machine does not sync. Run `session-handoff connect URL`."
             )
-        return _nothing_to_apply(context, parcels, waiting, branch, dry_run=dry_run)
-    plan = _plan(context, checkout, parcel)
-    backup = app_folder() / "replaced" / f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}"
-    if not dry_run:
-        _carry_out(checkout, parcel, plan, backup)
-        _remember(context, checkout.root, parcel)
-    if is_online and not dry_run:
-        remove_from_remote(context, parcel)
-    others = [wording.offer(each.manifest, time.time()) for each in waiting if each is not parcel]
-    return Report([*_describe(parcel, plan, None if dry_run else backup), *others], context.warnings())
+        context = replace(context, checkout=checkout)
+        is_online = pull_with_parcels(context) == "pulled"
+        parcels, damage = fetched_parcels(context)
+        waiting = waiting_among(context, parcels)
+        newest = _last_parcel(context, checkout) if again else choose_parcel(context, waiting, branch)
+        parcel, past, plan = _first_that_fits(context, checkout, _stopped(context, checkout, branch), newest)
+        if not (parcel and plan):
+            if damage or not is_online:
+                raise HandoffError(
+                    f"Nothing was changed. {damage[0] if damage else ' '.join(context.warnings())}"
+                )
+            return _nothing_to_apply(context, parcels, waiting, branch, dry_run=dry_run)
+        if dry_run:
+            with changing_nothing():
+                lines = _describe(parcel, plan, plan.changes, backups() / "dry-run", dry_run=True)
+        else:
+            lines = _carry_out(context, checkout, parcel, past, plan)
+            if is_online and copy_of(parcel.name, parcel.commit).exists():
+                remove_from_remote(context, parcel)
+    others = [each for each in waiting if (each.name, each.commit) != (parcel.name, parcel.commit)]
+    return Report(
+        [*lines, *(wording.offer(each.manifest, time.time()) for each in others)], context.warnings()
+    )
 
 
-def _checkout(context: Context) -> Checkout:
-    if context.checkout is None:
-        cause = context.git_problem or "this folder is not in a Git repository"
-        raise HandoffError(
-            f"Nothing was changed: {cause}. Run `session-handoff apply` in a clone of the project."
-        )
-    if not may_receive(context):
-        raise HandoffError(
-            "Nothing was changed: this folder is under `ignore_folders`. Take it off that list."
-        )
-    if context.data_folder().why_no_sync:
-        raise HandoffError(
-            "Nothing was changed: this machine does not sync. Run `session-handoff connect URL`."
-        )
-    try:
-        return context.checkout.refreshed(seconds=_GIT_SECONDS)
-    except GitError as error:
-        raise HandoffError(f"Nothing was changed: {error}. Check `git status` here.") from None
+def _last_parcel(context: Context, checkout: Checkout) -> Parcel:
+    if parcel := journal_parcel(context, JOURNAL.read(str(checkout.root))):
+        return parcel
+    raise HandoffError(
+        "Nothing was changed: this worktree has no copy of an applied parcel. "
+        "On the other machine, change a file and run `session-handoff sync`."
+    )
+
+
+def _stopped(context: Context, checkout: Checkout, branch: str | None) -> Parcel | None:
+    """The parcel of an apply that did not finish. Release 0.2 kept no copy but the fetched one."""
+    if begun := _begun(checkout.root):
+        copied = journal_parcel(context, JOURNAL.read(str(checkout.root)))
+        for each in filter(None, [copied, *fetched_parcels(context)[0]]):
+            if branch in (None, each.branch) and _applied(each) == begun:
+                return each
+    return None
 
 
 def _begun(root: Path) -> Applied | None:
@@ -102,14 +116,42 @@ def _begun(root: Path) -> Applied | None:
     return Applied(parcel=stored[0], tip=stored[1], files=stored[2]) if stored else None
 
 
-def _unfinished(checkout: Checkout, parcels: list[Parcel], branch: str | None) -> Parcel | None:
-    begun = _begun(checkout.root)
-    return next((each for each in parcels if branch in (None, each.branch) and _applied(each) == begun), None)
-
-
 def _applied(parcel: Parcel) -> Applied:
     code = parcel.manifest.code
     return Applied(parcel=str(parcel.name), tip=code.tip, files=code.files)
+
+
+def _first_that_fits(
+    context: Context, checkout: Checkout, stopped: Parcel | None, newest: Parcel | None
+) -> tuple[Parcel | None, Past, Plan | None]:
+    """A stopped apply comes first, but does not block a newer parcel once the user has moved on."""
+    if stopped and newest and stopped.commit != newest.commit:
+        with suppress(HandoffError):
+            return _first_that_fits(context, checkout, stopped, None)
+        stopped = None
+    if not (parcel := stopped or newest):
+        return None, Past(), None
+    past = _past(context, checkout, parcel)
+    with changing_nothing():
+        return parcel, past, make_plan(checkout, parcel.cargo, past)
+
+
+def _past(context: Context, checkout: Checkout, parcel: Parcel) -> Past:
+    root = checkout.root
+    past = Past(
+        superseded=superseded_by(context, parcel),
+        never_sent=set(sender_of(root).get("left_behind", ())),
+        kept=received(root).kept,
+    )
+    begun, journal = _begun(root), JOURNAL.read(str(root))
+    if journal and journal.step == "undoing":
+        raise HandoffError(
+            "Nothing was changed: an undo was stopped here. Finish it with `session-handoff apply --undo`."
+        )
+    if begun is None or begun.parcel != str(parcel.name):
+        return past
+    written = journal.before.committed if journal and journal.name == begun.parcel else {}
+    return past._replace(superseded=(*past.superseded, begun.files), was_interrupted=True, begun=written)
 
 
 def _nothing_to_apply(
@@ -119,81 +161,95 @@ def _nothing_to_apply(
     others = wording.offers(offered(context, parcels, waiting, now), now)
     if branch and waiting:
         raise HandoffError(f"No code waits for the branch `{one_line(branch, 60)}`. {' '.join(others)}")
-    advice = "To send some, run `session-handoff sync` on the other machine, in a folder under `carry_work`."
     if not dry_run:
         # Code that came by a push leaves its parcel with nothing to offer, unless it has sessions to tell of.
         for each in parcels:
-            if each.has_new_code and not each.manifest.tasks:
+            if each.has_new_code and not each.manifest.tasks and copy_of(each.name, each.commit).exists():
                 remove_from_remote(context, each)
-    verdict = "the other machines' code is already here." if parcels else f"no code waits. {advice}"
-    return Report(
-        ["Nothing to apply." if others else f"Nothing to apply: {verdict}", *others], context.warnings()
+    if others:
+        return Report(["Nothing to apply.", *others], context.warnings())
+    if discarded := _no_longer_here(context):
+        verdict = (
+            f"no new code waits. What was last applied here, from {wording.origin(discarded.manifest, now)}, "
+            "has since been changed or discarded. `session-handoff apply --again` brings it back."
+        )
+    elif any(not each.cargo.code.is_empty for each in parcels):
+        verdict = "the other machines' code is already here."
+    else:
+        verdict = (
+            "no code waits. To send some, run `session-handoff sync` on the other machine, "
+            "in a folder under `carry_work`."
+        )
+    return Report([f"Nothing to apply: {verdict}"], context.warnings())
+
+
+def _no_longer_here(context: Context) -> Parcel | None:
+    checkout = context.checkout
+    if checkout and (parcel := journal_parcel(context, JOURNAL.read(str(checkout.root)))):
+        with suppress(GitError, OSError):
+            return None if has_arrived(checkout, parcel.cargo) else parcel
+    return None
+
+
+def _carry_out(context: Context, checkout: Checkout, parcel: Parcel, past: Past, plan: Plan) -> list[str]:
+    root, applied = checkout.root, _applied(parcel)
+    journal = JOURNAL.read(str(root))
+    if not (journal and past.was_interrupted and journal.commit == parcel.commit):
+        with changing_nothing():
+            journal = _begin(context, checkout, parcel, plan)
+    with finished_by("session-handoff apply"):
+        carry_out(checkout, parcel.cargo, plan, backup=Path(journal.backup))
+        remember(RECEIVED, root, received_from(checkout, parcel.cargo, plan, past))
+        branch, last = parcel.branch or "", LastApplied(applied=applied, tasks=parcel.manifest.tasks)
+        earlier = {name: each for name, each in journal.applied_before.items() if name != branch}
+        remember(LAST_APPLIED, root, earlier | {branch: last})
+        remember(
+            JOURNAL, root, journal._replace(step="applied", after=note_after(checkout, parcel.cargo, plan))
+        )
+        lines = _describe(parcel, plan, journal.changes, Path(journal.backup), dry_run=False)
+    APPLYING.remove(str(root))
+    return lines
+
+
+def _begin(context: Context, checkout: Checkout, parcel: Parcel, plan: Plan) -> Journal:
+    """Store all that a second run or an undo needs, before the worktree changes."""
+    root, applied = checkout.root, _applied(parcel)
+    _remove_old_backups()
+    backup = backups() / f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}"
+    make_folder(backup)
+    journal = Journal(
+        step="applying",
+        name=str(parcel.name),
+        commit=parcel.commit,
+        backup=str(backup),
+        changes=plan.changes,
+        before=note_before(checkout, parcel.cargo, plan, backup),
+        after=None,
+        applied_before=last_applied(context),
+        received_before=received(root),
     )
+    replace_file(journal.parcel_file, pack(parcel.manifest, parcel.cargo))
+    remember(JOURNAL, root, journal)
+    remember(APPLYING, root, (applied.parcel, applied.tip, applied.files))
+    return journal
 
 
-def _plan(context: Context, checkout: Checkout, parcel: Parcel) -> Plan:
-    name, manifest = str(parcel.name), parcel.manifest
-    last, begun = last_applied(context).get(parcel.branch or ""), _begun(checkout.root)
-    earlier = [each for each in (last.applied if last else None, begun) if each and each.parcel == name]
-    # The way back: the sender carried on from what this worktree had sent.
-    earlier += [manifest.applied] if manifest.applied and parcel.is_reply else []
-    past = Past(
-        superseded=tuple(each.files for each in earlier),
-        never_sent=set(sender_of(checkout.root).get("left_behind", ())),
-        was_interrupted=begun in earlier,
-    )
-    try:
-        return make_plan(checkout, parcel.cargo, past)
-    except Refusal as error:
-        raise HandoffError(f"Nothing was changed: {error}") from None
-    except (GitError, OSError) as error:
-        raise HandoffError(
-            f"Nothing was changed: {one_line(str(error), 300)}. Check `git status` here."
-        ) from None
-
-
-def _carry_out(checkout: Checkout, parcel: Parcel, plan: Plan, backup: Path) -> None:
-    applied = _applied(parcel)
-    APPLYING.write(str(checkout.root), (applied.parcel, applied.tip, applied.files))
-    try:
-        make_folder(backup.parent)
-        _remove_old_backups(backup.parent)
-        carry_out(checkout, parcel.cargo, plan, backup=backup)
-    except (GitError, OSError) as error:
-        raise HandoffError(
-            f"Stopped halfway: {one_line(str(error), 300)}. Nothing is lost. "
-            "Mend that, and run `session-handoff apply` again to finish."
-        ) from None
-
-
-def _remove_old_backups(folder: Path) -> None:
-    for backup in folder.iterdir():
+def _remove_old_backups() -> None:
+    for backup in backups().glob("*"):
         with suppress(OSError):
             if backup.stat().st_mtime < time.time() - KEEP_SECONDS:
                 shutil.rmtree(backup)
 
 
-def _remember(context: Context, root: Path, parcel: Parcel) -> None:
-    branch, earlier = parcel.branch or "", last_applied(context)
-    earlier.pop(branch, None)
-    LAST_APPLIED.write(
-        str(root), earlier | {branch: LastApplied(applied=_applied(parcel), tasks=parcel.manifest.tasks)}
-    )
-    APPLYING.remove(str(root))
-
-
-def _describe(parcel: Parcel, plan: Plan, backup: Path | None) -> list[str]:
-    """There is no backup in a dry run."""
-    manifest = parcel.manifest
-    code = manifest.code
-    origin = wording.origin(manifest, time.time())
-    lines = [f"{'Applied' if backup else 'Would apply'} {wording.contents(code)} from {origin}."]
-    lines += [f"Uncommitted: {names(sorted(code.files))}"] if code.files else []
+def _describe(parcel: Parcel, plan: Plan, changes: Changes, backup: Path, *, dry_run: bool) -> list[str]:
+    code = parcel.manifest.code
+    origin = wording.origin(parcel.manifest, time.time())
+    lines = [f"{'Would apply' if dry_run else 'Applied'} {wording.contents(code)} from {origin}."]
+    lines += name_files(changes, sorted(code.files), backup, dry_run=dry_run)
     if plan.tip != code.tip:
         lines.append("The branch has later commits here, and keeps them. The files go on top.")
-    if plan.replaced:
-        earlier = f"the earlier changes to {count(len(plan.replaced), 'file')}"
-        lines.append(f"Replaced {earlier}; copies are in {backup}" if backup else f"Would replace {earlier}.")
     if stays := wording.left_behind(code):
         lines.append(f"This stayed on the other machine: {stays}.")
+    if not dry_run and (changes.replaced or changes.removed):
+        lines.append(f"`session-handoff apply --undo` takes this back. Copies are in {backup}")
     return lines

@@ -160,6 +160,8 @@ TOLD_AT = State("told", float, "record")
 APPLYING = State("applying", tuple[str, str | None, dict[str, str]], "record")
 """The name, tip and files of the parcel that an unfinished apply was bringing."""
 PROMPT_PULLS = State("pulls", Pull, "record")
+TRAVELLED = State("travelled", list[str], "record")
+"""The paths that it has sent or applied, the latest first."""
 SENDERS = State("senders", Sender, "record")
 
 # By the path of a clone's main worktree.

@@ -9,11 +9,13 @@ from session_handoff_briefing.tasks import tasks_of
 from session_handoff_gitsync.cargo import Cargo, is_taken_along
 from session_handoff_gitsync.checkout import Checkout
 from session_handoff_gitsync.outgoing import gather as gather_code
-from session_handoff_schema.parcel import Applied, Code, Manifest, SentTask
+from session_handoff_schema.parcel import Additions, Applied, Code, Manifest, SentTask
 from session_handoff_store.redaction import credentials_in, holds_credential
+from session_handoff_store.state import APPLYING, TRAVELLED
 
 from ..context import Context
 from ..folders import from_home, is_ignored
+from ..gather.applies import received
 from ..gather.facts import gather
 from ..gather.parcel_file import tidied
 from ..gather.parcels import (
@@ -22,16 +24,26 @@ from ..gather.parcels import (
 
 _MAX_TASKS = 3
 _MAX_SESSIONS = 8
+_MAX_TRAVELLED = 4000
 
 
 def make_parcel(context: Context, checkout: Checkout, now: float) -> tuple[Manifest, Cargo]:
     left_out = (*context.config.ignore_folders, context.config.data_repo_path)
+    key = str(checkout.root)
+    applied = [path for last in reversed(last_applied(context).values()) for path in last.applied.files]
+    stored = TRAVELLED.read(key) or []
     cargo = gather_code(
         checkout,
         holds_credential,
         is_excluded=lambda path: is_ignored(path, left_out),
         credentials_in=credentials_in,
+        # In the middle of an apply, a missing file says nothing about what the user wants.
+        earlier=() if APPLYING.read(key) else {*applied, *stored},
+        received=received(checkout.root),
     )
+    travelled = list(dict.fromkeys([*cargo.code.files, *applied, *stored]))[:_MAX_TRAVELLED]
+    if travelled != stored:
+        TRAVELLED.write(key, travelled)
     manifest = Manifest(
         sent_at=now,
         host=platform.node(),
@@ -39,6 +51,7 @@ def make_parcel(context: Context, checkout: Checkout, now: float) -> tuple[Manif
         code=cargo.code,
         applied=_carried_on_from(context, checkout, cargo.code),
         tasks=_sent_tasks(gather(context, now)),
+        additions=Additions(dropped=tuple(sorted(cargo.dropped)), normalised=tuple(sorted(cargo.normalised))),
     )
     return manifest, cargo
 

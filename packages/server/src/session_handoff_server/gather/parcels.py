@@ -4,17 +4,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel
-
 from session_handoff_gitsync.cargo import Cargo, has_arrived
 from session_handoff_gitsync.checkout import GitError
-from session_handoff_schema.parcel import Applied, Manifest, SentTask
+from session_handoff_gitsync.incoming_files import Past, drops_a_change
+from session_handoff_schema.parcel import Manifest
 from session_handoff_store.config import app_folder
 from session_handoff_store.identity import digest, worktree_digest
-from session_handoff_store.state import State
 
 from ..context import Context
 from ..folders import is_ignored
+from .applies import JOURNAL, LAST_APPLIED, Journal, LastApplied, received
 from .parcel_file import DamagedParcel, unpack
 
 KEEP_SECONDS = 30 * 86400
@@ -59,17 +58,6 @@ class Parcel(NamedTuple):
         return self.manifest.code.branch
 
 
-class LastApplied(BaseModel, defer_build=True):
-    """What a worktree took from a parcel. It outlasts the parcel, since an applied one is removed."""
-
-    applied: Applied
-    tasks: tuple[SentTask, ...]
-
-
-LAST_APPLIED = State("receipts", dict[str, LastApplied], "record")
-"""By a worktree's path, and then by branch, with "" for a detached HEAD. The latest is last."""
-
-
 def own_name(context: Context) -> ParcelName:
     """The name of the parcel that the worktree sends from its current branch."""
     here = context.workspace
@@ -107,10 +95,25 @@ def copies() -> list[tuple[ParcelName, str]]:
 
 def read_copy(name: ParcelName, commit: str) -> tuple[Manifest, Cargo]:
     """Raises DamagedParcel."""
+    return _read(copy_of(name, commit))
+
+
+def journal_parcel(context: Context, journal: Journal | None) -> Parcel | None:
+    """The parcel of the worktree's last apply, from the copy that outlasts the remote's."""
+    if journal and (name := parse_name(journal.name)):
+        with suppress(DamagedParcel):
+            return _parcel(context, name, journal.commit, journal.parcel_file)
+    return None
+
+
+def _read(file: Path) -> tuple[Manifest, Cargo]:
     try:
-        return unpack(copy_of(name, commit).read_bytes())
+        manifest, cargo = unpack(file.read_bytes())
     except OSError as error:
         raise DamagedParcel(f"its copy here cannot be read ({error.strerror})") from None
+    additions = manifest.additions
+    normalised = frozenset(cargo.contents.keys() & additions.normalised)
+    return manifest, cargo._replace(dropped=frozenset(additions.dropped), normalised=normalised)
 
 
 def delete_copy(name: ParcelName, commit: str) -> None:
@@ -136,17 +139,32 @@ def fetched_parcels(context: Context) -> tuple[list[Parcel], list[str]]:
     parcels, damage = [], []
     for name, commit in copies() if may_receive(context) else ():
         try:
-            parcels += [_parcel(context, name, commit)] if name.is_for(own_name(context)) else []
+            if name.is_for(own_name(context)):
+                parcels.append(_parcel(context, name, commit, copy_of(name, commit)))
         except DamagedParcel as error:
             damage.append(f"A parcel from another machine is damaged: {error}. {_RESEND}")
     context.warn(*damage)
+    parcels += [each for each in _undone(context) if all(each.name != other.name for other in parcels)]
     fitting = [each for each in parcels if _is_of_this_code(context, each)]
     return sorted(fitting, key=lambda each: each.manifest.sent_at, reverse=True), damage
 
 
 def waiting_among(context: Context, parcels: list[Parcel]) -> list[Parcel]:
     """Those with code that has reached this clone neither by an apply nor by a push."""
-    return [each for each in parcels if each.has_new_code and not _has_arrived(context, each)]
+    return [each for each in parcels if _waits(context, each)]
+
+
+def superseded_by(context: Context, parcel: Parcel) -> tuple[dict[str, str], ...]:
+    """The changes that the parcel carries on from: those that its sender applied, or sent here before."""
+    theirs, ours = parcel.manifest.applied, last_applied(context)
+    found = [theirs.files] if theirs else []
+    found += [each.applied.files for each in ours.values() if each.applied.parcel == str(parcel.name)]
+    # The sender may have taken its files to another branch since.
+    latest = next((parse_name(each.applied.parcel) for each in reversed(ours.values())), None)
+    if context.checkout and latest and latest._replace(branch=parcel.name.branch) == parcel.name:
+        left = received(context.checkout.root)
+        found += [next(reversed(ours.values())).applied.files, left.files, left.kept]
+    return tuple(found)
 
 
 def choose_parcel(context: Context, waiting: list[Parcel], branch: str | None = None) -> Parcel | None:
@@ -168,25 +186,36 @@ def offered(
     ]
 
 
-def _parcel(context: Context, name: ParcelName, commit: str) -> Parcel:
-    manifest, cargo = read_copy(name, commit)
+def _parcel(context: Context, name: ParcelName, commit: str, file: Path) -> Parcel:
+    manifest, cargo = _read(file)
     code, theirs = manifest.code, manifest.applied
     source = parse_name(theirs.parcel) if theirs else None
     is_reply = source is not None and source.worktree == own_name(context).worktree
     # The other machine applied our parcel, changed nothing, and so sends our own code back.
-    is_echo = is_reply and theirs is not None and theirs.is_same_as(code)
+    is_echo = is_reply and theirs is not None and cargo.is_same_as(theirs)
     ours = last_applied(context).get(code.branch or "")
-    was_applied_here = ours is not None and ours.applied.is_same_as(code)
+    was_applied_here = ours is not None and cargo.is_same_as(ours.applied)
     has_new_code = not (code.is_empty or is_echo or was_applied_here)
     return Parcel(name, commit, manifest, cargo, is_reply, has_new_code)
 
 
-def _has_arrived(context: Context, parcel: Parcel) -> bool:
+def _undone(context: Context) -> list[Parcel]:
+    journal = JOURNAL.read(str(context.checkout.root)) if context.checkout and may_receive(context) else None
+    parcel = journal_parcel(context, journal) if journal and journal.step == "undone" else None
+    return [parcel] if parcel else []
+
+
+def _waits(context: Context, parcel: Parcel) -> bool:
     """If Git cannot say, the code is still offered."""
-    try:
-        return context.checkout is not None and has_arrived(context.checkout, parcel.cargo)
-    except (GitError, OSError):
+    checkout, cargo = context.checkout, parcel.cargo
+    if checkout is None or cargo.code.is_empty:
         return False
+    try:
+        if parcel.has_new_code and not has_arrived(checkout, cargo):
+            return True
+        return drops_a_change(checkout, cargo, Past(superseded_by(context, parcel)))
+    except (GitError, OSError):
+        return parcel.has_new_code
 
 
 def _is_of_this_code(context: Context, parcel: Parcel) -> bool:
