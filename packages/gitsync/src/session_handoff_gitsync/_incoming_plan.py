@@ -38,6 +38,7 @@ class Plan(NamedTuple):
     """The commit to switch to. That is the parcel's, unless the branch here is already past it."""
     changes: Changes = Changes([], [], [], [])
     """What becomes of the files that are here now."""
+    has_staged_changes: bool = True
 
 
 def make_plan(checkout: Checkout, cargo: Cargo, past: Past) -> Plan:
@@ -53,7 +54,7 @@ def make_plan(checkout: Checkout, cargo: Cargo, past: Past) -> Plan:
         tip = code.tip if past.is_undo else _choose_tip(checkout, scratch, code)
         current, target = _tree(scratch, checkout.commit), _tree(scratch, tip)
     _check_files_stay_inside(checkout, code, target)
-    plan = Plan([], current, target, tip)
+    plan = Plan([], current, target, tip, has_staged_changes=status.staged.fingerprints() != current)
     _check_names_fit_this_disk(checkout, code, plan)
     disk = Disk(checkout, names={*current, *target, *code.files, *status.paths})
     own, replaced, changes = sort_changes(checkout, disk, status, cargo, past, (current, target))
@@ -124,8 +125,7 @@ def _check_head_is_kept(checkout: Checkout, scratch: Scratch, code: Code) -> Non
 
 
 def _check_name_is_free(checkout: Checkout, branch: str) -> None:
-    others = checkout.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").checked()
-    for other in others.split("\n"):
+    for other in checkout.branches():
         if other in folders_of(branch) or branch in folders_of(other):
             raise Refusal(
                 f"Git cannot have a branch `{branch}` beside `{storable(other)}`. "
@@ -137,7 +137,7 @@ def _choose_tip(checkout: Checkout, scratch: Scratch, code: Code) -> str | None:
     """The branch never moves back. If it is ahead, as after a pull, the files may still fit on top of it."""
     if code.branch is None or code.tip is None:
         return code.tip
-    local = checkout.commit if code.branch == checkout.branch else checkout.tip_of(code.branch)
+    local = checkout.commit if code.branch == checkout.branch else checkout.branches().get(code.branch)
     if local is None or local == code.tip or scratch.git("merge-base", "--is-ancestor", local, code.tip).ok:
         return code.tip
     rename = shlex.join(["git", "branch", "-m", code.branch, f"{code.branch}-here"])

@@ -89,6 +89,7 @@ class Checkout:
         self.root = root
         self.early_status: Early[Status] | None = None
         self._config: Config | None = None
+        self._branches: dict[str, str] | None = None
         self._seconds_left = seconds or _TOTAL_SECONDS
         self._command_seconds = seconds or _COMMAND_SECONDS
         remote = Early(self._remote)
@@ -103,7 +104,7 @@ class Checkout:
     def refreshed(self, *, seconds: float) -> "Checkout":
         """The same worktree with a new time budget, its HEAD read again, and later answers forgotten."""
         fresh = copy.copy(self)
-        fresh.early_status = fresh._config = None
+        fresh.early_status = fresh._config = fresh._branches = None
         fresh._seconds_left = fresh._command_seconds = seconds
         _, _, fresh.commit = fresh._locate()
         fresh.branch = fresh._branch()
@@ -153,9 +154,12 @@ class Checkout:
             return True
         return self._has_ref(f"refs/heads/{branch}")
 
-    def tip_of(self, branch: str) -> str | None:
-        """The commit of a local branch, if there is one."""
-        return self.git("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}").stdout.strip() or None
+    def branches(self) -> dict[str, str]:
+        """The commit of each local branch, which Git is asked for only once."""
+        if self._branches is None:
+            listing = self.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads").checked()
+            self._branches = {name: tip for tip, name in re.findall(r"(\w+) refs/heads/(.+)", listing)}
+        return self._branches
 
     def has_ended(self, saved: "Workspace") -> bool:
         """Whether the branch of that save is since deleted, or merged into what is checked out."""

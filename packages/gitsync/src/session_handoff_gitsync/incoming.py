@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ._incoming_plan import Plan, Refusal, make_plan
-from ._runner import GitError, run, start_directly
+from ._runner import GitError, run, stale_lock_files, start_directly
+from .background import lock_on
 from .cargo import Cargo, Received
 from .checkout import Checkout, Index
 from .disk import (
@@ -31,6 +32,10 @@ __all__ = ["Past", "Plan", "Refusal", "carry_out", "make_plan"]
 
 _SECONDS = 300
 _LOCK_SECONDS = 60
+_RUNNING = "session-handoff-running"
+"""This file exists while one of our Git commands writes, and stays if that is killed."""
+_WITHOUT_A_SIGNAL = range(129)
+_OWN_LOCK_SECONDS = 5
 COPIES, STAGED_PATCH = "files", "staged.patch"
 # A hook may be a script in the worktree, which the parcel could have changed.
 _SETTINGS = (
@@ -46,12 +51,10 @@ _SETTINGS = (
 @contextmanager
 def one_at_a_time(lock_file: Path) -> Iterator[None]:
     """Wait for the worktree's other apply. The lock ends with its holder. Raises Refusal."""
-    import filelock  # It is slow to import, and most calls never need it.
-
-    lock = filelock.FileLock(lock_file)
+    lock = lock_on(lock_file)
     try:
         lock.acquire(timeout=_LOCK_SECONDS)
-    except filelock.Timeout:
+    except TimeoutError:
         raise Refusal("another `session-handoff apply` is running here. Wait for it to end.") from None
     except OSError as error:
         raise Refusal(f"{lock_file} cannot be locked ({error.strerror}). Check that folder's disk.") from None
@@ -61,10 +64,23 @@ def one_at_a_time(lock_file: Path) -> Iterator[None]:
         lock.release()
 
 
+def clear_own_locks(checkout: Checkout) -> None:
+    """A Git command of ours that was killed outright leaves lock files, which date from its start.
+
+    Any other lock file may be a running program's, and stays. Raises OSError.
+    """
+    running = checkout.git_dir / _RUNNING
+    if running.exists():
+        for file in stale_lock_files(checkout.git_dir, checkout.common_dir):
+            if 0 <= file.stat().st_mtime - running.stat().st_mtime < _OWN_LOCK_SECONDS:
+                file.unlink()
+        running.unlink()
+
+
 def carry_out(checkout: Checkout, cargo: Cargo, plan: Plan, *, backup: Path) -> None:
     """The replaced files are first copied into `backup`. Raises GitError or OSError."""
     worktree, files = Worktree(checkout), cargo.code.files
-    worktree.copy_out(plan.replaced, backup)
+    worktree.copy_out(plan.replaced, plan, backup)
     if cargo.code.commits:
         worktree.staging.write_bytes(cargo.bundle)
         worktree.git("bundle", "unbundle", str(worktree.staging))
@@ -116,16 +132,21 @@ class Worktree:
         """A file is written here first, so that a kill leaves no half of one in the worktree."""
 
     def git(self, *arguments: str) -> None:
-        run(
+        running = self._checkout.git_dir / _RUNNING
+        running.touch()
+        output = run(
             self._root,
             arguments,
             start=start_directly,
             timeout=_SECONDS,
             settings=self._settings,
             is_private=False,
-        ).checked()
+        )
+        if output.status in _WITHOUT_A_SIGNAL:
+            running.unlink()
+        output.checked()
 
-    def copy_out(self, paths: Collection[str], backup: Path) -> None:
+    def copy_out(self, paths: Collection[str], plan: Plan, backup: Path) -> None:
         """A copy that is there already stays, since it is from before a first run changed anything."""
         backup.mkdir(parents=True, exist_ok=True)
         partial, patch = backup / "partial", backup / STAGED_PATCH
@@ -140,9 +161,10 @@ class Worktree:
                     partial.rename(copy)
                 partial.unlink(missing_ok=True)
         # The index may hold a version of a file that is neither committed nor on the disk.
-        if self._checkout.commit and not patch.exists():
+        if self._checkout.commit and plan.has_staged_changes and not patch.exists():
             self.git("diff-index", "--cached", "--binary", f"--output={partial}", "HEAD", "--")
             partial.rename(patch)
+        patch.touch()
 
     def revert(self, plan: Plan) -> None:
         self._git_on(plan.replaced, "reset", "--quiet")
@@ -173,7 +195,7 @@ class Worktree:
         if tip is None:
             self.git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         elif (branch, tip) != (self._checkout.branch, self._checkout.commit):
-            is_new = not self._checkout.has_branch(branch or "")
+            is_new = branch != self._checkout.branch and branch not in self._checkout.branches()
             onto = ("--no-track", "-B", branch) if branch else ("--detach",)
             self.git("checkout", "--quiet", "--no-overwrite-ignore", *onto, tip, "--")
             if branch and is_new:

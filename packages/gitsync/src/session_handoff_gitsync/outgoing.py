@@ -8,12 +8,12 @@ from pathlib import Path
 from session_handoff_schema.parcel import DOTFILE
 
 from ._credentials import CREDENTIAL, CredentialCheck, CredentialsIn, HoldsCredential, Rules
-from ._outgoing_commits import OVERSIZED, Commits, bundle_of, choose_commits, unpushed
-from .limits import LONG_PATH, MAX_FILES, MAX_NAMED, is_too_long
 from ._dropped import dropped_among
+from ._outgoing_commits import OVERSIZED, Commits, bundle_of, choose_commits, unpushed
 from .cargo import MAX_BYTES, NOTHING_RECEIVED, Cargo, Code, Received, is_safe_path, scratch_for
 from .checkout import Checkout, Status, read_status, size_of, storable, unfinished_operation
 from .disk import CRLF, GONE, Disk, checkout_endings, is_plain_file
+from .limits import LONG_PATH, MAX_FILES, MAX_NAMED, is_too_long
 
 __all__ = ["count_unpushed", "gather"]
 
@@ -90,7 +90,7 @@ def _normalised(checkout: Checkout, files: "_Files", received: Received) -> froz
 
 def _tip_of_branch(checkout: Checkout) -> str | None:
     """A rebase moves the branch only when it is finished."""
-    return (checkout.branch and checkout.tip_of(checkout.branch)) or checkout.commit
+    return checkout.branches().get(checkout.branch or "", checkout.commit)
 
 
 def _uncommitted(
@@ -127,9 +127,7 @@ def _is_private_dotfile(path: str) -> bool:
 class _Files:
     """Sorts the uncommitted files into those that travel and those that stay behind."""
 
-    def __init__(
-        self, checkout: Checkout, disk: Disk, *, room: int
-    ) -> None:
+    def __init__(self, checkout: Checkout, disk: Disk, *, room: int) -> None:
         self._checkout, self._disk = checkout, disk
         self._room = room
         self.fingerprints: dict[str, str] = {}

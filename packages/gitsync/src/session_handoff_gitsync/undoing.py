@@ -22,9 +22,9 @@ def note_before(checkout: Checkout, cargo: Cargo, plan: Plan, backup: Path) -> B
     disk = Disk(checkout, names=written)
     found = {path: disk.fingerprint(path) for path in sorted({*plan.replaced, *code.files})}
     files = {path: each for path, each in found.items() if each == GONE or is_plain_file(each)}
-    Worktree(checkout).copy_out([path for path, each in files.items() if each != GONE], backup)
+    Worktree(checkout).copy_out([path for path, each in files.items() if each != GONE], plan, backup)
     theirs = code.branch if code.branch != checkout.branch else None
-    their_commit = checkout.tip_of(theirs) if theirs else None
+    their_commit = checkout.branches().get(theirs) if theirs else None
     is_sparse = checkout.config().is_true("core.sparsecheckout")
     overlooked = Index.read(checkout.git).overlooked() if is_sparse else []
     off_disk = [path for _, path in overlooked if files.get(path) == GONE]
@@ -69,7 +69,7 @@ def carry_out_undo(checkout: Checkout, before: Before, cargo: Cargo, plan: Plan,
     worktree, patch = Worktree(checkout), backup / STAGED_PATCH
     if before.commit:
         worktree.git("reset", "--quiet")
-    if patch.exists() and patch.stat().st_size:
+    if patch.stat().st_size:
         worktree.git("apply", "--cached", "--whitespace=nowarn", str(patch))
     worktree.update_index("--skip-worktree", before.off_disk)
     if before.their_branch and before.their_commit:
@@ -84,10 +84,10 @@ def _check_branches(checkout: Checkout, before: Before, after: After, *, was_int
     heads = [(after.branch, after.commit), *([(before.branch, before.commit)] if was_interrupted else [])]
     has_left_its_branch = before.branch not in (None, after.branch)
     has_moved = (checkout.branch, checkout.commit) not in heads or (
-        has_left_its_branch and checkout.tip_of(before.branch or "") not in (before.commit, None)
+        has_left_its_branch and checkout.branches().get(before.branch or "") not in (before.commit, None)
     )
     if before.their_branch and was_interrupted:
-        has_moved |= checkout.tip_of(before.their_branch) not in (after.commit, before.their_commit)
+        has_moved |= checkout.branches().get(before.their_branch) not in (after.commit, before.their_commit)
     if has_moved:
         raise Refusal("a branch or HEAD has moved since the last apply, so an undo could lose commits.")
     if before.their_branch and checkout.is_checked_out_elsewhere(before.their_branch):

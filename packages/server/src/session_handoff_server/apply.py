@@ -61,7 +61,7 @@ def apply(
         HandoffError: It was refused, and nothing was changed; or it failed, and a second run finishes it.
     """
     context = open_context(config, caller)
-    with locked_worktree(context) as checkout:
+    with locked_worktree(context, dry_run=dry_run) as checkout:
         if context.data_folder().why_no_sync:
             raise HandoffError(
                 "Nothing was changed: this machine does not sync. Run `session-handoff connect URL`."

@@ -21,7 +21,7 @@ def undo(config: Config, caller: Caller, *, dry_run: bool = False) -> Report:
         HandoffError: It was refused, and nothing was changed; or it failed, and a second run finishes it.
     """
     context = open_context(config, caller)
-    with locked_worktree(context) as checkout:
+    with locked_worktree(context, dry_run=dry_run) as checkout:
         root = checkout.root
         journal = JOURNAL.read(str(root))
         if APPLYING.read(str(root)):

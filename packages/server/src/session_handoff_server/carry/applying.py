@@ -9,7 +9,7 @@ from typing import TypeVar
 from session_handoff_briefing import parcels as wording
 from session_handoff_briefing.text import count, one_line
 from session_handoff_gitsync.checkout import Checkout, GitError, storable
-from session_handoff_gitsync.incoming import Refusal, one_at_a_time
+from session_handoff_gitsync.incoming import Refusal, clear_own_locks, one_at_a_time
 from session_handoff_gitsync.incoming_files import Changes
 from session_handoff_store.config import app_folder
 from session_handoff_store.errors import HandoffError
@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 @contextmanager
-def locked_worktree(context: Context) -> Iterator[Checkout]:
+def locked_worktree(context: Context, *, dry_run: bool) -> Iterator[Checkout]:
     """The worktree as it is once no other apply runs in it. Raises HandoffError."""
     if context.checkout is None:
         cause = context.git_problem or "this folder is not in a Git repository"
@@ -43,6 +43,8 @@ def locked_worktree(context: Context) -> Iterator[Checkout]:
             make_folder(folder)
             stack.enter_context(one_at_a_time(folder / worktree_digest(context.checkout.root)))
             checkout = context.checkout.refreshed(seconds=_GIT_SECONDS)
+            if not dry_run:
+                clear_own_locks(checkout)
         yield checkout
 
 

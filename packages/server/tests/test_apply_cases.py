@@ -1,0 +1,288 @@
+"""An apply acts on what the parcel records, names what it changes, and can be taken back.
+
+The tests without the `slow` mark are the quick set that every `nox` runs.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from repos import commit, files_under, git, posix_only
+from samples import TOKEN
+from session_handoff_gitsync import _incoming_plan
+from session_handoff_store.errors import HandoffError
+
+slow = pytest.mark.slow
+
+
+def carry(sender, receiver):
+    sender.send()
+    return receiver.apply()
+
+
+def status(machine):
+    return machine.git("status", "--short", "--untracked-files=all")
+
+
+def refused(step, machine, words):
+    before = files_under(machine.code)
+    with pytest.raises(HandoffError, match=f"(?s)Nothing was changed.*{words}"):
+        step()
+    assert files_under(machine.code) == before
+
+
+def conflict(machine, *command):
+    """Run the command on a branch `other`, whose tax.py conflicts with HEAD's."""
+    machine.git("switch", "-c", "other")
+    machine.write("tax.py", "theirs\n")
+    machine.git("commit", "-m", "Theirs", "tax.py")
+    machine.git("switch", "main")
+    machine.write("tax.py", "ours\n")
+    machine.git("commit", "-m", "Ours", "tax.py")
+    git(machine.code, *command, "other", check=False)
+    assert "<<<<<<<" in (machine.code / "tax.py").read_text()
+
+
+def test_a_file_that_the_other_machine_ignores_stays_and_blocks_nothing(a, b):
+    b.write(".git/info/exclude", "notes.txt\n")
+    a.write("notes.txt", "first\n")
+    carry(a, b)
+    for turn in ("one\n", "two\n"):
+        b.write("cart.py", turn)
+        assert "Kept as it is here: notes.txt" in carry(b, a)
+        assert a.work() == b.work()
+    a.write("notes.txt", "second\n")
+    carry(a, b)
+    assert a.work() == b.work()
+
+
+@slow
+@pytest.mark.parametrize("how", ["merge", "stash", "credential", "sparse checkout"])
+def test_a_file_that_the_other_machine_cannot_send_stays(a, b, how):
+    commit(a.code, "Add the library", **{"lib/feature.py": "old\n"})
+    name = "lib/feature.py" if how == "sparse checkout" else "new_feature.py"
+    a.write(name, "feature\n")
+    carry(a, b)
+    if how == "merge":
+        conflict(b, "merge")
+    elif how == "stash":
+        b.git("stash", "--include-untracked")
+    elif how == "credential":
+        b.write(name, TOKEN)
+    else:
+        b.git("checkout", name)
+        b.git("sparse-checkout", "set", "docs")
+    b.write("cart.py")
+    assert f"Kept as it is here: {name}" in carry(b, a)
+    assert (a.code / name).read_text() == "feature\n"
+
+
+def test_a_dropped_file_is_named_and_removed_and_an_undo_brings_it_back(remotes, a, b):
+    a.write("cart.py")
+    a.write("draft.py")
+    carry(a, b)
+    b.git("add", "cart.py")
+    before = b.work(), status(b), b.git("branch")
+    (a.code / "draft.py").unlink()
+    a.git("switch", "-c", "fix")
+    a.send()
+    assert "Would remove: draft.py" in b.apply(dry_run=True)
+    assert "Removed: draft.py" in b.apply()
+    assert b.work() == a.work()
+
+    b.write("mine.py")
+    refused(b.undo, b, "changed since the last apply: mine.py")
+    (b.code / "mine.py").unlink()
+    b.undo()
+    assert (b.work(), status(b), b.git("branch")) == before
+    refused(b.undo, b, "no apply to undo")
+    assert remotes.parcels() == []
+    assert "`session-handoff apply` brings" in b.resume().briefing
+    b.apply()
+    assert b.work() == a.work()
+
+
+@slow
+def test_an_undo_moves_the_branch_back_unless_it_has_moved_since(a, b):
+    before = b.work()
+    commit(a.code, "Add rates", rates="1")
+    a.write("cart.py")
+    carry(a, b)
+    b.git("commit", "--allow-empty", "-m", "Mine")
+    refused(b.undo, b, "has moved since")
+    b.git("reset", "--soft", "HEAD~")
+    assert b.undo(dry_run=True).startswith("Would undo")
+    assert b.work() == a.work()
+    assert "Removed: rates" in b.undo()
+    assert b.work() == before
+
+
+@slow
+def test_past_twenty_files_the_rest_are_in_a_list(a, b):
+    drafts = [a.write(f"draft{number:02}.py") for number in range(25)]
+    carry(a, b)
+    for draft in drafts:
+        draft.unlink()
+    a.write("cart.py")
+    [removed] = [line for line in carry(a, b).splitlines() if line.startswith("Removed")]
+    named, _, whole_list = removed.partition(" and 5 more, listed in ")
+    assert named.endswith("draft19.py")
+    assert "Removed: draft24.py" in Path(whole_list).read_text()
+
+
+def test_a_commit_on_another_branch_is_not_already_here(a, b):
+    a.git("switch", "-c", "feat")
+    commit(a.code, "Add the feature", **{"feature.py": "1\n"})
+    a.git("push", "origin", "feat")
+    a.git("switch", "main")
+    a.git("merge", "--squash", "feat")
+    b.git("fetch")
+    carry(a, b)
+    assert b.work() == a.work()
+
+
+@slow
+def test_a_clone_that_lags_behind_does_not_have_a_change_back_to_its_version(remotes, a, b):
+    commit(a.code, "Change the cart", **{"cart.py": "cart = 2\n"})
+    a.git("push")
+    a.write("cart.py", "cart = 1\n")
+    a.send()
+    refused(b.apply, b, "lacks commit")
+    b.git("fetch")
+    b.apply()
+    assert b.work() == a.work()
+
+
+@pytest.mark.parametrize("command", ["cherry-pick", pytest.param("merge --squash", marks=slow)])
+def test_conflict_markers_never_travel(a, b, command):
+    conflict(a, *command.split())
+    assert "an unfinished" in carry(a, b)
+    assert status(b) == ""
+    b.write("cart.py")
+    b.send()
+    refused(a.apply, a, "in progress here")
+    a.git("reset")
+    assert a.send().code.left_behind == {"tax.py": "holds conflict markers"}
+
+
+@pytest.mark.parametrize(
+    ("here", "there"),
+    [("true", "false"), *(pytest.param(each, "true", marks=slow) for each in ("true", "false"))],
+)
+def test_a_one_line_edit_is_one_line_whatever_the_line_endings(a, b, here, there):
+    commit(a.code, "Add a script", **{"run.sh": "one\ntwo\nthree\n"})
+    endings = {}
+    for machine, setting in ((a, here), (b, there)):
+        machine.git("config", "core.autocrlf", setting)
+        endings[machine] = "\r\n" if setting == "true" else "\n"
+    a.write("run.sh", "one\n2\nthree\n".replace("\n", endings[a]))
+    a.write("logo.png", b"\0\r\n")
+    carry(a, b)
+    assert b.git("diff", "--numstat") == "1\t1\trun.sh"
+    assert (b.code / "logo.png").read_bytes() == b"\0\r\n"
+    if here == "true":
+        assert (b.code / "run.sh").read_bytes().decode() == "one\n2\nthree\n".replace("\n", endings[b])
+    assert carry(b, a).startswith("Nothing to apply")
+    b.write("run.sh", "one\n2\n3\n".replace("\n", endings[b]))
+    carry(b, a)
+    assert (a.code / "run.sh").read_bytes().decode() == "one\n2\n3\n".replace("\n", endings[a])
+
+
+@slow
+def test_a_change_of_line_endings_alone_travels_where_git_shows_it(a, b):
+    a.write("cart.py", "cart = 1\r\n")
+    carry(a, b)
+    assert b.work() == a.work()
+
+
+@posix_only
+def test_a_script_keeps_its_mode_through_a_machine_that_has_none(a, b):
+    b.git("config", "core.fileMode", "false")
+    a.write("run.sh").chmod(0o755)
+    (a.code / "tax.py").chmod(0o755)
+    carry(a, b)
+    a.write("cart.py")
+    carry(a, b)
+    b.write("run.sh", "edited\n").chmod(0o644)
+    carry(b, a)
+    assert (a.code / "run.sh").read_text() == "edited\n"
+    assert all(os.access(a.code / name, os.X_OK) for name in ("run.sh", "tax.py"))
+
+
+@slow
+def test_a_change_of_case_is_a_rename_where_git_ignores_case(a, b):
+    for machine in (a, b):
+        machine.git("config", "core.ignoreCase", "true")
+    a.git("mv", "cart.py", "Cart.py")
+    carry(a, b)
+    assert b.work() == a.work()
+    assert b.git("ls-files") == a.git("ls-files")
+    b.write("Cart.py")
+    carry(b, a)
+    assert a.work() == b.work()
+    assert a.git("ls-files") == b.git("ls-files")
+
+
+@slow
+def test_discarded_work_can_be_had_again(a, b):
+    a.write("cart.py")
+    carry(a, b)
+    assert "--again" not in b.apply()
+    b.git("checkout", ".")
+    assert "session-handoff apply" not in b.resume().briefing
+    assert "`session-handoff apply --again`" in b.apply()
+    b.apply(again=True)
+    assert b.work() == a.work()
+
+
+@slow
+def test_work_that_moves_to_a_new_branch_replaces_what_was_applied(a, b):
+    a.write("cart.py")
+    carry(a, b)
+    a.git("switch", "-c", "fix")
+    a.write("cart.py", "fixed\n")
+    assert "Replaced the earlier changes to 1 file: cart.py" in carry(a, b)
+    assert b.work() == a.work()
+
+
+@slow
+def test_a_file_takes_the_place_of_a_folder_of_empty_folders(a, b):
+    (b.code / "build/empty/inside").mkdir(parents=True)
+    a.write("build")
+    carry(a, b)
+    assert b.work() == a.work()
+
+
+@slow
+def test_a_change_outside_a_sparse_checkout_shows_there(a, b):
+    commit(a.code, "Add the library", **{"lib/old.py": "old\n", "lib/kept.py": "kept\n"})
+    a.git("push")
+    b.git("pull")
+    b.git("sparse-checkout", "set", "docs")
+    (a.code / "lib/old.py").unlink()
+    carry(a, b)
+    assert status(b) == status(a)
+    b.undo()
+    assert (status(b), (b.code / "lib").exists()) == ("", False)
+
+
+def test_a_projects_dotfiles_travel_and_git_add_sends_another(a, b):
+    for name in (".github/workflows/ci.yml", ".editorconfig", "docs/.gitignore", ".github/.env", ".myrc"):
+        a.write(name)
+    assert ".github/.env, .myrc (an untracked dotfile), which `git add` would send" in a.sync().warnings[0]
+    a.git("add", ".myrc")
+    carry(a, b)
+    (a.code / ".github/.env").unlink()
+    assert b.work() == a.work()
+
+
+@slow
+@posix_only
+def test_windows_refuses_first_the_names_that_it_cannot_hold(a, b, monkeypatch):
+    monkeypatch.setattr(_incoming_plan, "_IS_WINDOWS", True)
+    commit(a.code, "Add a committed one", **{"a:b": "1"})
+    for name in ("aux.py", "name.", "src/NUL/x", "what?", "auxiliary.py", "icon.py"):
+        a.write(name)
+    a.send()
+    refused(b.apply, b, r"cannot hold a file named a:b, aux.py, name., src/NUL/x, what\?, or")
