@@ -23,7 +23,7 @@ from session_handoff_store.state import APPLYING
 
 from .caller import Caller
 from .carry.applying import backups, changing_nothing, finished_by, locked_worktree, name_files, remember
-from .carry.fetch import pull_with_parcels
+from .carry.fetch import NOT_FETCHED, pull_with_parcels
 from .carry.send import remove_from_remote
 from .carry.senders import sender_of
 from .context import Context, open_context
@@ -73,7 +73,7 @@ def apply(
         newest = _last_parcel(context, checkout) if again else choose_parcel(context, waiting, branch)
         parcel, past, plan = _first_that_fits(context, checkout, _stopped(context, checkout, branch), newest)
         if not (parcel and plan):
-            if damage or not is_online:
+            if damage or not is_online or any(each.startswith(NOT_FETCHED) for each in context.warnings()):
                 raise HandoffError(
                     f"Nothing was changed. {damage[0] if damage else ' '.join(context.warnings())}"
                 )

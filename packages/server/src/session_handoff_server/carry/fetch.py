@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 CLOSINGS_BRANCH = "0" * 12
 """In place of a branch's digest, it names the parcel that tells which sessions were closed."""
 MAX_CLOSINGS = 200
+NOT_FETCHED = "Could not fetch the work of other machines"
 
 
 def pull(context: Context, sync: str | None = None) -> None:
@@ -109,4 +110,4 @@ def _failing_with_a_warning(context: Context) -> Iterator[None]:
     try:
         yield
     except (ShelfError, OSError) as error:
-        context.warn(f"Could not fetch the work of other machines: {error}")
+        context.warn(f"{NOT_FETCHED}: {error}")
