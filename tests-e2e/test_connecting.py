@@ -50,6 +50,8 @@ def test_a_later_worktree_sends_until_its_clone_is_taken_off_the_list(remotes):
 def test_a_folder_listed_by_hand_covers_no_other_worktree_until_the_advice_is_followed(remotes):
     a = remotes.machine("a", carry_work=False)
     a.configure("carry_work: [~/shop]")
+    a.git("config", "--file", a.home / ".gitconfig", f"url.{remotes.data}.insteadOf", "data:")
+    git(a.data, "remote", "set-url", "origin", "data:")
     search = edited_worktree(a, "shop-search")
     assert "`session-handoff connect --carry-work`" in run_on(a, "sync", cwd=search).stderr
     assert remotes.parcels() == []

@@ -199,6 +199,7 @@ def test_the_parcels_of_0_2_are_replaced_and_cleaned_up_even_under_a_new_host_na
     released, remotes, monkeypatch
 ):
     a = connected(released, remotes, "a")
+    run(released, a, "checkpoint", stdin=json.dumps(SNAPSHOT))  # A save fixes the machine's digest.
     for branch in ("vat", "login"):
         a.git("switch", "-c", branch, "main")
         commit(a.code, branch, **{branch: "1"})

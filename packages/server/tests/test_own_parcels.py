@@ -9,6 +9,7 @@ import pytest
 
 from product import cli
 from repos import git
+from session_handoff_gitsync.shelf import Shelf, ShelfError
 from session_handoff_server.connect import become_new_machine
 from session_handoff_server.sync import identity_problem
 from session_handoff_store.config import load_config
@@ -111,3 +112,14 @@ def test_sync_sends_a_parcel_again_only_if_nobody_applied_it(remotes, a, b):
     a.git("restore", ".")
     a.sync()
     assert refs(remotes) == ""
+
+
+@pytest.mark.slow
+def test_a_put_succeeds_if_the_earlier_parcel_was_just_applied_but_not_if_it_was_replaced(a):
+    shelf = Shelf(a.data, timeout=60)
+    first = shelf.put("a", b"first", over="")
+    shelf.remove_applied("a", first)
+    second = shelf.put("a", b"second", over=first)
+    with pytest.raises(ShelfError, match="another computer"):
+        shelf.put("a", b"third", over=first)
+    assert shelf.listing() == ({"a": second}, [("a", first)])

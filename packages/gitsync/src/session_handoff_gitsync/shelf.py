@@ -73,6 +73,11 @@ class Shelf:
         with self._explaining():
             return self._repository.query("remote", "get-url", "--", self._remote).checked()
 
+    @property
+    def address_as_given(self) -> str:
+        """The URL before `url.<base>.insteadOf` rewrites it."""
+        return self._repository.config.get(f"remote.{self._remote}.url") or self.address
+
     def detach(self) -> None:
         """Take the remote out of the data repository's settings."""
         with self._explaining():
@@ -135,9 +140,12 @@ class Shelf:
             if before_push:
                 before_push(commit)
             force = "--force" if over is None else f"--force-with-lease={ref}:{over}"
-            if not self._push(repository, [force], [f"{commit}:{ref}", *(f":{mark.ref}" for mark in marks)]):
-                raise ShelfError("the parcel on the remote changed during the send.")
-            return commit
+            if self._push(repository, [force], [f"{commit}:{ref}", *(f":{mark.ref}" for mark in marks)]):
+                return commit
+            # Another machine may have applied the earlier one just now, which leaves the name free.
+            if self._push(repository, [f"--force-with-lease={ref}:"], [f"{commit}:{ref}"]):
+                return commit
+            raise ShelfError("another computer replaced its parcel during the send.")
 
     def remove(self, versions: Mapping[str, str], *, marks: Collection[Mark] = ()) -> None:
         """Remove these marks, and these parcels unless their senders have replaced them since."""

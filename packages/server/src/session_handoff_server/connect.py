@@ -72,7 +72,7 @@ def connect(config: Config, url: str, caller: Caller, *, carry_work: bool = Fals
 def current_remote(config: Config) -> str:
     """The address that this machine syncs with. Raises HandoffError."""
     try:
-        return data_folder(config).parcels().address
+        return data_folder(config).parcels().address_as_given
     except ShelfError:
         raise HandoffError(f"This machine has no remote yet. {_NEW_REPOSITORY}") from None
 
@@ -92,7 +92,7 @@ def disconnect(config: Config) -> Disconnected:
         return Disconnected(None)
     try:
         remote = folder.parcels()
-        done = Disconnected(presentable([remote.address])[0], _take_back_parcels(remote))
+        done = Disconnected(presentable([remote.address_as_given])[0], _take_back_parcels(remote))
         remote.detach()  # An open session still has the old configuration, and would go on sending.
     except (ShelfError, OSError) as error:
         cause = presentable([str(error)])[0].replace("session-handoff sync", "session-handoff disconnect")
