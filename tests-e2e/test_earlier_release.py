@@ -112,6 +112,21 @@ def test_code_and_unsaved_sessions_travel_to_the_other_version_and_back(programs
     assert remotes.parcels() == []
 
 
+def test_a_parcel_from_0_2_drops_nothing_and_apply_names_what_it_kept(released, remotes):
+    a, b = connected(released, remotes, "a"), connected(SCRIPT, remotes, "b")
+    draft = a.write("draft.py")
+    run(released, a, "sync")
+    run(SCRIPT, b, "apply")
+    draft.unlink()
+    for content in ("one\n", "two\n"):
+        a.write("cart.py", content)
+        run(released, a, "sync")
+        assert "Kept as it is here: draft.py" in run(SCRIPT, b, "apply")
+        assert (b.code / "cart.py").read_text() == content
+    assert "Undid" in run(SCRIPT, b, "apply", "--undo")
+    assert [(b.code / name).read_text() for name in ("cart.py", "draft.py")] == ["one\n", "changed\n"]
+
+
 def test_a_change_of_version_neither_resends_nor_offers_an_applied_parcel(programs, remotes):
     before, after = programs
     a, b = connected(before, remotes, "a"), connected(before, remotes, "b")

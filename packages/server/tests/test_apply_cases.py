@@ -247,6 +247,14 @@ def test_work_that_moves_to_a_new_branch_replaces_what_was_applied(a, b):
 
 
 @slow
+def test_a_change_back_to_what_was_applied_before_is_not_already_here(a, b):
+    for sender, receiver, content in ((a, b, "first\n"), (b, a, "second\n"), (a, b, "first\n")):
+        sender.write("cart.py", content)
+        carry(sender, receiver)
+        assert b.work() == a.work()
+
+
+@slow
 def test_a_file_takes_the_place_of_a_folder_of_empty_folders(a, b):
     (b.code / "build/empty/inside").mkdir(parents=True)
     a.write("build")

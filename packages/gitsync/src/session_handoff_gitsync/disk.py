@@ -7,7 +7,6 @@ import hashlib
 import os
 import re
 import stat
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
@@ -32,7 +31,7 @@ class Disk:
     def __init__(
         self, checkout: Checkout, *, names: Collection[str] = (), modes: Mapping[str, str] | None = None
     ) -> None:
-        """Of `names` that differ in case alone, a file has only the one that the disk spells out.
+        """Of `names` that differ in case alone, a file has only the one that the index holds.
 
         `modes` overrule the index where the disk keeps no executable bit.
         """
@@ -75,24 +74,23 @@ class Disk:
         if not os.path.lexists(file) or any(os.path.islink(root / folder) for folder in folders_of(path)):
             return True
         is_plain_folder = stat.S_ISDIR(file.lstat().st_mode) and not os.path.lexists(file / ".git")
-        return is_plain_folder or self.is_renamed(path)
+        return is_plain_folder or self._is_renamed(path)
 
     def has_other_mode(self, path: str, fingerprint: str) -> bool:
         """Whether the file's mode, which only a parcel told of, differs from that one."""
         return not (self.keeps_modes or fingerprint.startswith(self._modes.get(path, "")))
 
-    def is_renamed(self, path: str) -> bool:
+    def _is_renamed(self, path: str) -> bool:
         """Whether the path exists only because the disk ignores case, as after `git mv a.py A.py`."""
-        if path not in self._twins:
+        if path not in self._twins or path in self._staged:
             return False
-        folder, spelled = self._checkout.root, []
-        for name in path.split("/"):
-            listed = os.listdir(folder) if folder.is_dir() else []
-            listed = [unicodedata.normalize("NFC", each) for each in listed]
-            alike = (each for each in listed if each.casefold() == name.casefold())
-            spelled.append(name if name in listed else next(alike, name))
-            folder /= name
-        return "/".join(spelled) in self._twins - {path}
+        root = self._checkout.root
+        others = (
+            root / each for each in self._twins & self._staged.keys() if each.casefold() == path.casefold()
+        )
+        return any(
+            os.path.lexists(each) and os.path.samestat(each.lstat(), (root / path).lstat()) for each in others
+        )
 
     @cached_property
     def keeps_modes(self) -> bool:
@@ -102,11 +100,12 @@ class Disk:
     def _mode(self, path: str, bits: int) -> str:
         if self.keeps_modes:
             return EXECUTABLE_MODE if bits & stat.S_IXUSR else PLAIN_MODE
-        return self._modes.get(path) or (EXECUTABLE_MODE if path in self._executables else PLAIN_MODE)
+        is_executable = self._staged.get(path, "").startswith(EXECUTABLE_MODE)
+        return self._modes.get(path, EXECUTABLE_MODE if is_executable else PLAIN_MODE)
 
     @cached_property
-    def _executables(self) -> set[str]:
-        return Index.read(self._checkout.git).paths(mode=EXECUTABLE_MODE)
+    def _staged(self) -> dict[str, str]:
+        return Index.read(self._checkout.git).fingerprints()
 
     @cached_property
     def _twins(self) -> set[str]:

@@ -108,10 +108,12 @@ def sort_changes(
     return own, going, Changes(differing, sorted(removed), sorted(updated), kept)
 
 
-def drops_a_change(checkout: Checkout, cargo: Cargo, past: Past) -> bool:
-    """Whether a change that the sender has given up is still here. Raises GitError or OSError."""
-    untouched = _superseded_among(cargo.dropped, Disk(checkout), past)
-    return bool(untouched and untouched & read_status(checkout).paths)
+def is_outdated(checkout: Checkout, cargo: Cargo, past: Past) -> bool:
+    """Whether a change is here that the sender has since altered or dropped. Raises GitError, OSError."""
+    disk, files = Disk(checkout), cargo.code.files
+    untouched = _superseded_among({*cargo.dropped, *files}, disk, past)
+    outdated = {path for path in untouched if not disk.holds(path, files.get(path))}
+    return bool(outdated and outdated & read_status(checkout).paths)
 
 
 def incoming_paths(code: Code, current: Tree, target: Tree) -> set[str]:
@@ -148,9 +150,8 @@ def _is_left_by_a_kill(
     if found == GONE or any(disk.holds(path, each) for each in committed):
         return True
     blobs = {each.partition(" ")[2] for each in committed if each and is_plain_file(each)}
-    versions = [
-        cargo.contents.get(path, b""),
-        *(checkout.blob(each, _MAX_HALF_WRITTEN_BYTES) for each in blobs),
-    ]
+    versions = [checkout.blob(each, _MAX_HALF_WRITTEN_BYTES) for each in blobs]
+    # A disk that ignores case shows a renamed file under its old name too.
+    versions += [sent for name, sent in cargo.contents.items() if name.casefold() == path.casefold()]
     start = content.replace(b"\r", b"")
     return is_plain_file(found) and any(each.replace(b"\r", b"").startswith(start) for each in versions)

@@ -70,8 +70,9 @@ def apply(
         is_online = pull_with_parcels(context) == "pulled"
         parcels, damage = fetched_parcels(context)
         waiting = waiting_among(context, parcels)
+        stopped = _stopped(context, checkout, parcels, branch)
         newest = _last_parcel(context, checkout) if again else choose_parcel(context, waiting, branch)
-        parcel, past, plan = _first_that_fits(context, checkout, _stopped(context, checkout, branch), newest)
+        parcel, past, plan = _first_that_fits(context, checkout, stopped, newest)
         if not (parcel and plan):
             if damage or not is_online or any(each.startswith(NOT_FETCHED) for each in context.warnings()):
                 raise HandoffError(
@@ -100,11 +101,13 @@ def _last_parcel(context: Context, checkout: Checkout) -> Parcel:
     )
 
 
-def _stopped(context: Context, checkout: Checkout, branch: str | None) -> Parcel | None:
+def _stopped(
+    context: Context, checkout: Checkout, parcels: list[Parcel], branch: str | None
+) -> Parcel | None:
     """The parcel of an apply that did not finish. Release 0.2 kept no copy but the fetched one."""
     if begun := _begun(checkout.root):
         copied = journal_parcel(context, JOURNAL.read(str(checkout.root)))
-        for each in filter(None, [copied, *fetched_parcels(context)[0]]):
+        for each in filter(None, [copied, *parcels]):
             if branch in (None, each.branch) and _applied(each) == begun:
                 return each
     return None
@@ -144,10 +147,6 @@ def _past(context: Context, checkout: Checkout, parcel: Parcel) -> Past:
         kept=received(root).kept,
     )
     begun, journal = _begun(root), JOURNAL.read(str(root))
-    if journal and journal.step == "undoing":
-        raise HandoffError(
-            "Nothing was changed: an undo was stopped here. Finish it with `session-handoff apply --undo`."
-        )
     if begun is None or begun.parcel != str(parcel.name):
         return past
     written = journal.before.committed if journal and journal.name == begun.parcel else {}
@@ -162,10 +161,7 @@ def _nothing_to_apply(
     if branch and waiting:
         raise HandoffError(f"No code waits for the branch `{one_line(branch, 60)}`. {' '.join(others)}")
     if not dry_run:
-        # Code that came by a push leaves its parcel with nothing to offer, unless it has sessions to tell of.
-        for each in parcels:
-            if each.has_new_code and not each.manifest.tasks and copy_of(each.name, each.commit).exists():
-                remove_from_remote(context, each)
+        _remove_arrived(context, parcels)
     if others:
         return Report(["Nothing to apply.", *others], context.warnings())
     if discarded := _no_longer_here(context):
@@ -181,6 +177,17 @@ def _nothing_to_apply(
             "in a folder under `carry_work`."
         )
     return Report([f"Nothing to apply: {verdict}"], context.warnings())
+
+
+def _remove_arrived(context: Context, parcels: list[Parcel]) -> None:
+    """For parcels of which none waits. One may have been applied offline."""
+    journal = JOURNAL.read(str(context.checkout.root)) if context.checkout else None
+    for each in parcels:
+        was_applied = journal is not None and journal.commit == each.commit
+        # Code that came by a push leaves its parcel with nothing to offer, unless it has sessions to tell of.
+        came_by_push = each.has_new_code and not each.manifest.tasks
+        if (was_applied or came_by_push) and copy_of(each.name, each.commit).exists():
+            remove_from_remote(context, each)
 
 
 def _no_longer_here(context: Context) -> Parcel | None:

@@ -39,12 +39,12 @@ def locked_worktree(context: Context, *, dry_run: bool) -> Iterator[Checkout]:
         )
     with ExitStack() as stack:
         with changing_nothing():
-            folder = app_folder() / "apply-locks"
-            make_folder(folder)
-            stack.enter_context(one_at_a_time(folder / worktree_digest(context.checkout.root)))
-            checkout = context.checkout.refreshed(seconds=_GIT_SECONDS)
             if not dry_run:
-                clear_own_locks(checkout)
+                folder = app_folder() / "apply-locks"
+                make_folder(folder)
+                stack.enter_context(one_at_a_time(folder / worktree_digest(context.checkout.root)))
+                clear_own_locks(context.checkout)
+            checkout = context.checkout.refreshed(seconds=_GIT_SECONDS)
         yield checkout
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from session_handoff_gitsync.cargo import Cargo, has_arrived
 from session_handoff_gitsync.checkout import GitError
-from session_handoff_gitsync.incoming_files import Past, drops_a_change
+from session_handoff_gitsync.incoming_files import Past, is_outdated
 from session_handoff_schema.parcel import Manifest
 from session_handoff_store.config import app_folder
 from session_handoff_store.identity import digest, worktree_digest
@@ -213,7 +213,7 @@ def _waits(context: Context, parcel: Parcel) -> bool:
     try:
         if parcel.has_new_code and not has_arrived(checkout, cargo):
             return True
-        return drops_a_change(checkout, cargo, Past(superseded_by(context, parcel)))
+        return is_outdated(checkout, cargo, Past(superseded_by(context, parcel)))
     except (GitError, OSError):
         return parcel.has_new_code
 
