@@ -278,7 +278,7 @@ def test_a_change_outside_a_sparse_checkout_shows_there(a, b):
 def test_a_projects_dotfiles_travel_and_git_add_sends_another(a, b):
     for name in (".github/workflows/ci.yml", ".editorconfig", "docs/.gitignore", ".github/.env", ".myrc"):
         a.write(name)
-    assert ".github/.env, .myrc (an untracked dotfile), which `git add` would send" in a.sync().warnings[0]
+    assert ".github/.env, .myrc (an untracked dotfile). `git add` sends" in a.sync().warnings[0]
     a.git("add", ".myrc")
     carry(a, b)
     (a.code / ".github/.env").unlink()

@@ -54,10 +54,13 @@ def left_behind(code: Code) -> str:
     for path, reason in sorted(code.left_behind.items()):
         by_reason.setdefault(one_line(reason, 60), []).append(path)
     parts = [one_line(code.commits_left_behind, 200)] if code.commits_left_behind else []
-    for reason, paths in by_reason.items():
-        advice = ", which `git add` would send" if reason == DOTFILE else ""
-        parts.append(f"{names(paths)} ({reason}){advice}")
-    return "; ".join(parts)
+    return "; ".join([*parts, *(f"{names(paths)} ({reason})" for reason, paths in by_reason.items())])
+
+
+def stays_here(code: Code) -> str:
+    """The same for the sender, who can do something about it."""
+    advice = ". `git add` sends a dotfile that is no secret" if DOTFILE in code.left_behind.values() else ""
+    return left_behind(code) + advice
 
 
 def named_files(groups: Mapping[str, Sequence[str]], *, whole_list: str) -> list[str]:

@@ -119,5 +119,5 @@ def _senders(config: Config) -> list[Path]:
 
 
 def _warning(root: Path, sending: Sending) -> str:
-    stays = wording.left_behind(sending.code) if sending.code else ""
+    stays = wording.stays_here(sending.code) if sending.code else ""
     return f"In {from_home(str(root))}, this stays on this machine: {stays}." if stays else sending.failure

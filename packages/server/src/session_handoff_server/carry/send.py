@@ -219,7 +219,7 @@ def _warn_of_sending(context: Context, checkout: Checkout, sending: Sending) -> 
     if sending.code is None:
         context.warn(sending.failure)
         return
-    stays = wording.left_behind(sending.code)
+    stays = wording.stays_here(sending.code)
     if stays != sender_of(checkout.root).get("told_of", ""):
         update_sender(checkout.root, {"told_of": stays})
         if stays:
