@@ -118,14 +118,14 @@ class Session(NamedTuple):
     is_scripted: bool = False
     """A program started it, and no person was watching."""
     call_ids: tuple[str, ...] = ()
-    resumed_ids: tuple[str, ...] = ()
-    """The checkpoints that memory_resume gave it."""
     in_plan_mode: bool = False
     usage: Usage = Usage()
     has_gap: bool = False
     """A part was too large to read."""
     damaged_records: int = 0
     unknown_records: int = 0
+    resumed_ids: tuple[str, ...] = ()
+    """The checkpoints that memory_resume gave it."""
 
     def of(self, kind: type[_Kind]) -> list[_Kind]:
         """The events of one kind."""
