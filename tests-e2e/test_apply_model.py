@@ -188,7 +188,7 @@ class Machines(RuleBasedStateMachine):
         COUNTS["applies"] += 1
         after = state_of(machine)
         self.undoable[machine] = before, after
-        self.check_the_diff_is_the_senders(machine, report)
+        self.check_the_diff_is_the_senders(machine, report, before[0])
         self.check_nothing_is_lost_or_unnamed(machine, report, before[0], after[0], uncommitted)
         if self.random.random() < 0.15:
             self.do_undo(machine)
@@ -227,18 +227,22 @@ class Machines(RuleBasedStateMachine):
         COUNTS["refusals"] += 1
         return refusal
 
-    def check_the_diff_is_the_senders(self, machine, report):
+    def check_the_diff_is_the_senders(self, machine, report, before):
         branch = machine.git("branch", "--show-current")
         diff, disk, kept = diff_of(machine), disk_of(machine), named_in(report, "Kept")
         head, files = machine.git("rev-parse", "HEAD"), named_in(report, "Uncommitted")
         assert not any(b"<<<<<<<" in disk[path][0] for path in files & disk.keys())
         assert diff.keys() <= files | kept, report
+        taken_away = {
+            path for path in named_in(report, "Replaced") - files if before.get(path) != disk.get(path)
+        }
 
         def is_source(sender, tip, their_diff, their_disk):
             keeps_modes = all(self.settings[each]["fileMode"] == "true" for each in (sender, machine))
             return (
                 (tip == head or "later commits" in report)
                 and their_diff.keys() <= files
+                and not any(path in before and their_disk.get(path) == before[path] for path in taken_away)
                 and ids_of(machine, list(their_diff)) == their_diff
                 and all(not keeps_modes or disk.get(path) == their_disk.get(path) for path in files)
             )
