@@ -198,7 +198,7 @@ class Machines(RuleBasedStateMachine):
         now = state_of(machine)
         before, after = self.undoable.get(machine, (None, None))
         report = self.unless_refused(machine, machine.undo)
-        assert report.startswith("Undid") or now != after, report
+        assert report.startswith("Undid") or now != after or "in progress here" in report, report
         if report.startswith("Undid"):
             COUNTS["undos"] += 1
             del self.undoable[machine]

@@ -60,7 +60,10 @@ def plan_undo(
         kept=after.files,
         is_undo=True,
     )
-    return cargo, make_plan(checkout, cargo, past)
+    try:
+        return cargo, make_plan(checkout, cargo, past)
+    except Refusal as refusal:
+        raise Refusal(str(refusal).replace("apply` again", "apply --undo` again")) from None
 
 
 def carry_out_undo(checkout: Checkout, before: Before, cargo: Cargo, plan: Plan, backup: Path) -> None:
