@@ -187,9 +187,12 @@ class Machines(RuleBasedStateMachine):
             return report
         COUNTS["applies"] += 1
         after = state_of(machine)
+        # A sparse checkout takes a committed file off the disk, which is no removal.
+        off_disk = self.off_disk(machine)
+        files_before = {path: file for path, file in before[0].items() if path not in off_disk}
         self.undoable[machine] = before, after
-        self.check_the_diff_is_the_senders(machine, report, before[0])
-        self.check_nothing_is_lost_or_unnamed(machine, report, before[0], after[0], uncommitted)
+        self.check_the_diff_is_the_senders(machine, report, files_before)
+        self.check_nothing_is_lost_or_unnamed(machine, report, files_before, after[0], uncommitted)
         if self.random.random() < 0.15:
             self.do_undo(machine)
         return report
@@ -208,6 +211,7 @@ class Machines(RuleBasedStateMachine):
                 path: (now if path in touched else before)[0].get(path) for path in (*now[0], *before[0])
             }
             found = state_of(machine)
+            expected |= dict.fromkeys(self.off_disk(machine))
             assert self.comparable(machine, found[0]) == self.comparable(machine, expected), report
             assert found[1:] == before[1:] or now[1:] != after[1:]
 
@@ -253,7 +257,7 @@ class Machines(RuleBasedStateMachine):
     def check_nothing_is_lost_or_unnamed(self, machine, report, before, after, uncommitted):
         changed = {path for path, (text, _) in before.items() if after.get(path, (None,))[0] != text}
         assert changed <= named_in(report, "Uncommitted", "Replaced", "Removed", "Updated"), report
-        assert before.keys() - after.keys() - set(self.off_disk(machine)) <= named_in(report, "Removed")
+        assert before.keys() - after.keys() <= named_in(report, "Removed")
         ignored = {self.settings[machine]["ignored"]} - set(self.undoable[machine][0][3].split())
         for path in changed & (uncommitted.keys() | ignored):
             assert path in named_in(report, "Replaced"), report

@@ -4,11 +4,12 @@ The tests without the `slow` mark are the quick set that every `nox` runs.
 """
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
-from repos import commit, files_under, git, posix_only
+from repos import commit, files_under, git, posix_only, stand_in
 from samples import TOKEN
 from session_handoff_gitsync import _incoming_plan
 from session_handoff_store.errors import HandoffError
@@ -297,3 +298,38 @@ def test_windows_refuses_first_the_names_that_it_cannot_hold(a, b, monkeypatch):
         a.write(name)
     a.send()
     refused(b.apply, b, r"cannot hold a file named a:b, aux.py, name., src/NUL/x, what\?, or")
+
+
+@slow
+def test_attributes_that_arrive_with_the_files_decide_their_line_endings(a, b):
+    a.write(".gitattributes", "* text=auto\n*.bat text eol=crlf\n*.dat -text\n")
+    for name in ("run.bat", "run.sh", "raw.dat"):
+        a.write(name, "one\r\ntwo\n")
+    carry(a, b)
+    found = [(b.code / name).read_bytes() for name in ("run.bat", "run.sh", "raw.dat")]
+    assert found == [b"one\r\ntwo\r\n", b"one\ntwo\n", b"one\r\ntwo\n"]
+    a.write("run.sh", "three\r\n")
+    carry(a, b)
+    assert (b.code / "run.sh").read_bytes() == b"three\n"
+
+
+@slow
+@posix_only
+@pytest.mark.parametrize("command", ["checkout", "branch"])
+def test_a_second_run_finishes_an_undo_that_was_stopped(a, b, command, tmp_path, monkeypatch):
+    a.write("cart.py")
+    carry(a, b)
+    b.git("add", "cart.py")
+    before = b.work(), status(b), b.git("branch")
+    a.git("switch", "-c", "vat")
+    commit(a.code, "Add rates", **{"rates.py": "1\n", "cart.py": "more\n"})
+    (a.code / "tax.py").unlink()
+    a.write("tax.py/inside.py")
+    carry(a, b)
+    script = f'case " $* " in *" {command} "*) exit 1;; esac; exec "{shutil.which("git")}" "$@"'
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", stand_in(tmp_path / "bin", "git", script))
+        with pytest.raises(HandoffError, match=r"Stopped halfway.*--undo"):
+            b.undo()
+    b.undo()
+    assert (b.work(), status(b), b.git("branch")) == before
