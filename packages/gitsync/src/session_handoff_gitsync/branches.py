@@ -1,10 +1,10 @@
 """What became of a branch: whether it was merged, by squash or rebase too, or deleted."""
 
+import re
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from .background import Early
 from .checkout import TRUNKS, Checkout
 from .past import uncommitted_paths
 
@@ -29,8 +29,6 @@ class Branches:
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
-        # Off the trunk, the current branch's fate is sure to be asked for.
-        self._early_refs = Early(self._list_refs) if checkout.branch not in TRUNKS else None
 
     def fate(self, branch: str, *, commit: str | None, was_here: bool, last_active: float) -> BranchFate:
         """What became of the branch since some work on it.
@@ -58,6 +56,17 @@ class Branches:
             return "merged"
         has_arrived = commit is None or self._checkout.has_commit(commit)
         return "deleted" if was_here and has_arrived and not self._was_renamed(branch) else "open"
+
+    def made_at(self) -> int:
+        """When the branch that is checked out was made. Zero for a trunk, or if its reflog does not say."""
+        branch = self._checkout.branch
+        if branch is None or branch in TRUNKS:
+            return 0
+        options = ("-g", "--no-show-signature", "--date=unix", "--format=%gd %gs")
+        moves = self._checkout.git("log", *options, f"refs/heads/{branch}", "--").stdout
+        made = re.search(r"@\{(\d+)\} branch: Created from .*\n\Z", moves)
+        # A branch that was renamed may be the very one that the work was done on.
+        return int(made[1]) if made and " Branch: renamed " not in moves else 0
 
     def _was_renamed(self, branch: str) -> bool:
         return any(
@@ -124,9 +133,6 @@ class Branches:
 
     @cached_property
     def _refs(self) -> dict[str, _Ref]:
-        return self._early_refs.wait() if self._early_refs else self._list_refs()
-
-    def _list_refs(self) -> dict[str, _Ref]:
         format_ = "--format=%(refname) %(objectname) %(committerdate:unix) %(symref)"
         listing = self._checkout.git("for-each-ref", format_, "refs/heads", "refs/remotes/origin").checked()
         rows = (line.split(" ") for line in listing.split("\n") if line)
