@@ -74,7 +74,7 @@ class Parser:
         recorder.move_to(record.get("cwd"))
         recorder.branch = record.get("gitBranch", recorder.branch)
         if "entrypoint" in record:
-            recorder.is_scripted = record["entrypoint"] == "sdk-cli"
+            recorder.is_scripted = record["entrypoint"].startswith("sdk-")
 
     def _take_tools(self, record: dict[str, Any]) -> None:
         content = record["message"]["content"]
