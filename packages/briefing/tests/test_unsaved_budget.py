@@ -84,12 +84,17 @@ def test_all_fits_and_the_first_and_latest_requests_go_last(
 ):
     sessions, latest = numbered(excerpts)
     told = Briefing(
-        "shop", NOW, checkpoint, unsaved=sessions, about_others=others, is_unsaved_separate=is_separate
+        "shop",
+        NOW,
+        checkpoint,
+        unsaved=sessions,
+        about_others=others,
+        checkpoint_is="separate" if is_separate else "the lead's",
     )
     text = render(told, budget).text
     shown = set(map(int, re.findall(r"(?m)^- R(\d+):", text)))
     assert len(text.encode()) <= budget * 4
-    note = render_meanwhile(checkpoint, sessions, NOW, is_guess=is_separate, max_tokens=budget)
+    note = render_meanwhile(checkpoint, sessions, NOW, handles=["a1b2c3"] * is_separate, max_tokens=budget)
     assert len(note.text.encode()) <= budget * 4
     if checkpoint and is_separate and "## Objective" in text:
         assert "a separate task" in text.partition("## Objective")[0]

@@ -10,7 +10,7 @@ from use_cases import backdate, resume, save
 
 pytestmark = pytest.mark.snapshot
 
-GUESS = "that is a guess"
+BEFORE = "## Before that"
 
 
 @pytest.fixture(params=[ClaudeTranscript, CodexTranscript])
@@ -32,14 +32,16 @@ def test_a_session_that_edits_what_another_left_uncommitted_surely_carries_on(se
     session().ask("Add VAT to invoices").edit("tax.py").answer("Done.")
     session().ask("Round each line down").edit("tax.py").hit_limit()
     assert "Add VAT to invoices" in in_full(repo)
-    assert GUESS not in in_full(repo)
+    assert BEFORE not in briefing(repo)
 
 
-def test_the_next_session_after_a_cut_off_is_a_guess(session, repo):
+def test_the_next_job_after_a_cut_off_leads_and_the_first_follows_it(session, repo):
     session().ask("Add VAT to invoices").edit("tax.py").hit_limit()
     session().ask("Write the rates table").edit("rates.py").hit_limit()
-    assert "Add VAT to invoices" in in_full(repo)
-    assert GUESS in in_full(repo)
+    lead, _, before = briefing(repo).partition(BEFORE)
+    assert "Write the rates table" in lead
+    assert "Add VAT to invoices" not in lead
+    assert "Add VAT to invoices" in before
 
 
 def test_a_task_survives_a_chain_of_limits_across_clients(home, repo):

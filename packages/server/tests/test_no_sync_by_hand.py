@@ -118,7 +118,7 @@ def test_a_window_that_never_saved_hears_only_of_a_save_on_its_files(started, a,
         hear(bystander)
         bystander.ask("Repair the login form").edit("login.py").answer("Done.")
     b.write("export.py")
-    b.save(next_step=NEXT_STEP)
+    b.save(next_step=NEXT_STEP, files_touched=["export.py"])
     clock.advance(timedelta(hours=1))
     with a.active():
         assert NEXT_STEP in hear(session, "prompt").context

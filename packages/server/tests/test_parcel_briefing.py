@@ -83,9 +83,10 @@ def test_unrelated_work_here_is_not_mixed_with_it(a, b):
         "login.py"
     ).hit_limit()
     _, heard = start_on(b)
-    assert TASK not in heard.lead
-    assert TASK in heard.listed[0]
-    assert TASK in b.resume(thread=heard.listed[0].split("`")[1]).briefing.partition("## Other")[0]
+    lead, _, before = heard.context.partition("## Before that")
+    assert "Rewrite the login page" in lead
+    assert TASK not in lead
+    assert TASK in before
 
 
 def test_unsaved_work_follows_its_checkpoint_until_a_newer_one_exists(a, b):

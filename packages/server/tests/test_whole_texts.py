@@ -133,7 +133,8 @@ def test_a_parcel_with_every_field_is_briefed_the_same_once_it_is_applied(home):
         machine = FrozenMachine(home)
         machine.put_parcel()
         shop = machine.clone("shop")
-        before = resume(shop, max_tokens=8000).briefing
+        before = resume(shop, thread="0000a1", max_tokens=8000).briefing
+        assert "Use semicolons in the invoice" in section(before, "Unsaved")
         assert "code from another machine" in hear(CodexTranscript(home, shop)).screen
         machine.apply(shop)
         assert section(resume(shop, max_tokens=8000).briefing, "Unsaved") == section(before, "Unsaved")

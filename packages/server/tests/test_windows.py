@@ -128,4 +128,4 @@ def test_a_compaction_restores_the_rules_of_the_sessions_thread(begin, repo, wri
     assert "`export`" in context
     assert "Never touch db.py." in context
     assert "Another task's rule." not in context
-    assert ("may carry on" in context) == (tie == "continued")
+    assert "This session carries on" in context

@@ -5,6 +5,7 @@ The prompt's hook loads this module, so it needs no pydantic.
 
 import zlib
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from session_handoff_clients.session import (
     Command,
     Edit,
     Ending,
+    Event,
     Message,
     Opening,
     Plan,
@@ -20,11 +22,13 @@ from session_handoff_clients.session import (
     Session,
     Todos,
 )
+from session_handoff_clients.shell.steps import only_reads, steps_of
 
 from .requests import is_a_word_or_two, is_filler
 
-ELSEWHERE = "carried "
-"""Marks the id of a session on another machine. This machine's state holds such ids."""
+# With this many requests, or this many messages and commands, a session is work even without an edit.
+_DISCUSSION_REQUESTS = 3
+_INVESTIGATION_STEPS = 8
 _MAX_EDITS = 1000
 _MAX_TIMES = 50
 _MAX_CALL_IDS = 20
@@ -39,27 +43,29 @@ class Activity(NamedTuple):
 
     started_at: float
     last_active: float
-    ending: Ending
-    folders: tuple[str, ...]
-    branch: str | None
-    is_branch_known: bool
-    is_scripted: bool
-    opens_briefly: bool
+    ending: Ending = "finished"
+    folders: tuple[str, ...] = ()
+    branch: str | None = None
+    is_branch_known: bool = False
+    is_scripted: bool = False
+    """It is one request, with nobody attending."""
+    opens_briefly: bool = False
     """Its first request is only a word or two."""
-    opens_with_filler: bool
-    worded_at: float
+    opens_with_filler: bool = False
+    """Before it began to work, the user said only fillers."""
+    worded_at: float = 0
     """When the user last said more than a filler."""
-    planned_at: float
-    request_times: tuple[float, ...]
-    step_times: tuple[float, ...]
+    planned_at: float = 0
+    request_times: tuple[float, ...] = ()
+    step_times: tuple[float, ...] = ()
     """Of the agent's latest messages and commands."""
-    plans: tuple[int, ...]
+    plans: tuple[int, ...] = ()
     """A checksum of each plan."""
-    call_ids: tuple[str, ...]
-    edits: tuple[Edit, ...]
+    call_ids: tuple[str, ...] = ()
+    edits: tuple[Edit, ...] = ()
     """The first and the last of each file. Once placed, only those in the repository, by relative path."""
-    saves: tuple[Save, ...]
-    openings: tuple[Opening, ...]
+    saves: tuple[Save, ...] = ()
+    openings: tuple[Opening, ...] = ()
 
     # Filled in when the session is placed in a worktree.
     session_id: str = ""
@@ -69,24 +75,31 @@ class Activity(NamedTuple):
     folder: str | None = None
     """The subfolder in which it began."""
     briefed_on: str | None = None
-    """The id of the checkpoint or session that its briefing ended with, if the hook noted one."""
+    """The id of the checkpoint or session that led its briefing. Empty if none did, and None if unknown."""
+    told_at: float = 0
+    """When it was last told what had happened on its task."""
     dismissed_at: float = 0
+    is_elsewhere: bool = False
+    """It ran on another machine, and a parcel brought its excerpt."""
+    awaits_code: bool = False
+    """That parcel's code is still to be applied."""
 
-    # Filled in when the session is joined to a task.
+    # Filled in by `relate`.
+    task: str = ""
+    """The id of its task's newest checkpoint, or if there is none, of the session that began the task."""
+    after: str = ""
+    """The same for the task that its task comes after."""
     since: float = 0
     """What it did up to this time is in a checkpoint."""
-    is_guess: bool = False
-    """It only may carry on from what comes before it in its task."""
-    is_weak_guess: bool = False
-    """Nothing speaks for that guess but that it came next after a checkpoint."""
 
     @property
     def is_cut_off(self) -> bool:
         return self.ending in ("limit", "error", "open")
 
     @property
-    def is_finished_script(self) -> bool:
-        return self.is_scripted and not self.is_cut_off
+    def yields_to_people(self) -> bool:
+        """A script leads over a person's work only if it was cut off after editing."""
+        return self.is_scripted and not (self.is_cut_off and self.unsaved_edits)
 
     @property
     def began(self) -> float:
@@ -98,13 +111,46 @@ class Activity(NamedTuple):
         return [edit for edit in self.edits if edit.at > self.since]
 
     @property
+    def was_asked(self) -> bool:
+        """The user said something that no save covers."""
+        return any(at > self.since for at in self.request_times)
+
+    @property
+    def is_work(self) -> bool:
+        """Its unsaved part is more than a passing question, or than the "Saved." after a save."""
+        if self.is_elsewhere:
+            return self.last_active > self.since
+        if self.unsaved_edits or self.is_scripted:
+            return bool(self.unsaved_edits)
+        requests = sum(at > self.since for at in self.request_times)
+        steps = sum(at > self.since for at in self.step_times)
+        was_cut_off_at_work = self.is_cut_off and bool(requests or steps)
+        may_be_unfinished = was_cut_off_at_work or (self.ending == "unknown" and requests > 0)
+        is_substantial = requests >= _DISCUSSION_REQUESTS or (requests > 0 and steps >= _INVESTIGATION_STEPS)
+        return self.planned_at > self.since or may_be_unfinished or is_substantial
+
+    @property
     def is_idle(self) -> bool:
         """It was told to go on, and got nowhere."""
         last_deed = max(self.worded_at, self.planned_at, *self.step_times)
         return last_deed <= self.since and not self.unsaved_edits
 
-    def is_same_as(self, other: "Activity | None") -> bool:
-        return other is not None and other.session_id == self.session_id
+    def made(self, saved: "Saved") -> bool:
+        return saved.session_id == self.session_id or any(
+            saved.id == each.checkpoint_id for each in self.saves
+        )
+
+    def last_seen(self, *, by: float) -> float:
+        """The time of its last known event up to then."""
+        return max((at for at in self._times() if at <= by), default=self.started_at)
+
+    def is_in_mid_turn(self, at: float) -> bool:
+        """Whether the agent went on from that moment without another word from the user."""
+        following = min((each for each in self._times() if each > at), default=None)
+        return self.started_at < at and following is not None and following not in self.request_times
+
+    def _times(self) -> tuple[float, ...]:
+        return self.last_active, *self.request_times, *self.step_times, *(edit.at for edit in self.edits)
 
 
 class Saved(NamedTuple):
@@ -117,6 +163,8 @@ class Saved(NamedTuple):
     thread: str | None = None
     is_done: bool = False
     session_id: str | None = None
+    covers: tuple[str, ...] = ()
+    """The ids of the sessions that it accounts for."""
     files_touched: tuple[str, ...] = ()
     is_from_here: bool = False
     """It was saved in this worktree."""
@@ -124,13 +172,10 @@ class Saved(NamedTuple):
     """A person saved it, outside any agent."""
     folder: str | None = None
 
-    def is_same_task(self, other: "Saved") -> bool:
-        """By the thread's name, or for want of one by the objective."""
-        if self.project_id != other.project_id:
-            return False
-        return (
-            self.thread == other.thread if self.thread and other.thread else self.objective == other.objective
-        )
+    @property
+    def task(self) -> str:
+        """The same for all checkpoints of one task: its thread's name, or for want of one its objective."""
+        return f"{self.project_id} {self.thread or f': {self.objective}'}"
 
 
 def activity_of(session: Session) -> Activity | None:
@@ -140,6 +185,7 @@ def activity_of(session: Session) -> Activity | None:
     requests = session.of(Request)
     steps = [event.at for event in session.events if isinstance(event, Message | Command)]
     planning = [event.at for event in session.events if isinstance(event, Plan | Todos)]
+    opening = [each for each in takewhile(_is_no_work, session.events) if isinstance(each, Request)]
     return Activity(
         started_at=session.events[0].at,
         last_active=session.events[-1].at,
@@ -147,9 +193,9 @@ def activity_of(session: Session) -> Activity | None:
         folders=session.folders[:1] + session.folders[1:][-_MAX_TIMES:],
         branch=session.branch,
         is_branch_known=session.is_branch_current,
-        is_scripted=session.is_scripted,
+        is_scripted=session.is_scripted and len(requests) <= 1,
         opens_briefly=bool(requests) and is_a_word_or_two(requests[0].text),
-        opens_with_filler=bool(requests) and is_filler(requests[0].text),
+        opens_with_filler=bool(opening) and all(is_filler(each.text) for each in opening),
         worded_at=max((each.at for each in requests if not is_filler(each.text)), default=0),
         planned_at=max(planning, default=0),
         request_times=tuple(each.at for each in requests[-_MAX_TIMES:]),
@@ -160,6 +206,13 @@ def activity_of(session: Session) -> Activity | None:
         saves=tuple(session.of(Save)),
         openings=tuple(session.of(Opening)),
     )
+
+
+def _is_no_work(event: Event) -> bool:
+    """An agent may look around before the user has said what the task is."""
+    if isinstance(event, Command):
+        return all(map(only_reads, steps_of(event.text)))
+    return not isinstance(event, Edit | Plan | Todos | Save)
 
 
 def _first_and_last(edits: list[Edit]) -> tuple[Edit, ...]:

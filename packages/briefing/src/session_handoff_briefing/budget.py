@@ -16,6 +16,7 @@ _MOST_USEFUL_FIRST = (
     "constraints",
     "changes",
     "unsaved_work",
+    "earlier_work",
     "state_summary",
     "pending",
     "dead_ends",

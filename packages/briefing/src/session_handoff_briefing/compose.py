@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from itertools import islice, pairwise
+from typing import Literal, NamedTuple
 
 from session_handoff_schema import Checkpoint, ThreadEntry
 from session_handoff_schema.parcel import Excerpt, Manifest
 
 from .facts import Drift, Facts
+from .lead import latest_saved
+from .requests import is_filler
 from .task import Task
-from .tasks import Tasks
-from .text import age, count, one_line
+from .tasks import Tasks, is_committed, state_of
+from .text import age, count, names, one_line
 from .unsaved import question_line
 
 _MAX_LISTED = 5
+_MAX_EARLIER = 3
+_MERGED_IS_LISTED_SECONDS = 86400
 _MAX_FILES = 3
 _OBJECTIVE_BYTES = 150
 _STATES = {"merged": "since merged", "deleted": "since merged or deleted"}
@@ -31,8 +36,14 @@ class Briefing(NamedTuple):
     drift: Drift = Drift()
     unsaved: Sequence[Excerpt] = ()
     """The lead's unsaved sessions, oldest first."""
-    is_unsaved_separate: bool = False
-    """Those sessions do not carry on from the checkpoint, which is another task's."""
+    is_next_step_older: bool = False
+    """One of those sessions worked after the checkpoint was saved."""
+    checkpoint_is: Literal["the lead's", "just before", "further back", "separate"] = "the lead's"
+    """Whose the checkpoint is. A lead that has none may come after a task that has."""
+    earlier: Sequence[Excerpt] = ()
+    """The unsaved sessions of the tasks that the lead comes after, oldest first."""
+    handles: Sequence[str] = ()
+    """Those of the tasks without a checkpoint that are told in full. The lead's is first."""
     others: Sequence[ThreadEntry] = ()
     about_others: Sequence[str] = ()
     """A line for each of those, and then lines on what else there is."""
@@ -44,23 +55,32 @@ class Briefing(NamedTuple):
     """The pull failed."""
 
 
-def compose(lead: Task | None, tasks: Tasks, *, separate: Task | None = None) -> Briefing:
-    """`separate` is a task whose checkpoint is given after a lead that has none."""
-    facts, saved = tasks.facts, separate or lead
+def compose(lead: Task | None, tasks: Tasks, *, needs_checkpoint: bool = False) -> Briefing:
+    """With `needs_checkpoint`, a lead that has none, and comes after none, is followed by another task's."""
+    facts = tasks.facts
     now = datetime.fromtimestamp(facts.now, UTC)
+    earlier = told_before(lead, tasks) if lead else []
+    saved = next((each for each in (lead, *earlier) if each and each.checkpoint), None)
+    whose: Literal["the lead's", "just before", "further back", "separate"] = "the lead's"
+    if saved and saved is not lead:
+        whose = "just before" if lead and saved == next(tasks.before(lead)) else "further back"
+    elif saved is None and needs_checkpoint and (saved := latest_saved(tasks)):
+        whose = "separate"
     checkpoint = saved.checkpoint if saved else None
     project_id = checkpoint.project_id if checkpoint else facts.project_id
-    drift = facts.repository.drift(saved) if saved else Drift()
 
-    rest = [rest for task in tasks.recent() if (rest := _apart_from(task, lead, separate))]
-    others = [(task, tasks.excerpts(task)) for task in most_worth_listing(rest)]
+    told = [each for each in (lead, *earlier) if each]
+    others = [(task, facts.excerpts(task.sessions)) for task in _others(told, saved, tasks)]
     entries = [entry_of(task, excerpts, facts) for task, excerpts in others]
     lines = [_line(*other, entry, project_id, now) for other, entry in zip(others, entries, strict=True)]
-    told = sum(task is not None and not task.is_closed for task in (lead, separate))
-    if others and (unlisted := tasks.count_open() - told - len(others)) > 0:
+    shown = {each.id for each in (*told, saved, *(task for task, _ in others)) if each}
+    still_open = {each.id for each in tasks.recent()}
+    if others and (unlisted := tasks.count_open() - len(shown & still_open)) > 0:
         lines.append(f"`session-handoff threads` lists {count(unlisted, 'older one')} too.")
-    unsaved = tasks.excerpts(lead) if lead else []
-    questions = facts.excerpts([tasks.question]) if tasks.question else []
+    unsaved = facts.excerpts(lead.sessions) if lead else []
+    earlier_words = [each for task in reversed(earlier) for each in facts.excerpts(task.sessions)]
+    question = tasks.question()
+    questions = facts.excerpts([question]) if question else []
     lines += [question_line(each, now) for each in questions]
     lines += [_UNREAD] if facts.has_unread_sessions else []
 
@@ -69,9 +89,12 @@ def compose(lead: Task | None, tasks: Tasks, *, separate: Task | None = None) ->
         now,
         checkpoint,
         current_branch=facts.workspace.branch,
-        drift=drift,
+        drift=facts.repository.drift(saved) if saved and whose != "further back" else Drift(),
         unsaved=unsaved,
-        is_unsaved_separate=separate is not None,
+        is_next_step_older=saved is not None and saved.last_active > saved.saved_at,
+        checkpoint_is=whose,
+        earlier=earlier_words,
+        handles=[each.name for each in told if each.checkpoint is None],
         others=entries,
         about_others=lines,
         has_question=bool(questions),
@@ -82,10 +105,48 @@ def compose(lead: Task | None, tasks: Tasks, *, separate: Task | None = None) ->
     )
 
 
-def most_worth_listing(tasks: Sequence[Task], at_most: int = _MAX_LISTED) -> list[Task]:
-    """The latest few, but edits that were cut off keep their place, and finished scripts give up theirs."""
-    by_claim = sorted(tasks, key=lambda task: (not task.is_left_half_done, task.is_finished_script))
-    return sorted(by_claim[:at_most], key=lambda task: task.last_active, reverse=True)
+def told_before(lead: Task, tasks: Tasks) -> list[Task]:
+    """Those of the tasks before the lead that may help to understand it, the latest first.
+
+    They are the open checkpoint that they all go back to, the tasks that were cut off, and those that were
+    followed by a request of only a word or two. To be wrong here costs a few tokens, and hides nothing.
+    """
+    facts, unsaved, saved = tasks.facts, [], []
+    for later, task in pairwise((lead, *tasks.before(lead))):
+        is_just_before = later is lead
+        is_cut_off = bool(task.sessions) and task.sessions[-1].is_cut_off
+        is_needed = is_cut_off or later.sessions[0].opens_briefly
+        if task.checkpoint and state_of(task, facts) == "open":
+            saved.append(task if is_just_before or is_needed else task._replace(sessions=()))
+        elif not task.checkpoint and is_needed and (is_just_before or not is_committed(task, facts)):
+            unsaved.append(task)
+    if len(unsaved) > _MAX_EARLIER:
+        unsaved = [*unsaved[: _MAX_EARLIER - 1], unsaved[-1]]
+    return unsaved + saved
+
+
+def is_long_merged(entry: ThreadEntry, now: datetime) -> bool:
+    """After a day, merged work leaves the lists that people read."""
+    return entry.state in _STATES and (now - entry.last_active).total_seconds() > _MERGED_IS_LISTED_SECONDS
+
+
+def most_worth_listing(tasks: Sequence[Task]) -> list[Task]:
+    """The latest first, but edits that were cut off come before the rest, and scripts after."""
+    return sorted(tasks, key=lambda task: (not task.is_left_half_done, task.yields_to_people))
+
+
+def _others(told: list[Task], saved: Task | None, tasks: Tasks) -> list[Task]:
+    """The few tasks that get a line. So does one whose checkpoint is told without its unsaved sessions."""
+    facts = tasks.facts
+    in_full = {each.id for each in told if each.sessions}
+    only_saved = {each.id for each in (*told, saved) if each}
+    rest = [each for each in tasks.recent() if each.id not in (in_full if each.sessions else only_saved)]
+    listed = (
+        each
+        for each in most_worth_listing(rest)
+        if facts.now - each.last_active <= _MERGED_IS_LISTED_SECONDS or state_of(each, facts) == "open"
+    )
+    return sorted(islice(listed, _MAX_LISTED), key=lambda task: task.last_active, reverse=True)
 
 
 def entry_of(task: Task, excerpts: Sequence[Excerpt], facts: Facts) -> ThreadEntry:
@@ -95,7 +156,7 @@ def entry_of(task: Task, excerpts: Sequence[Excerpt], facts: Facts) -> ThreadEnt
     branch = excerpts[-1].branch if excerpts else task.branch
     return ThreadEntry(
         thread=one_line(task.name, 100),
-        state="closed" if task.is_closed else facts.repository.fate(task),
+        state="closed" if task.is_closed else state_of(task, facts),
         last_active=datetime.fromtimestamp(task.last_active, UTC),
         source_client=one_line(clients[-1], 30),
         branch=one_line(branch, 60) if branch else None,
@@ -110,22 +171,11 @@ def next_step_of(task: Task) -> str | None:
 
 def first_request(excerpts: Sequence[Excerpt]) -> str:
     """The first thing that the user said, other than a filler."""
-    said = [each for excerpt in excerpts for each in excerpt.said]
-    worded = [each for each in said if not each.is_filler]
-    return (worded or said)[0].text if said else "(no request was recorded)"
-
-
-def _apart_from(task: Task, lead: Task | None, separate: Task | None) -> Task | None:
-    """What is left of the task once the lead and the separate checkpoint are told."""
-    told = [each.checkpoint.id for each in (lead, separate) if each and each.checkpoint]
-    told_sessions = lead.session_ids if lead else []
-    rest = task._replace(
-        here=tuple(each for each in task.here if each.session_id not in told_sessions),
-        elsewhere=tuple(each for each in task.elsewhere if each.session_id not in told_sessions),
-    )
-    if task.checkpoint and task.checkpoint.id not in told:
-        return rest
-    return rest.without_checkpoint() if rest.session_ids else None
+    worded = [each.text for excerpt in excerpts for each in excerpt.said if not is_filler(each.text)]
+    files = list(dict.fromkeys(name for excerpt in excerpts for name in excerpt.files))
+    if worded:
+        return worded[0]
+    return f"Work on {names(files)}" if files else "(no request was recorded)"
 
 
 def _line(task: Task, excerpts: Sequence[Excerpt], entry: ThreadEntry, project_id: str, now: datetime) -> str:
@@ -144,7 +194,8 @@ def _line(task: Task, excerpts: Sequence[Excerpt], entry: ThreadEntry, project_i
     more = f" and {len(files) - _MAX_FILES} more" if len(files) > _MAX_FILES else ""
     edited = f" Edited: {', '.join(files[:_MAX_FILES])}{more}" if files else ""
     # A later session may have left the checkpoint's objective behind.
-    latest_request = one_line(first_request([last]), _OBJECTIVE_BYTES) if checkpoint and last else ""
+    has_request = checkpoint and last and not all(is_filler(each.text) for each in last.said)
+    latest_request = one_line(first_request([last]), _OBJECTIVE_BYTES) if last and has_request else ""
     then = f" Then asked: {latest_request}" if latest_request else ""
     # Both `thread` and `checkpoint_id` take the id of a checkpoint that has no thread.
     name = checkpoint.id if checkpoint and not checkpoint.thread else entry.thread

@@ -105,7 +105,6 @@ def _excerpt(
         last_active=datetime.fromtimestamp(activity.last_active, UTC),
         ending=activity.ending,
         branch=one_line(activity.branch, 60) if activity.branch and activity.is_branch_known else None,
-        is_guess=activity.is_guess,
         has_gap=part.has_gap,
         said=_said(part, quoting),
         said_count=len(part.of(Request)),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from session_handoff_schema import Checkpoint, Workspace
-from session_handoff_schema.parcel import Excerpt, Manifest, SentTask
+from session_handoff_schema.parcel import Excerpt, Manifest
 
 from .activity import Activity, Saved
 from .task import Task
@@ -42,14 +42,8 @@ class Checkpoints(Protocol):
     def newest_of(self, checkpoint: Checkpoint) -> Checkpoint:
         """The newest of that checkpoint's task."""
 
-    def newest_on(self, branch: str | None) -> Checkpoint | None:
-        """The newest of any task on the branch, or with None on any branch."""
-
     def last_saved_at(self) -> float:
         """The time of the very newest, or zero."""
-
-    def by_branch_and_time(self) -> Checkpoint | None:
-        """The one that a resume takes when there are no sessions, folders or threads to go by."""
 
     def last_saved_by(self, session_id: str) -> Checkpoint | None: ...
 
@@ -67,6 +61,12 @@ class Repository(Protocol):
 
     def is_in_another_worktree(self, task: Task) -> bool: ...
 
+    def is_branch_newer_than(self, task: Task) -> bool:
+        """Whether the branch that is checked out was made after the task's last activity."""
+
+    def is_merged_here(self, task: Task) -> bool:
+        """Whether the task's branch was merged into what is checked out."""
+
     def drift(self, task: Task) -> Drift: ...
 
 
@@ -77,15 +77,16 @@ class Facts(NamedTuple):
     project_id: str
     workspace: Workspace
     subfolder: str | None
+    own_id: str | None
+    """The id of the caller's session, if it is known. A briefing leaves that session out."""
     is_in_git: bool
-    quotes_output: bool
     may_be_stale: bool
     """The pull failed."""
     checkpoints: Checkpoints
     repository: Repository
 
     activities: list[Activity]
-    """The sessions that worked here, without the caller's own."""
+    """The sessions that worked here, and those that parcels brought."""
     saves: list[Saved]
     """The checkpoints that those sessions may have made, or may carry on from."""
     has_unread_sessions: bool
@@ -94,10 +95,6 @@ class Facts(NamedTuple):
     """Whether a file was committed between two times."""
     is_uncommitted: Callable[[str], bool]
 
-    sent_tasks: list[tuple[SentTask, bool]]
-    """Those that parcels brought, the latest last, each with whether its code is still to come."""
-    dismissed_at: Callable[[str], float]
-    """Up to when the user wants no more word of a session."""
     offers: Callable[[], list[tuple[Manifest, bool]]]
     """The parcels whose code is not here, each with whether a bare `apply` takes it."""
     nearby_project: Callable[[], str | None]

@@ -32,53 +32,52 @@ _TASK_BYTES = 80
 _ROOM_FOR_ADVICE_TOKENS = 400
 _CLOCK_SLACK = timedelta(minutes=5)
 _NOTES = "These are an earlier session's notes; the user's next message overrules them."
+_RULES_ARE_KEPT = "Its rules are kept, but send everything else that still matters."
 _STALE = "The pull failed, so a newer checkpoint may exist on another machine."
 _OTHERS = "Other threads (open one with memory_resume's `thread`)"
 _RAISE_THE_BUDGET = "For more, call memory_resume with max_tokens 8000."
 
 
 def render(briefing: Briefing, max_tokens: int, *, intro: str | None = None) -> Fitted:
-    """The briefing for a new session. `intro` replaces the first line of one without a checkpoint."""
-    checkpoint = briefing.checkpoint
+    """The briefing for a new session. `intro` replaces the first words of one without a checkpoint."""
+    checkpoint, project = briefing.checkpoint, one_line(briefing.project_id, 64)
+    has_room = max_tokens >= _ROOM_FOR_ADVICE_TOKENS
     unsaved = unsaved_passage(briefing.unsaved, briefing.now)
     others = Section("other_threads", _OTHERS, briefing.about_others)
     offers = Section(
         "other_machine", "Code on another machine", parcels.offers(briefing.offers, briefing.now.timestamp())
     )
-    project = one_line(briefing.project_id, 64)
+    advice = _advice(briefing) if has_room else ""
     if checkpoint is None:
         parts = [intro or f"No checkpoint was found for project `{project}`."]
         parts += [_STALE] if briefing.may_be_stale else []
-        parts += (
-            [briefing.nearby_project]
-            if briefing.nearby_project and max_tokens >= _ROOM_FOR_ADVICE_TOKENS
-            else []
-        )
+        parts += [briefing.nearby_project] if briefing.nearby_project and has_room else []
         parts += [_NOTES] if briefing.unsaved else []
-        return fit(" ".join(parts), [offers, unsaved, others], max_tokens, _RAISE_THE_BUDGET)
+        sections = [offers, unsaved, *_before_that(briefing), others]
+        return fit(" ".join(parts) + advice, sections, max_tokens, _RAISE_THE_BUDGET)
     objective, next_step, *rest = sections_of(checkpoint, _caveats(briefing))
     since = [*([_STALE] if briefing.may_be_stale else []), *briefing.drift.sentences]
     changes = Section("changes", "Since this checkpoint", since)
-    if briefing.is_unsaved_separate:
-        intro = f"Handoff for `{project}`. The latest work is in no checkpoint. {_NOTES}"
-        about = Section(
-            "other_work", "Other work", f"The rest is a separate task, {_saved(checkpoint, briefing)}."
-        )
-        sections = [offers, unsaved, about, objective, next_step, changes, *rest, others]
-    else:
-        advice = _advice(checkpoint) if max_tokens >= _ROOM_FOR_ADVICE_TOKENS else ""
-        intro = f"Handoff for `{project}`, {_saved(checkpoint, briefing)}. {_NOTES}{advice}"
+    if briefing.checkpoint_is == "the lead's":
+        intro = f"Handoff for `{project}`, {_saved(checkpoint, briefing)}. {_NOTES}"
         sections = [objective, next_step, offers, changes, unsaved, *rest, others]
-    return fit(intro, sections, max_tokens, _the_rest(checkpoint, max_tokens))
+    else:
+        intro = f"Handoff for `{project}`. The latest work is in no checkpoint. {_NOTES}"
+        saved = [objective, next_step, changes, *rest]
+        if briefing.checkpoint_is == "further back":
+            saved = [each for each in saved if each.field in ("objective", "changes", *_RULES)]
+        before, earlier = _before_that(briefing)
+        sections = [offers, unsaved, before, *saved, earlier, others]
+    return fit(intro + advice, sections, max_tokens, _the_rest(checkpoint, max_tokens))
 
 
-def render_rules(checkpoint: Checkpoint, max_tokens: int, *, is_guess: bool = False) -> Fitted:
+def render_rules(checkpoint: Checkpoint, max_tokens: int, *, comes_after: bool = False) -> Fitted:
     """What a summary tends to lose: the thread's name and its rules."""
     name = one_line(checkpoint.thread or "", 60)
     if not name:
-        intro = "From this session's own last checkpoint."
-    elif is_guess:
-        intro = f"This session may carry on the thread `{name}`. If it does, save with that `thread`."
+        intro = "From the last checkpoint of this session's work."
+    elif comes_after:
+        intro = f"This session came after the thread `{name}`. If it continues that, save with that `thread`."
     else:
         intro = f"This session carries on the thread `{name}`. Save with that `thread`."
     sections = [each for each in sections_of(checkpoint) if each.field in _RULES]
@@ -91,12 +90,13 @@ def render_meanwhile(
     unsaved: Sequence[Excerpt],
     now: datetime,
     *,
-    is_guess: bool,
+    handles: Sequence[str],
     max_tokens: int,
 ) -> Fitted:
-    """What happened on a session's task while it was idle."""
-    what = "other work was done here, which may be on its task" if is_guess else "its task went on elsewhere"
+    """What happened while a session was idle. `handles` are of unsaved tasks that came after its own."""
+    what = "other work came after it, which may be on its task" if handles else "its task went on elsewhere"
     intro = f"Session Handoff: while this session was idle, {what}. Read files again before you edit them."
+    intro += f" {ask_for_covers(handles)}" if handles and max_tokens >= _ROOM_FOR_ADVICE_TOKENS else ""
     sections: list[Section] = [unsaved_passage(unsaved, now)]
     if checkpoint:
         thread = f" to the thread `{one_line(checkpoint.thread, 60)}`" if checkpoint.thread else ""
@@ -115,16 +115,21 @@ def found_in(briefing: Briefing) -> str:
 
 
 def _task_found(briefing: Briefing) -> str:
-    """It names the task, so that the user sees a wrong guess at once."""
+    """It names the task, so that the user sees at once if it is not the one that they meant."""
     checkpoint = briefing.checkpoint
-    if checkpoint:
+    if checkpoint and briefing.checkpoint_is == "the lead's":
         thread = f"`{one_line(checkpoint.thread, 60)}`: " if checkpoint.thread else ""
         task = f'{thread}"{one_line(checkpoint.objective, _TASK_BYTES)}"'
         since = ", and unsaved work since" if briefing.unsaved else ""
         return f"{task}, a checkpoint saved {origin(checkpoint, briefing.now)}{since}"
     if briefing.unsaved:
         request = one_line(first_request(briefing.unsaved), _TASK_BYTES)
-        return f'"{request}", unsaved work from an earlier session'
+        after = (
+            f", which came after `{one_line(checkpoint.thread, 60)}`"
+            if checkpoint and checkpoint.thread
+            else ""
+        )
+        return f'"{request}", unsaved work from an earlier session{after}'
     if briefing.others:
         return count(len(briefing.others), "earlier task")
     return "an earlier question" if briefing.has_question else ""
@@ -165,19 +170,56 @@ def _saved(checkpoint: Checkpoint, briefing: Briefing) -> str:
     return f"{thread}{closed}saved {origin(checkpoint, briefing.now)}{elsewhere}"
 
 
-def _advice(checkpoint: Checkpoint) -> str:
-    if checkpoint.done:
+def _before_that(briefing: Briefing) -> tuple[Section, Section]:
+    """What the rest of the briefing is about, and the unsaved sessions of the tasks before the lead."""
+    checkpoint, earlier = (
+        briefing.checkpoint,
+        unsaved_passage(briefing.earlier, briefing.now, is_earlier=True),
+    )
+    if checkpoint and briefing.checkpoint_is == "separate":
+        about = f"The rest is a separate task, {_saved(checkpoint, briefing)}."
+        return Section("other_work", "Other work", about), earlier
+    sentences = (
+        ["The work above came after what follows, and may or may not continue it."]
+        if checkpoint or briefing.earlier
+        else []
+    )
+    sentences += [f"First the checkpoint: {_saved(checkpoint, briefing)}."] if checkpoint else []
+    return Section("other_work", "Before that", " ".join(sentences) or ()), earlier
+
+
+def _advice(briefing: Briefing) -> str:
+    """How the next save should name its task, and say what it accounts for."""
+    checkpoint, sentences = briefing.checkpoint, [""]
+    name = one_line(checkpoint.thread, 100) if checkpoint and checkpoint.thread else None
+    if briefing.checkpoint_is == "the lead's" and checkpoint and checkpoint.done:
         return ""
-    if checkpoint.thread:
-        return " When you save this task, reuse that `thread`, and send only new rules."
-    return " When you save, name the `thread`, and send every rule that holds."
+    if briefing.checkpoint_is == "the lead's" and name:
+        sentences.append(f"When you save this task, reuse that `thread`. {_RULES_ARE_KEPT}")
+    elif briefing.checkpoint_is != "separate" and name:
+        sentences.append(f"If this continues `{name}`, save under that name. Otherwise give it a new one.")
+        sentences.append("Only a thread's rules are kept, so send everything else that still matters.")
+    elif checkpoint or briefing.handles:
+        sentences.append("When you save, name the `thread`, and send all that still matters.")
+    if briefing.handles:
+        sentences.append(ask_for_covers(briefing.handles))
+    return " ".join(sentences)
+
+
+def ask_for_covers(handles: Sequence[str]) -> str:
+    latest, *earlier = (f"`{one_line(each, 20)}`" for each in handles)
+    which = (
+        f"{latest} is the latest, and before it came {', '.join(earlier)}"
+        if earlier
+        else f"this one is {latest}"
+    )
+    return f"In `covers`, list each unsaved task that your save accounts for: {which}."
 
 
 def _caveats(briefing: Briefing) -> dict[str, str]:
-    is_overtaken = bool(briefing.unsaved) and not briefing.is_unsaved_separate
     caveats = {
         "validation": briefing.drift.validation_caveat,
-        "next_step": "older than the unsaved work" if is_overtaken else "",
+        "next_step": "older than the unsaved work" if briefing.is_next_step_older else "",
     }
     return {field: caveat for field, caveat in caveats.items() if caveat}
 

@@ -1,15 +1,14 @@
-"""What the tasks are: each thread's newest checkpoint, with the sessions that nobody saved."""
+"""What the tasks are: each thread's newest checkpoint, with the unsaved sessions that belong to it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from session_handoff_schema import Checkpoint, thread_name
-from session_handoff_schema.parcel import Excerpt, SentTask
 
-from .activity import ELSEWHERE, Activity, Saved, handle_of
-from .facts import REACH_SECONDS, Facts
-from .joining import Ties, join, passing_question, unsaved_parts
+from .activity import Activity, handle_of
+from .facts import REACH_SECONDS, Facts, Fate
+from .relation import relate
 from .task import Task
 
 
@@ -17,11 +16,10 @@ class Tasks(NamedTuple):
     """A project may have hundreds of threads, so those without sessions are loaded only when needed."""
 
     facts: Facts
-    ties: Ties
+    sessions: list[Activity]
+    """Every session, saved or not, with the task that it belongs to."""
     with_sessions: list[Task]
-    """Each task that has unsaved sessions, on any machine, whether or not it is over."""
-    question: Activity | None
-    """The very latest session, if it was only a passing question."""
+    """Each task that has unsaved sessions, whether or not it is over."""
 
     def recent(self) -> list[Task]:
         """The open tasks that may lead or be listed, the latest first."""
@@ -43,48 +41,54 @@ class Tasks(NamedTuple):
         if checkpoint := self.facts.checkpoints.named(name):
             return self.of_checkpoint(checkpoint)
         for task in self.with_sessions:
-            if thread_name(name) in (task.name, *map(handle_of, task.session_ids)):
+            if thread_name(name) in (task.name, *(handle_of(each.session_id) for each in task.sessions)):
                 return task
         return None
 
     def of_checkpoint(self, checkpoint: Checkpoint) -> Task:
-        """The newest state of the checkpoint's task, with the sessions that carry on from that."""
+        """The newest state of the checkpoint's task, with its unsaved sessions."""
         newest = self.facts.checkpoints.newest_of(checkpoint)
-        with_sessions = (each for each in self.with_sessions if each.checkpoint == newest)
+        with_sessions = (each for each in self.with_sessions if each.id == newest.id)
         return next(with_sessions, None) or Task(newest, self.facts.checkpoints.time_of(newest))
 
     def of_session(self, session_id: str) -> Task | None:
-        """The task that the unsaved part of a session on this machine belongs to."""
+        """The task that the session belongs to, even if that is closed."""
         for task in self.with_sessions:
-            if any(each.session_id == session_id for each in task.here):
+            if any(each.session_id == session_id for each in task.sessions):
                 return task
-        return None
+        session = next((each for each in self.sessions if each.session_id == session_id), None)
+        if saved := self._with_id(session.task) if session else None:
+            return saved
+        # Without transcripts, only a checkpoint can name its session.
+        checkpoint = self.facts.checkpoints.last_saved_by(session_id)
+        return self.of_checkpoint(checkpoint) if checkpoint else None
 
-    def of_window(self, sessions: Sequence[str]) -> Task | None:
-        """What the latest of a window's sessions that did any work was working on."""
-        in_window = (each for each in self.facts.activities if each.session_id in sessions)
-        named = {each.session_id: saved for each in in_window if (saved := self.ties.named_by(each))}
-        saved_there = {saved.id for saved in named.values()}
-        for session_id in sessions:
-            if task := self.of_session(session_id):
-                is_its_own = bool(task.checkpoint and task.checkpoint.id in saved_there)
-                return task.as_seen_from(sessions, saved_there=is_its_own)
-            checkpoint = _load(named.get(session_id), self.facts)
-            if checkpoint := checkpoint or self.facts.checkpoints.last_saved_by(session_id):
-                return self.of_checkpoint(checkpoint).as_seen_from(sessions, saved_there=True)
-        return None
+    def before(self, task: Task) -> Iterator[Task]:
+        """The task that this one comes after, the one that that comes after, and so on. None is closed."""
+        seen = {task.id}
+        while task.checkpoint is None and (earlier := self._with_id(task.sessions[0].after)):
+            if earlier.id in seen or earlier.is_closed:
+                return
+            seen.add(earlier.id)
+            yield (task := earlier)
 
-    def excerpts(self, task: Task) -> list[Excerpt]:
-        """The words of the task's unsaved sessions on any machine, oldest first."""
-        here = self.facts.excerpts(task.here)
-        elsewhere = [each.model_copy(update={"transcript": ""}) for each in task.elsewhere]
-        if not self.facts.quotes_output:
-            elsewhere = [each.without_output() for each in elsewhere]
-        return sorted([*here, *elsewhere], key=lambda each: each.last_active) if elsewhere else here
+    def question(self) -> Activity | None:
+        """The very latest session, if it was only a passing question."""
+        asked = (each for each in self.sessions if each.was_asked or each.is_work)
+        latest = max(asked, key=lambda each: each.last_active, default=None)
+        if latest is None or latest.is_work or latest.is_idle:
+            return None
+        return None if any(saved.at > latest.last_active for saved in self.facts.saves) else latest
+
+    def _with_id(self, identifier: str) -> Task | None:
+        """From an activity's `task` or `after`."""
+        if checkpoint := _checkpoint(identifier, self.facts):
+            return self.of_checkpoint(checkpoint)
+        return next((each for each in self.with_sessions if each.sessions[0].task == identifier), None)
 
     def _open_with(self, checkpoints: list[Checkpoint]) -> list[Task]:
         every = (*map(self.of_checkpoint, checkpoints), *self._open_with_sessions())
-        each_once = {(task.name, task.last_id): task for task in every}
+        each_once = {task.id: task for task in every}
         return sorted(each_once.values(), key=lambda task: task.last_active, reverse=True)
 
     def _open_with_sessions(self) -> list[Task]:
@@ -92,113 +96,60 @@ class Tasks(NamedTuple):
 
         It counts as over once later work exists and it has left nothing to come back to.
         """
-        by_people = (task.last_active for task in self.with_sessions if not task.is_finished_script)
+        by_people = (task.last_active for task in self.with_sessions if not task.yields_to_people)
         latest = max([self.facts.checkpoints.last_saved_at(), *by_people])
         return [
             task
             for task in self.with_sessions
-            if task.checkpoint or task.last_active >= latest or _has_loose_ends(task, self.facts)
+            if task.checkpoint or task.last_active >= latest or not is_committed(task, self.facts)
         ]
 
 
 def tasks_of(facts: Facts) -> Tasks:
-    """Join this machine's sessions to each other and to checkpoints, and then add what parcels brought."""
-    ties = Ties(facts.activities, facts.saves, facts.was_committed)
-    unsaved = unsaved_parts(ties)
-    by_id: dict[str, Task] = {}
-    for task in (_task_of(saved, sessions, facts) for saved, sessions in join(unsaved, ties)):
-        key = task.checkpoint.id if task.checkpoint else task.last_id
-        here = (*by_id[key].here, *task.here) if key in by_id else task.here
-        by_id[key] = task._replace(here=tuple(sorted(here, key=lambda each: each.began)))
-    tasks = list(by_id.values())
-    for sent, awaits_code in facts.sent_tasks:
-        tasks = _with_sent(tasks, sent, facts, awaits_code=awaits_code)
-    return Tasks(facts, ties, tasks, passing_question(unsaved, ties))
+    """Relate the sessions to each other and to the checkpoints."""
+    sessions = relate(facts.activities, facts.saves, facts.was_committed)
+    by_task: dict[str, list[Activity]] = {}
+    for session in sorted(sessions, key=lambda each: each.began):
+        if session.is_work:
+            by_task.setdefault(session.task, []).append(session)
+    tasks = [_task_of(unsaved, facts) for unsaved in by_task.values()]
+    # "Continue" against a limit, with nothing to continue, is no task.
+    real = [task for task in tasks if task.checkpoint or not all(each.is_idle for each in task.sessions)]
+    return Tasks(facts, sessions, real)
 
 
-def _task_of(saved: Saved | None, sessions: list[Activity], facts: Facts) -> Task:
-    checkpoint = _load(saved, facts)
+def state_of(task: Task, facts: Facts) -> Fate:
+    """What became of the task's branch. A draft that is still uncommitted here keeps the task open."""
+    fate = facts.repository.fate(task)
+    return "open" if fate == "open" or has_uncommitted_files(task, facts) else fate
+
+
+def has_uncommitted_files(task: Task, facts: Facts) -> bool:
+    """Whether a file that the task edited has been uncommitted in this worktree ever since."""
+    return any(map(facts.is_uncommitted, _never_committed(task, facts)))
+
+
+def is_committed(task: Task, facts: Facts) -> bool:
+    """Whether the task edited files, and those have all been committed since."""
+    if any(each.awaits_code for each in task.sessions):
+        return False
+    # A file that was never committed may be an ignored one, or one that was changed back.
+    has_commits = len(_never_committed(task, facts)) < len(task.last_edits())
+    return has_commits and not has_uncommitted_files(task, facts)
+
+
+def _never_committed(task: Task, facts: Facts) -> list[str]:
+    return [name for name, at in task.last_edits().items() if not facts.was_committed(name, at, math.inf)]
+
+
+def _task_of(unsaved: Sequence[Activity], facts: Facts) -> Task:
+    checkpoint = _checkpoint(unsaved[0].task, facts)
     newest = facts.checkpoints.newest_of(checkpoint) if checkpoint else None
-    saved_at = facts.checkpoints.time_of(newest) if newest else 0
-    task = Task(newest, saved_at, tuple(sessions))
-    # Sessions that are older than the task's newest save, or follow its end, are not its next step.
-    if newest is None or newest.done or saved_at > max(each.last_active for each in sessions):
-        return task.without_checkpoint()
-    return task
+    if newest is None or newest.done:
+        return Task(None, 0, tuple(unsaved))
+    return Task(newest, facts.checkpoints.time_of(newest), tuple(unsaved))
 
 
-def _load(saved: Saved | None, facts: Facts) -> Checkpoint | None:
+def _checkpoint(identifier: str, facts: Facts) -> Checkpoint | None:
+    saved = next((each for each in facts.saves if each.id == identifier), None)
     return facts.checkpoints.load(saved.id, saved.project_id) if saved else None
-
-
-def _has_loose_ends(task: Task, facts: Facts) -> bool:
-    if task.was_last_elsewhere:
-        return True  # Its own machine stops sending it when it is over.
-    if all(each.is_idle for each in task.here) and not task.elsewhere:
-        return False  # "Continue" against a limit holds nothing to come back to.
-    last_edits = {edit.path: edit.at for each in task.here for edit in each.unsaved_edits if edit.path}
-    left = [name for name, at in last_edits.items() if not facts.was_committed(name, at, math.inf)]
-    # What is left may be an ignored file, or one that was changed back.
-    return len(left) == len(last_edits) or any(map(facts.is_uncommitted, left))
-
-
-def _with_sent(tasks: list[Task], sent: SentTask, facts: Facts, *, awaits_code: bool) -> list[Task]:
-    """A parcel's task becomes one with the same task here, or else stands alone unless it is settled."""
-    theirs = _task_of_sent(sent, facts)
-    if theirs is None:
-        return tasks
-    same = [task for task in tasks if _is_same_task(task, theirs, sent)]
-    newest = facts.checkpoints.newest_on(theirs.branch)
-    is_overtaken = (
-        newest is not None
-        and newest != theirs.checkpoint
-        and facts.checkpoints.time_of(newest) > theirs.elsewhere[-1].ended
-    )
-    if not same and is_overtaken and not awaits_code:
-        return tasks
-    return [*(task for task in tasks if task not in same), _joined([*same, theirs])]
-
-
-def _task_of_sent(sent: SentTask, facts: Facts) -> Task | None:
-    """None if it is closed, or none of its sessions is still worth telling."""
-    # A parcel may bring this machine's own sessions back. Their transcripts already tell of them.
-    elsewhere = tuple(
-        each
-        for each in sent.sessions
-        if each.machine != facts.workspace.machine
-        and each.ended > max(facts.dismissed_at(each.session_id), facts.now - REACH_SECONDS)
-    )
-    sent_with = facts.checkpoints.load(sent.checkpoint_id) if sent.checkpoint_id else None
-    newest = facts.checkpoints.newest_of(sent_with) if sent_with else None
-    task = Task(newest, facts.checkpoints.time_of(newest) if newest else 0, elsewhere=elsewhere)
-    if not elsewhere or task.is_closed:
-        return None
-    # The sender found the sessions unsaved as of `sent_with`, so only another checkpoint can cover them.
-    was_saved_since = newest != sent_with and task.saved_at > elsewhere[-1].ended
-    return None if was_saved_since else task
-
-
-def _is_same_task(task: Task, theirs: Task, sent: SentTask) -> bool:
-    if task.checkpoint:
-        return task.checkpoint == theirs.checkpoint
-    if any(each.session_id in task.session_ids for each in sent.sessions):
-        return True
-    return any(_takes_up(activity, excerpt) for activity in task.here for excerpt in theirs.elsewhere)
-
-
-def _takes_up(activity: Activity, excerpt: Excerpt) -> bool:
-    """Whether a session here said "continue" to it, opened it by name, or went on editing its files."""
-    continued = activity.briefed_on == ELSEWHERE + excerpt.session_id and activity.opens_briefly
-    opened = any(thread_name(each.name) == handle_of(excerpt.session_id) for each in activity.openings)
-    was_told = (activity.briefed_on or "").startswith(ELSEWHERE) or activity.began > excerpt.ended
-    edited_on = was_told and any(edit.path in excerpt.files for edit in activity.unsaved_edits)
-    return continued or opened or edited_on
-
-
-def _joined(tasks: Sequence[Task]) -> Task:
-    """Of two versions of one session, the later holds."""
-    versions = sorted((each for task in tasks for each in task.elsewhere), key=lambda each: each.ended)
-    elsewhere = sorted({each.session_id: each for each in versions}.values(), key=lambda each: each.ended)
-    here = sorted((each for task in tasks for each in task.here), key=lambda each: each.began)
-    base = next((task for task in tasks if task.checkpoint), tasks[0])
-    return base._replace(here=tuple(here), elsewhere=tuple(elsewhere))

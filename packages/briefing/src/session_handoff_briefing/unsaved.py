@@ -18,7 +18,6 @@ _ENDINGS = {
     "finished": "The last turn ended normally.",
     "unknown": "The transcript ends with a message from the agent, perhaps in mid-turn.",
 }
-_GUESS = "It may carry on from the work above, but that is a guess."
 _GAP = "The transcript is very large, and a part of it was not read."
 _ALWAYS_SHOWN = 3
 _LATEST_RESULTS = 6
@@ -29,8 +28,8 @@ _PROHIBITION = re.compile(r"(?i)\b(?:do not|don't|never|must not|out of scope)\b
 _PLAN_STEP = re.compile(r"#+ |\d+[.)] |[-*] \[.\]|\*\*(?:Step|Phase|Task)")
 
 
-def unsaved_passage(excerpts: Sequence[Excerpt], now: datetime) -> Passage:
-    """The sessions of one task, oldest first."""
+def unsaved_passage(excerpts: Sequence[Excerpt], now: datetime, *, is_earlier: bool = False) -> Passage:
+    """The sessions of one task, or of the tasks that came before it, oldest first."""
     ranks = _ranks_of_requests(excerpts)
     # A session that only said "continue" before its limit does not tell where the work stands.
     current = next((each for each in reversed(excerpts) if _did_something(each)), None)
@@ -44,9 +43,10 @@ def unsaved_passage(excerpts: Sequence[Excerpt], now: datetime) -> Passage:
             *_messages(excerpt, is_current=excerpt is current),
         ]
         source = f"a {excerpt.client} transcript" + (f" on {excerpt.host}" if excerpt.host else "")
-        title = f"Unsaved work (extracted from {source}, {age(now - excerpt.last_active)})"
+        what = "Earlier unsaved work" if is_earlier else "Unsaved work"
+        title = f"{what} (extracted from {source}, {age(now - excerpt.last_active)})"
         parts.append(Part(title, groups))
-    return Passage("unsaved_work", parts)
+    return Passage("earlier_work" if is_earlier else "unsaved_work", parts)
 
 
 def question_line(excerpt: Excerpt, now: datetime) -> str:
@@ -66,7 +66,6 @@ def _ending(excerpt: Excerpt, *, is_last: bool) -> Group:
     left_out = count(excerpt.sessions_left_out, "session")
     facts = [
         (ending, Rank.HIGH if is_last else Rank.MIDDLE),
-        (_GUESS if excerpt.is_guess else "", Rank.ESSENTIAL),
         (_GAP if excerpt.has_gap else "", Rank.HIGH),
         (f"{left_out} left out after it." if excerpt.sessions_left_out else "", Rank.HIGH),
         (

@@ -31,7 +31,13 @@ def caller() -> Caller:
     # In an agent's shell, a variable names the session, whose own transcript is no news to it.
     variables = [client.session_variable for client in CLIENTS.values() if client.session_variable]
     session_ids = [os.environ[name] for name in variables if os.environ.get(name)]
-    return Caller("cli", session_id=session_ids[-1] if session_ids else None)
+    if session_ids:
+        return Caller("cli", session_id=session_ids[-1])
+    # Otherwise a save from that shell would pass for a person's, which covers every window's work.
+    agents = [
+        each.name for each in CLIENTS.values() if each.shell_variable and os.environ.get(each.shell_variable)
+    ]
+    return Caller(agents[0] if agents else "cli")
 
 
 @contextmanager

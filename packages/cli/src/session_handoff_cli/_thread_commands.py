@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from session_handoff_briefing.compose import is_long_merged
 from session_handoff_briefing.text import age, count, names, one_line
 from session_handoff_schema import ResumeArguments
 from session_handoff_server import threads as work
@@ -32,7 +33,9 @@ from ._terminal import (
 
 @expected_failures()
 def threads(
-    closed_too: Annotated[bool, typer.Option("--all", help="Also list closed threads.")] = False,
+    closed_too: Annotated[
+        bool, typer.Option("--all", help="Also list closed and long-merged threads.")
+    ] = False,
     project_key: ProjectKey = None,
     project_path: ProjectPath = None,
     as_json: AsJson = False,
@@ -41,6 +44,8 @@ def threads(
     arguments = _arguments(project_key, project_path)
     found, warnings = work.threads(load_config(), arguments, caller(), closed_too=closed_too)
     warn(warnings)
+    if sys.stdout.isatty() and not (as_json or closed_too):
+        found = [each for each in found if not is_long_merged(each.entry, datetime.now(UTC))]
     if as_json:
         listed = [each.entry.model_dump(mode="json") | {"next_step": each.next_step} for each in found]
         print_json({"threads": listed, "warnings": warnings})
@@ -57,7 +62,7 @@ def close(
     project_path: ProjectPath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Mark a task as finished, by default the one that leads. Work that nobody saved is only dismissed."""
+    """Mark a task as finished, by default the one that resume shows. Unsaved work is only dismissed."""
     arguments = _arguments(project_key, project_path, thread=thread)
     if thread is not None and arguments.thread is None:
         raise HandoffError("The name is empty. `session-handoff threads` lists the names.")

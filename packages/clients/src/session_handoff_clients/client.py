@@ -145,3 +145,5 @@ class Client(NamedTuple):
     mcp: McpHabits = McpHabits()
     session_variable: str | None = None
     """The variable that names the session in the agent's shell."""
+    shell_variable: str | None = None
+    """For a client that names no session there: a variable that it sets in the agent's shell."""

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 SERVER_NAME = "session-handoff"
+PROJECT_INSTRUCTIONS = "AGENTS.md or CLAUDE.md"
+"""The files in which the clients look for a project's own rules."""
 TOOLS = ("memory_checkpoint", "memory_resume", "memory_history")
 
 

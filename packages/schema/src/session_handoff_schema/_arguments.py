@@ -80,6 +80,9 @@ class CheckpointArguments(_Arguments, Snapshot):
         description="The thread's constraints, dead ends or notes that no longer hold, by their start.",
     )
     done: bool = Field(default=False, description="The task is finished. next_step may then be left out.")
+    covers: TextList = Field(
+        default=[], description="Handles of the briefing's unsaved tasks whose work this save accounts for."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -98,7 +101,7 @@ class CheckpointArguments(_Arguments, Snapshot):
             raise InvalidArguments(f"The snapshot cannot be read: {error}.") from None
         return cls.parse(document | {k: v for k, v in overrides.items() if v is not None})
 
-    @field_validator(*Snapshot.model_fields, "thread", "retired")
+    @field_validator(*Snapshot.model_fields, "thread", "retired", "covers")
     @classmethod
     def _no_markup(cls, value: object, info: ValidationInfo) -> object:
         if any(has_leaked_markup(info.field_name or "", text) for text in texts_in(value)):
@@ -107,7 +110,9 @@ class CheckpointArguments(_Arguments, Snapshot):
 
     @classmethod
     def _whole_call_problems(cls, arguments: Mapping[str, object]) -> list[str]:
-        sizes = {name: _size(arguments.get(name, "")) for name in (*Snapshot.model_fields, "retired")}
+        sizes = {
+            name: _size(arguments.get(name, "")) for name in (*Snapshot.model_fields, "retired", "covers")
+        }
         if (total := sum(sizes.values())) <= _MAX_SNAPSHOT_BYTES:
             return []
         largest = max(sizes, key=sizes.__getitem__)

@@ -66,6 +66,7 @@ class Checkpoint(Snapshot):
     retired: TextList = Field(default=[], description="The thread's rules that this save took away, in full.")
     done: bool = Field(default=False, description="The task is finished.")
     parents: TextList = Field(default=[], description="The thread's newest checkpoints when this was saved.")
+    covers: TextList = Field(default=[], description="The ids of the sessions whose work it accounts for.")
     folder: Text | None = Field(
         default=None, description="The subfolder of the worktree that it was saved from."
     )

@@ -11,7 +11,7 @@ from ._text import MAX_FILE_BYTES, as_text
 
 _HEADER = ("format", "id", "project_id", "project_key", "created_at", "source_client", "session_id", "thread")
 # A checkpoint that uses none of these is the very file that release 0.1 would write.
-_ONLY_WHEN_USED = ("notes", "retired", "done", "parents")
+_ONLY_WHEN_USED = ("notes", "retired", "done", "parents", "covers")
 
 
 def parse_checkpoint(content: str | bytes) -> Checkpoint:

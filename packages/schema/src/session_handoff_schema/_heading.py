@@ -27,6 +27,7 @@ class Heading(NamedTuple):
     source_client: str | None = None
     session_id: str | None = None
     files_touched: tuple[str, ...] = ()
+    covers: tuple[str, ...] = ()
 
 
 def read_heading(content: str | bytes, keys: tuple[str, ...] = Heading._fields) -> Heading:
@@ -49,6 +50,7 @@ def read_heading(content: str | bytes, keys: tuple[str, ...] = Heading._fields) 
         source_client=_text(values, "source_client"),
         session_id=_text(values, "session_id"),
         files_touched=_texts(values, "files_touched"),
+        covers=_texts(values, "covers"),
     )
 
 

@@ -4,7 +4,9 @@ import re
 
 from ._checkpoint import Snapshot
 
-_NAMES = "|".join([*Snapshot.model_fields, "project_key", "project_path"])
+_NAMES = "|".join(
+    [*Snapshot.model_fields, "project_key", "project_path", "thread", "retired", "done", "covers"]
+)
 # `<parameter>` alone is ordinary XML, so it counts only when it names one of our arguments.
 _CALL = re.compile(
     rf"""<(?:\w+:)?parameter\s+name=["']?(?:{_NAMES})\b"""

@@ -111,6 +111,7 @@ class Excerpt(Model):
     ending: Literal["finished", "interrupted", "limit", "error", "open", "unknown"]
     branch: str | None = None
     is_guess: bool = False
+    """In a parcel: it begins a task of its own, which comes after the sessions before it."""
     has_gap: bool = False
     sessions_left_out: int = 0
     """How many sessions came between this one and the next that is told."""

@@ -41,7 +41,7 @@ def export(config: Config, arguments: ResumeArguments, caller: Caller) -> tuple[
 
 
 def _page(briefing: Briefing) -> str:
-    checkpoint = None if briefing.is_unsaved_separate else briefing.checkpoint
+    checkpoint = briefing.checkpoint if briefing.checkpoint_is == "the lead's" else None
     sessions = [excerpt.model_copy(update={"transcript": ""}) for excerpt in briefing.unsaved]
     unsaved = unsaved_passage(sessions, briefing.now).render(_UNSAVED_BYTES).text
     title = one_line(checkpoint.thread, 100) if checkpoint and checkpoint.thread else "work in progress"

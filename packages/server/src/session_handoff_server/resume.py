@@ -4,7 +4,7 @@ import time
 from datetime import UTC, datetime
 
 from session_handoff_briefing.compose import Briefing, compose
-from session_handoff_briefing.lead import choose_when_asked
+from session_handoff_briefing.lead import choose
 from session_handoff_briefing.render import render
 from session_handoff_briefing.task import Task
 from session_handoff_briefing.tasks import Tasks, tasks_of
@@ -18,7 +18,7 @@ from .carry.fetch import pull
 from .context import Context, open_context
 from .gather.facts import gather
 from .gather.known import note_as_known
-from .gather.repository import open_repository
+from .gather.repository import CodeRepository
 
 __all__ = ["resume"]
 
@@ -59,15 +59,16 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
         sync_status=context.sync_status,
         data_may_be_stale=briefing.may_be_stale,
         warnings=context.warnings(),
-        thread=checkpoint.thread if checkpoint and not briefing.is_unsaved_separate else None,
+        thread=checkpoint.thread if checkpoint and briefing.checkpoint_is == "the lead's" else None,
         threads=list(briefing.others),
     )
 
 
 def briefing_asked_for(tasks: Tasks, name: str | None) -> Briefing:
     """On the named task, or on the one that a resume gives. Raises HandoffError."""
-    lead, separate = (task_named(tasks, name), None) if name else choose_when_asked(tasks)
-    return compose(lead, tasks, separate=separate)
+    if name:
+        return compose(task_named(tasks, name), tasks)
+    return compose(choose(tasks, is_asked=True), tasks, needs_checkpoint=True)
 
 
 def task_named(tasks: Tasks, name: str) -> Task:
@@ -91,6 +92,6 @@ def _briefing_on_checkpoint(context: Context, checkpoint_id: str, now: float) ->
         datetime.fromtimestamp(now, UTC),
         checkpoint,
         current_branch=context.workspace.branch,
-        drift=open_repository(context).drift(Task(checkpoint, checkpoint.created_at.timestamp())),
+        drift=CodeRepository(context).drift(Task(checkpoint, checkpoint.created_at.timestamp())),
         may_be_stale=context.sync_status == "offline_or_failed",
     )

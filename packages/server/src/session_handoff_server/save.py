@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from session_handoff_briefing.tasks import tasks_of
 from session_handoff_briefing.text import one_line
 from session_handoff_gitsync.changes import MAX_FILES, record_uncommitted
 from session_handoff_gitsync.checkout import GitError
@@ -24,7 +25,8 @@ from session_handoff_store.redaction import redact
 from .caller import Caller
 from .carry.send import send_code_after_save
 from .context import Context, open_context
-from .save_thread import join_thread
+from .gather.facts import gather
+from .save_thread import covered_sessions, join_thread
 
 __all__ = ["save"]
 
@@ -37,8 +39,11 @@ def save(config: Config, arguments: CheckpointArguments, caller: Caller) -> Chec
     """
     context = open_context(config, caller, arguments.project_key, arguments.project_path, will_compare=True)
     arguments = _without_secrets(context, arguments)
-    joined = join_thread(context, arguments)
+    tasks = tasks_of(gather(context, time.time(), with_own=True))
+    own = next((each for each in tasks.sessions if each.session_id == tasks.facts.own_id), None)
+    joined = join_thread(context, arguments, own)
     fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True) | joined.fields
+    fields["covers"] = covered_sessions(context, arguments, joined.fields["thread"], tasks)
     workspace = _with_uncommitted_files(context)
     result = write_and_sync(context, fields | {"folder": context.subfolder}, workspace)
     send_code_after_save(context, result, workspace)

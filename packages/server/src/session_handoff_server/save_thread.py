@@ -1,22 +1,26 @@
-"""Which thread a save joins, and what that adds to its checkpoint."""
+"""Which thread a save joins, what that adds to its checkpoint, and which sessions it covers."""
 
 import time
 from typing import Any, NamedTuple
 
-from session_handoff_briefing.activity import plain_objective
+from session_handoff_briefing.activity import Activity, Saved, plain_objective
+from session_handoff_briefing.relation import relate
+from session_handoff_briefing.tasks import Tasks
 from session_handoff_briefing.text import names, one_line
+from session_handoff_clients.settings import PROJECT_INSTRUCTIONS
 from session_handoff_schema import CheckpointArguments, branch_tag, thread_name
 from session_handoff_store.catalogue import SavedTask
-from session_handoff_store.checkpoints import Entry
 from session_handoff_store.rules import NewRules, carry, newest_state, rules_of
 
 from .context import Context
 from .gather.checkpoints import last_save_of_session
-from .gather.sessions import Sessions
-from .gather.worktree import Worktree
+from .gather.saves import relative
 
-_ACTIVE_SECONDS = 600
 _TOO_MANY_RULES = 30
+_RULES_END = (
+    "This thread's rules end with it. One that holds for the whole project belongs in the project's "
+    f"{PROJECT_INSTRUCTIONS}."
+)
 
 
 class Joined(NamedTuple):
@@ -26,11 +30,14 @@ class Joined(NamedTuple):
     carried: list[str]
 
 
-def join_thread(context: Context, arguments: CheckpointArguments) -> Joined:
-    """Without a thread the checkpoint is a complete snapshot, and nothing is carried."""
+def join_thread(context: Context, arguments: CheckpointArguments, own: Activity | None) -> Joined:
+    """Without a thread the checkpoint is a complete snapshot, and nothing is carried.
+
+    `own` is the session that saves, if its transcript was found.
+    """
     threads = {task.thread: task for task in context.saved_tasks(context.project().id) if task.thread}
     still_open = {name: task for name, task in threads.items() if not task.is_done}
-    name = thread_name(arguments.thread or "") or _implied_thread(context, arguments, still_open)
+    name = thread_name(arguments.thread or "") or _implied_thread(context, arguments, own, still_open)
     task = threads.get(name or "")
     if task is None:
         _warn_of_neighbours(context, name, still_open)
@@ -43,10 +50,45 @@ def join_thread(context: Context, arguments: CheckpointArguments) -> Joined:
     state = newest_state(context.store, task) if task else None
     result = carry(rules_of(state) if state else {}, rules_of(arguments), arguments.retired)
     _warn_of_rules(context, result)
+    if arguments.done and any(result.rules.values()):
+        context.warn(_RULES_END)
     parents = task.tips if task else []
     return Joined(
         {"thread": name, "retired": result.retired, "parents": parents, **result.rules}, result.carried
     )
+
+
+def covered_sessions(
+    context: Context, arguments: CheckpointArguments, thread: str | None, tasks: Tasks
+) -> list[str]:
+    """The ids of the sessions that the save accounts for: those of `covers`, and those that `relate` adds."""
+    facts, ids = tasks.facts, list(filter(None, [tasks.facts.own_id]))
+    for name in arguments.covers:
+        if task := tasks.named(name):
+            ids += [each.session_id for each in task.sessions]
+        else:
+            context.warn(f"`covers` names `{one_line(name, 80)}`, but no task here has that handle.")
+    # Without the saving session, the rest is worked out once its transcript shows the save.
+    if context.place and any(each.session_id == facts.own_id for each in facts.activities):
+        this_save = Saved(
+            id="this save",
+            project_id=facts.project_id,
+            at=time.time(),
+            objective=plain_objective(arguments.objective),
+            thread=thread,
+            session_id=facts.own_id,
+            covers=tuple(ids),
+            files_touched=tuple(relative(path, context.place.root) for path in arguments.files_touched),
+            is_from_here=True,
+        )
+        afterwards = relate(facts.activities, [*facts.saves, this_save], facts.was_committed)
+        unsaved = {each.session_id for task in tasks.with_sessions for each in task.sessions}
+        ids += [
+            each.session_id
+            for each in afterwards
+            if each.since == this_save.at and each.session_id in unsaved
+        ]
+    return list(dict.fromkeys(ids))
 
 
 def _warn_of_rules(context: Context, new: NewRules) -> None:
@@ -58,11 +100,11 @@ def _warn_of_rules(context: Context, new: NewRules) -> None:
 
 
 def _implied_thread(
-    context: Context, arguments: CheckpointArguments, still_open: dict[str, SavedTask]
+    context: Context, arguments: CheckpointArguments, own: Activity | None, still_open: dict[str, SavedTask]
 ) -> str | None:
     if not still_open:
         return None
-    if (last := _last_thread_of_session(context)) in still_open:
+    if (last := _last_thread_of_session(context, own)) in still_open:
         return last
     objective = plain_objective(arguments.objective)
     for name, task in still_open.items():
@@ -72,26 +114,15 @@ def _implied_thread(
     return None
 
 
-def _last_thread_of_session(context: Context) -> str | None:
-    session_id = context.caller.session_id
-    entry = last_save_of_session(context, session_id) if session_id else _last_save_in_transcript(context)
-    heading = (
-        context.store.heading(entry, ("thread",))
-        if entry and entry.project_id == context.project().id
-        else None
-    )
-    return heading.thread if heading else None
-
-
-def _last_save_in_transcript(context: Context) -> Entry | None:
+def _last_thread_of_session(context: Context, own: Activity | None) -> str | None:
     """A client that names no session is known by its call, which stands in its transcript."""
-    if not (context.caller.call_id and context.place and context.config.recover_unsaved):
-        return None
-
-    sessions, now = Sessions(Worktree(context.place.root), context.caller), time.time()
-    sessions.scan(now - _ACTIVE_SECONDS, now)
-    own = sessions.own
-    return context.store.entry(own.saves[-1].checkpoint_id) if own and own.saves else None
+    if context.caller.session_id:
+        entry = last_save_of_session(context, context.caller.session_id)
+    else:
+        entry = context.store.entry(own.saves[-1].checkpoint_id) if own and own.saves else None
+    is_ours = entry and entry.project_id == context.project().id
+    heading = context.store.heading(entry, ("thread",)) if entry and is_ours else None
+    return heading.thread if heading else None
 
 
 def _warn_of_neighbours(context: Context, name: str | None, still_open: dict[str, SavedTask]) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from session_handoff_briefing.compose import Briefing, compose
-from session_handoff_briefing.lead import choose, choose_after_clear
+from session_handoff_briefing.lead import choose, only_window
 from session_handoff_briefing.render import found_in, render, render_rules
 from session_handoff_briefing.tasks import tasks_of
 from session_handoff_briefing.text import one_line
 from session_handoff_clients.client import Client
 from session_handoff_clients.registry import CLIENTS, client_of
-from session_handoff_clients.session import Opening, Save
+from session_handoff_clients.session import Save
 from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_schema import Checkpoint
 from session_handoff_store import state
@@ -20,7 +20,6 @@ from session_handoff_store.config import Config
 from .caller import Caller
 from .carry.fetch import pull
 from .context import Context, open_context
-from .gather.checkpoints import last_save_of_session
 from .gather.facts import gather
 from .gather.known import KNOWN, known_at_start
 
@@ -59,9 +58,11 @@ def on_start(
         KNOWN.write(caller.session_id, known_at_start(config.data_repo_path, context.project().id))
     facts = gather(context, time.time())
     tasks = tasks_of(facts)
-    lead = choose_after_clear(tasks, caller.client, window) if after_clear else choose(tasks.recent(), facts)
-    if lead and caller.session_id:
-        state.BRIEFED_ON.write(caller.session_id, lead.last_id)
+    if after_clear and window is None:
+        window = only_window(facts, caller.client)
+    lead = choose(tasks, window=window if after_clear else ())
+    if caller.session_id:
+        state.BRIEFED_ON.write(caller.session_id, lead.id if lead else "")
     injection = _injection(config, compose(lead, tasks))
     message = " ".join([injection.message, *context.warnings()])
     return Injection(injection.context, one_line(message, _MAX_MESSAGE_BYTES))
@@ -72,14 +73,13 @@ def after_compaction(config: Config, caller: Caller, transcript: str) -> Injecti
     if config.auto_resume == "none":
         return Injection()
     client = CLIENTS.get(caller.client) or client_of(transcript)
-    # The context is not told whose it is, since it would leave that session out.
-    context = open_context(config, caller._replace(session_id=None))
-    checkpoint, is_guess = _carried_on(context, client, transcript, caller.session_id)
+    context = open_context(config, caller)
+    checkpoint, comes_after = _thread_of_session(context, client, transcript)
     if checkpoint is None or checkpoint.done:
         return Injection()
     if not (checkpoint.thread or checkpoint.constraints or checkpoint.dead_ends or checkpoint.notes):
         return Injection()
-    rules = render_rules(checkpoint, min(config.max_tokens, _MAX_TOKENS), is_guess=is_guess)
+    rules = render_rules(checkpoint, min(config.max_tokens, _MAX_TOKENS), comes_after=comes_after)
     whose = f"the thread `{one_line(checkpoint.thread, 60)}`" if checkpoint.thread else "this session"
     return Injection(rules.text, f"restored the rules of {whose}.")
 
@@ -105,25 +105,22 @@ def _injection(config: Config, briefing: Briefing) -> Injection:
     return Injection(render(briefing, budget, intro=intro).text, f"loaded no task, but found {found}.")
 
 
-def _carried_on(
-    context: Context, client: Client, transcript: str, session_id: str | None
-) -> tuple[Checkpoint | None, bool]:
-    """The newest state of the session's task, and whether that is only a guess."""
-    # Not every client tells the server its session's id, but the transcript holds the save's result.
-    session = with_shell_effects(client.reader.read(client.reader.locate(transcript)))
-    saves = session.of(Save)
-    openings = [each for each in session.of(Opening) if all(save.at < each.at for save in saves)]
-    entry = next(filter(None, (context.store.entry(save.checkpoint_id) for save in reversed(saves))), None)
-    entry = entry or (last_save_of_session(context, session_id) if session_id else None)
-    own = context.store.load(entry) if entry else None
-    if context.place is None:
-        return own, False
-    tasks = tasks_of(gather(context, time.time()))
-    if opened := tasks.named(openings[-1].name) if openings else None:
-        return opened.checkpoint, False
-    if own:
-        return tasks.of_checkpoint(own).checkpoint if own.thread else own, False
-    task = tasks.of_session(session_id or "")
-    if not (task and task.checkpoint and task.checkpoint.thread):
-        return None, False
-    return task.checkpoint, any(each.is_guess for each in task.here)
+def _thread_of_session(context: Context, client: Client, transcript: str) -> tuple[Checkpoint | None, bool]:
+    """The checkpoint of the session's task, or else of the one that it comes after, and which it is."""
+    source = client.reader.locate(transcript)
+    checkpoint = None
+    if context.place:
+        facts = gather(context, time.time(), with_own=(client, source))
+        tasks = tasks_of(facts)
+        task = tasks.of_session(facts.own_id or "")
+        if task and task.checkpoint is None:
+            earlier = next(tasks.before(task), None)
+            checkpoint = earlier.checkpoint if earlier else None
+            return checkpoint if checkpoint and checkpoint.thread else None, True
+        checkpoint = task.checkpoint if task else None
+        if checkpoint is None or checkpoint.thread or checkpoint.done:
+            return checkpoint, False
+    # Without a thread no rules are handed on, so another session's later save would lack this one's.
+    saves = with_shell_effects(client.reader.read(source)).of(Save)
+    entry = next(filter(None, (context.store.entry(each.checkpoint_id) for each in reversed(saves))), None)
+    return context.store.load(entry) if entry else checkpoint, False

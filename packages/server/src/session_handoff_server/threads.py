@@ -3,11 +3,11 @@
 import time
 from typing import NamedTuple
 
-from session_handoff_briefing.activity import Activity, handle_of
 from session_handoff_briefing.compose import entry_of, next_step_of
-from session_handoff_briefing.lead import choose
+from session_handoff_briefing.lead import choose, is_on_this_branch
 from session_handoff_briefing.task import Task
-from session_handoff_briefing.tasks import tasks_of
+from session_handoff_briefing.tasks import Tasks, tasks_of
+from session_handoff_briefing.text import names
 from session_handoff_schema import Checkpoint, CheckpointArguments, ResumeArguments, Snapshot, ThreadEntry
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError
@@ -54,28 +54,26 @@ def threads(
     facts = gather(context, time.time())
     tasks = tasks_of(facts)
     listed = [
-        Thread(entry_of(task, tasks.excerpts(task), facts), next_step_of(task))
+        Thread(entry_of(task, facts.excerpts(task.sessions), facts), next_step_of(task))
         for task in tasks.everything(closed_too=closed_too)
     ]
     return listed, context.warnings()
 
 
 def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
-    """Close the named task, or the one that leads. Raises HandoffError."""
+    """Close the named task, or the one that a resume shows. Raises HandoffError."""
     context = open_context(config, caller, arguments.project_key, arguments.project_path)
     context.require_project()
     pull(context)
     facts = gather(context, time.time())
     tasks = tasks_of(facts)
-    task = task_named(tasks, arguments.thread) if arguments.thread else choose(tasks.recent(), facts)
-    if task is None:
-        raise HandoffError("No work leads here. Name one that `session-handoff threads` lists.")
+    task = task_named(tasks, arguments.thread) if arguments.thread else _shown_by_resume(tasks)
     if task.is_closed:
         raise HandoffError(f"`{task.name}` is already closed.")
-    task = task._replace(here=tuple(_sessions_of(task, arguments.thread)))
-    objective = entry_of(task, tasks.excerpts(task), facts).objective
-    checkpoint_id = _save_as_done(context, task.checkpoint) if task.checkpoint else None
-    if not all(DISMISSED_AT.write(session_id, time.time()) for session_id in task.session_ids):
+    session_ids = [each.session_id for each in task.sessions]
+    objective = entry_of(task, facts.excerpts(task.sessions), facts).objective
+    checkpoint_id = _save_as_done(context, task.checkpoint, session_ids) if task.checkpoint else None
+    if not all(DISMISSED_AT.write(session_id, time.time()) for session_id in session_ids):
         raise HandoffError(f"Cannot write in {app_folder()}. Free some space, or make it writable.")
     note_closed(context, _known_elsewhere(context, task))
     if config.pushes and context.sync_status != "offline_or_failed":
@@ -88,28 +86,25 @@ def _known_elsewhere(context: Context, task: Task) -> dict[str, float]:
 
     Another machine's session is closed only as far as it was seen here, since it may have gone on.
     """
-    up_to = {each.session_id: each.ended + _ROUNDING_SECONDS for each in task.elsewhere}
+    up_to = {
+        each.session_id: each.last_active + _ROUNDING_SECONDS for each in task.sessions if each.is_elsewhere
+    }
     if context.checkout and is_carried(context.config, context.checkout.root):
-        up_to |= {each.session_id: time.time() for each in task.here}
+        up_to |= {each.session_id: time.time() for each in task.sessions if not each.is_elsewhere}
     return up_to
 
 
-def _sessions_of(task: Task, name: str | None) -> list[Activity]:
-    """The sessions to dismiss when the task is closed.
-
-    A session that came next with a request of its own may be another task, which stays open. So the sessions
-    are split at each such one, and the first part is taken, or without a checkpoint the part that is named.
-    """
-    parts: list[list[Activity]] = [[]]
-    for activity in task.here:
-        if activity.is_guess and not activity.opens_briefly:
-            parts.append([])
-        parts[-1].append(activity)
-    named = (part for part in parts if any(handle_of(each.session_id) == name for each in part))
-    return parts[0] if task.checkpoint else next(named, parts[0])
+def _shown_by_resume(tasks: Tasks) -> Task:
+    """Only if it is on this branch, or merged into it. Another branch's task is closed by its name."""
+    facts, task = tasks.facts, choose(tasks, is_asked=True)
+    if task and (is_on_this_branch(task, facts) or facts.repository.is_merged_here(task)):
+        return task
+    still_open = names([f"`{each.name}`" for each in tasks.everything()])
+    advice = f"Name the one to close: {still_open}." if still_open else "No work is open."
+    raise HandoffError(f"No work leads here. {advice}")
 
 
-def _save_as_done(context: Context, last: Checkpoint) -> str:
+def _save_as_done(context: Context, last: Checkpoint, covers: list[str]) -> str:
     """It is saved on the task's own branch and folder, which are what name a task that has no thread."""
     context.switch_project(last.project_id)
     # A thread's rules are carried anyway, and may be more than one call may send.
@@ -117,7 +112,9 @@ def _save_as_done(context: Context, last: Checkpoint) -> str:
     kept = last.model_dump(include=set(Snapshot.model_fields) - left_out)
     arguments = CheckpointArguments.parse(kept | {"done": True}).model_copy(update={"thread": last.thread})
     fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True)
-    fields |= join_thread(context, arguments).fields if last.thread else {}
+    fields |= join_thread(context, arguments, None).fields if last.thread else {}
     position = {"branch": last.workspace.branch, "commit": last.workspace.commit}
     workspace = context.workspace.model_copy(update=position)
-    return write_and_sync(context, fields | {"folder": last.folder}, workspace).checkpoint_id
+    return write_and_sync(
+        context, fields | {"folder": last.folder, "covers": covers}, workspace
+    ).checkpoint_id

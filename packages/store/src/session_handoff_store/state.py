@@ -141,7 +141,7 @@ class ParsedConfig(TypedDict):
 
 # By a session's id.
 BRIEFED_ON = State("briefed", str, "record")
-"""The id of the checkpoint or session with which its briefing ended."""
+"""The id of the checkpoint or session that led its briefing. Empty if none did."""
 BRIEFING_CLAIMED_AT = State("begun", float, "record")
 """When one of the two hooks that race to brief it won."""
 BRIEFING_OWED = State("owed", Owed, "record")

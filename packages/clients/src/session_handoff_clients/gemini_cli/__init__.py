@@ -103,4 +103,5 @@ CLIENT = Client(
     mcp=McpHabits(
         alias="gemini-cli-mcp-client", added_arguments=("wait_for_previous",), is_known_by_pending_call=True
     ),
+    shell_variable="GEMINI_CLI",
 )

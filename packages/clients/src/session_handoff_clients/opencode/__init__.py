@@ -84,4 +84,5 @@ CLIENT = Client(
     dialect=Dialect(_read_hook, _write_reply),
     setup=_setup,
     mcp=McpHabits(is_known_by_pending_call=True),
+    shell_variable="OPENCODE",
 )

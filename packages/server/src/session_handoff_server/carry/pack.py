@@ -2,14 +2,12 @@
 
 import platform
 
-from session_handoff_briefing.compose import most_worth_listing
-from session_handoff_briefing.facts import Facts
-from session_handoff_briefing.task import Task
+from session_handoff_briefing.sent import tasks_to_send
 from session_handoff_briefing.tasks import tasks_of
 from session_handoff_gitsync.cargo import Cargo, is_taken_along
 from session_handoff_gitsync.checkout import Checkout
 from session_handoff_gitsync.outgoing import gather as gather_code
-from session_handoff_schema.parcel import Additions, Applied, Code, Manifest, SentTask
+from session_handoff_schema.parcel import Additions, Applied, Code, Manifest
 from session_handoff_store.redaction import credentials_in, holds_credential
 from session_handoff_store.state import APPLYING, TRAVELLED
 
@@ -22,8 +20,6 @@ from ..gather.parcels import (
     last_applied,
 )
 
-_MAX_TASKS = 3
-_MAX_SESSIONS = 8
 _MAX_TRAVELLED = 4000
 
 
@@ -50,7 +46,7 @@ def make_parcel(context: Context, checkout: Checkout, now: float) -> tuple[Manif
         folder=from_home(str(checkout.root)),
         code=cargo.code,
         applied=_carried_on_from(context, checkout, cargo.code),
-        tasks=_sent_tasks(gather(context, now)),
+        tasks=tuple(map(tidied, tasks_to_send(tasks_of(gather(context, now)), platform.node()))),
         additions=Additions(dropped=tuple(sorted(cargo.dropped)), normalised=tuple(sorted(cargo.normalised))),
     )
     return manifest, cargo
@@ -64,19 +60,3 @@ def _carried_on_from(context: Context, checkout: Checkout, code: Code) -> Applie
         if last.applied.files and is_taken_along(checkout, last.applied.tip, last.applied.files, code):
             return last.applied
     return None
-
-
-def _sent_tasks(facts: Facts) -> tuple[SentTask, ...]:
-    """The unsaved tasks that a session here took part in, on this branch."""
-    recent = tasks_of(facts).recent()
-    ours = [task for task in recent if task.here and task.branch in (None, facts.workspace.branch)]
-    return tuple(_as_sent(task, facts) for task in most_worth_listing(ours, at_most=_MAX_TASKS))
-
-
-def _as_sent(task: Task, facts: Facts) -> SentTask:
-    """It passes on what came from other machines too, or a task's first words would be lost on the way."""
-    origin = {"machine": facts.workspace.machine or "", "host": platform.node(), "transcript": ""}
-    own = [excerpt.model_copy(update=origin) for excerpt in facts.excerpts(task.here)]
-    sessions = sorted([*task.elsewhere, *own], key=lambda session: session.ended)
-    kept = (*sessions[:1], *sessions[1:][-(_MAX_SESSIONS - 1) :])
-    return tidied(SentTask(checkpoint_id=task.checkpoint.id if task.checkpoint else None, sessions=kept))

@@ -3,11 +3,9 @@
 from itertools import islice
 
 from session_handoff_briefing.activity import handle_of, is_same_area, plain_objective
-from session_handoff_gitsync.checkout import GitError
-from session_handoff_schema import Checkpoint, Workspace, branch_tag, checkpoint_id_tags, thread_name
+from session_handoff_schema import Checkpoint, branch_tag, checkpoint_id_tags, thread_name
 from session_handoff_store.catalogue import SavedTask, key_of
 from session_handoff_store.checkpoints import Entry
-from session_handoff_store.choice import choose
 from session_handoff_store.rules import newest_state
 
 from ..context import Context
@@ -56,16 +54,9 @@ class StoredCheckpoints:
         has_same_objective = plain_objective(newest.objective) == plain_objective(checkpoint.objective)
         return newest if checkpoint.thread or has_same_objective else checkpoint
 
-    def newest_on(self, branch: str | None) -> Checkpoint | None:
-        tag = branch_tag(branch) if branch else ""
-        return next((self._newest(task) for task in self._tasks if tag in task.entry.id), None)
-
     def last_saved_at(self) -> float:
-        newest = self.newest_on(None)
+        newest = self._newest(self._tasks[0]) if self._tasks else None
         return self.time_of(newest) if newest else 0
-
-    def by_branch_and_time(self) -> Checkpoint | None:
-        return choose(self._store, self._context.project().id, self._context.workspace, self._has_ended)
 
     def last_saved_by(self, session_id: str) -> Checkpoint | None:
         entry = last_save_of_session(self._context, session_id)
@@ -89,12 +80,6 @@ class StoredCheckpoints:
         if task.entry not in self._newest_by_entry:
             self._newest_by_entry[task.entry] = newest_state(self._store, task)
         return self._newest_by_entry[task.entry]
-
-    def _has_ended(self, saved: Workspace) -> bool:
-        try:
-            return self._context.checkout is not None and self._context.checkout.has_ended(saved)
-        except GitError:
-            return False
 
 
 def read_checkpoints(context: Context, now: float) -> StoredCheckpoints:

@@ -1,13 +1,16 @@
 """Reads the store, the transcripts and the fetched parcels, and hands the rules what they need."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from session_handoff_briefing.activity import Activity, Saved
 from session_handoff_briefing.facts import REACH_SECONDS, Facts
+from session_handoff_briefing.sent import activities_in
+from session_handoff_clients.client import Client
+from session_handoff_clients.search import Source
 from session_handoff_schema import checkpoint_id_tags
-from session_handoff_schema.parcel import SentTask
+from session_handoff_schema.parcel import Excerpt
 from session_handoff_store.checkpoints import Entry
 from session_handoff_store.identity import stays_in, was_there
 from session_handoff_store.state import DISMISSED_AT
@@ -18,8 +21,8 @@ from .checkpoints import StoredCheckpoints, read_checkpoints
 from .commits import Commits
 from .nearby import pointer_to_nearby_project
 from .parcels import Parcel, fetched_parcels, last_applied, offered, waiting_among
-from .repository import open_repository
-from .saves import saved_of
+from .repository import CodeRepository
+from .saves import entries_known_to, saved_of
 from .sessions import Sessions
 from .worktree import Worktree
 
@@ -27,47 +30,62 @@ _LONGEST_HOLIDAY_SECONDS = 120 * 86400
 _MAX_SAVES = 50
 
 
-def gather(context: Context, now: float) -> Facts:
-    """It uses no network, and leaves the costly questions to Git for later. Raises NoProjectError."""
+def gather(context: Context, now: float, *, with_own: bool | tuple[Client, Source] = False) -> Facts:
+    """It uses no network, and leaves the costly questions to Git for later. Raises NoProjectError.
+
+    `with_own` counts the caller's own session too. A hook gives its transcript, and for a tool it is found.
+    """
     config, root = context.config, context.place.root if context.place else None
-    repository = open_repository(context)
     checkpoints = read_checkpoints(context, now)
+    since = max(checkpoints.last_saved_at() - REACH_SECONDS, now - _LONGEST_HOLIDAY_SECONDS)
     parcels, _ = fetched_parcels(context)
-    sessions = _scan(context, root, checkpoints, now) if root and config.recover_unsaved else None
-    commits = Commits(lambda: context.checkout, sessions.since if sessions else now)
+    sessions = _scan(context, root, since, now, with_own) if root else None
+    commits = Commits(lambda: context.checkout, since)
     found = _of_this_repository(context, root, sessions.activities, now) if root and sessions else []
-    activities = list(map(commits.with_branch, found))
+    sent = _sent_sessions(context, parcels, now) if config.recover_unsaved else {}
+    activities = [*map(commits.with_branch, found), *(activity for activity, _ in sent.values())]
+
+    def excerpts(told: Sequence[Activity]) -> list[Excerpt]:
+        here = sessions.excerpts([each for each in told if not each.is_elsewhere]) if sessions else []
+        elsewhere = [sent[each.session_id][1] for each in told if each.is_elsewhere]
+        every = sorted([*here, *elsewhere], key=lambda each: each.last_active) if elsewhere else here
+        return every if config.quote_output else [each.without_output() for each in every]
+
     return Facts(
         now=now,
         project_id=context.project().id,
         workspace=context.workspace,
         subfolder=context.subfolder,
+        own_id=sessions.own[1].session_id if sessions and sessions.own else context.caller.session_id,
         is_in_git=context.checkout is not None,
-        quotes_output=config.quote_output,
         may_be_stale=context.sync_status == "offline_or_failed",
         checkpoints=checkpoints,
-        repository=repository,
+        repository=CodeRepository(context),
         activities=activities,
         saves=_saves(context, root, activities, checkpoints, now) if root and activities else [],
         has_unread_sessions=sessions is not None and not sessions.is_complete,
-        excerpts=lambda told: sessions.excerpts(told, quote_output=config.quote_output) if sessions else [],
+        excerpts=excerpts,
         was_committed=commits.was_committed,
         is_uncommitted=commits.is_uncommitted,
-        sent_tasks=_sent_tasks(context, parcels) if sessions else [],
-        dismissed_at=lambda session_id: DISMISSED_AT.read(session_id) or 0,
         offers=lambda: offered(context, parcels, waiting_among(context, parcels), now),
         nearby_project=lambda: pointer_to_nearby_project(context),
     )
 
 
-def _scan(context: Context, root: Path, checkpoints: StoredCheckpoints, now: float) -> Sessions:
+def _scan(
+    context: Context, root: Path, since: float, now: float, with_own: bool | tuple[Client, Source]
+) -> Sessions:
     ignored = context.config.ignore_folders
     # A call from an ignored subfolder uses none of its worktree's transcripts.
     if is_ignored(root / (context.subfolder or ""), ignored):
         ignored = (*ignored, root)
-    since = max(checkpoints.last_saved_at() - REACH_SECONDS, now - _LONGEST_HOLIDAY_SECONDS)
     sessions = Sessions(Worktree(root), context.caller, ignored)
-    sessions.scan(since, now, reach=REACH_SECONDS)
+    if context.config.recover_unsaved:
+        sessions.scan(since, now, reach=REACH_SECONDS)
+    if isinstance(with_own, tuple):
+        sessions.own = with_own
+    if with_own:
+        sessions.add_own()
     return sessions
 
 
@@ -92,10 +110,8 @@ def _saves(
         return filter(None, (saved_of(store, entry, root, now) for entry in entries))
 
     opened = (checkpoints.named(opening.name) for each in activities for opening in each.openings[-1:])
-    ids = {save.checkpoint_id for each in activities for save in each.saves[-1:]}
-    ids |= {each.briefed_on or "" for each in activities}
     named = [Entry(each.id, each.project_id) for each in opened if each]
-    saves = list(read([*named, *filter(None, map(store.entry, ids))]))
+    saves = list(read([*named, *entries_known_to(activities, store)]))
 
     began = min(each.started_at for each in activities)
     latest = {*islice(store.entries(tag=tags.worktree), _MAX_SAVES)}
@@ -108,8 +124,19 @@ def _saves(
     return list({saved.id: saved for saved in saves if saved.project_id in ours}.values())
 
 
-def _sent_tasks(context: Context, parcels: list[Parcel]) -> list[tuple[SentTask, bool]]:
-    """Those of the parcels that were applied here, and then those of the others."""
+def _sent_sessions(
+    context: Context, parcels: list[Parcel], now: float
+) -> dict[str, tuple[Activity, Excerpt]]:
+    """The latest version of each session that a parcel brought, applied or not, by its id."""
     applied = [(task, False) for last in last_applied(context).values() for task in last.tasks]
     fetched = [(task, each.has_new_code) for each in reversed(parcels) for task in each.manifest.tasks]
-    return applied + fetched
+    versions = [pair for task, waits in applied + fetched for pair in activities_in(task, awaits_code=waits)]
+    sessions = {}
+    for activity, excerpt in sorted(versions, key=lambda pair: pair[0].last_active):
+        # A parcel may bring this machine's own sessions back. Their transcripts already tell of them.
+        if excerpt.machine != context.workspace.machine and excerpt.ended > now - REACH_SECONDS:
+            sessions[excerpt.session_id] = (
+                activity._replace(dismissed_at=DISMISSED_AT.read(excerpt.session_id) or 0),
+                excerpt.model_copy(update={"transcript": ""}),
+            )
+    return sessions

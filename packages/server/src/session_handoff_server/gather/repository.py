@@ -5,7 +5,7 @@ from session_handoff_briefing.task import Task
 from session_handoff_briefing.text import count, names, one_line
 from session_handoff_gitsync.branches import Branches
 from session_handoff_gitsync.changes import Changes, compare
-from session_handoff_gitsync.checkout import GitError
+from session_handoff_gitsync.checkout import TRUNKS, GitError
 from session_handoff_schema import Checkpoint, Workspace
 from session_handoff_store.redaction import redact
 
@@ -20,22 +20,42 @@ _ENDED = {
 class CodeRepository:
     """The briefing's `Repository`. Git is asked about a branch once, and only when the answer matters."""
 
-    def __init__(self, context: Context, branches: Branches | None) -> None:
-        self._context, self._branches = context, branches
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._branches = Branches(context.checkout) if context.checkout else None
         self._fates: dict[str, Fate] = {}
 
     def fate(self, task: Task) -> Fate:
-        if task.last_id not in self._fates:
+        if task.id not in self._fates:
             try:
-                self._fates[task.last_id] = self._ask_fate(task)
+                self._fates[task.id] = self._ask_fate(task)
             except GitError:
-                self._fates[task.last_id] = "open"
-        return self._fates[task.last_id]
+                self._fates[task.id] = "open"
+        return self._fates[task.id]
 
     def is_in_another_worktree(self, task: Task) -> bool:
         checkout = self._context.checkout
         try:
             return bool(task.branch and checkout and checkout.is_checked_out_elsewhere(task.branch))
+        except GitError:
+            return False
+
+    def is_branch_newer_than(self, task: Task) -> bool:
+        try:
+            return bool(self._branches and self._branches.made_at() >= int(task.last_active))
+        except GitError:
+            return False
+
+    def is_merged_here(self, task: Task) -> bool:
+        checkout, fate = self._context.checkout, self.fate(task)
+        if checkout is None or fate == "open":
+            return False
+        if fate == "merged" and checkout.branch in TRUNKS:
+            return True
+        # After a true merge, the branch's commits are here even if the branch is gone.
+        commit = task.checkpoint.workspace.commit if task.checkpoint else None
+        try:
+            return commit is not None and checkout.git("merge-base", "--is-ancestor", commit, "HEAD").ok
         except GitError:
             return False
 
@@ -57,11 +77,6 @@ class CodeRepository:
         return self._branches.fate(
             task.branch, commit=commit, was_here=was_here, last_active=task.last_active
         )
-
-
-def open_repository(context: Context) -> CodeRepository:
-    """Git may start to list the branches in the background."""
-    return CodeRepository(context, Branches(context.checkout) if context.checkout else None)
 
 
 def _check(context: Context, checkpoint: Checkpoint) -> Drift:

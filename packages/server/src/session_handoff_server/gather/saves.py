@@ -1,12 +1,12 @@
-"""Reads what the joining rules need of a checkpoint. Nothing here loads pydantic."""
+"""Reads what `relate` needs of a checkpoint. Nothing here loads pydantic."""
 
 import os
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 
-from session_handoff_briefing.activity import Saved, plain_objective
-from session_handoff_schema import worktree_tag
+from session_handoff_briefing.activity import Activity, Saved, plain_objective
+from session_handoff_schema import is_checkpoint_id, worktree_tag
 from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.identity import worktree_digest
 
@@ -31,10 +31,18 @@ def saved_of(store: Store, entry: Entry, root: Path, now: float) -> Saved | None
         is_done=heading.done,
         folder=heading.folder,
         session_id=heading.session_id,
-        files_touched=tuple(_relative(path, root) for path in heading.files_touched),
+        covers=heading.covers,
+        files_touched=tuple(relative(path, root) for path in heading.files_touched),
         is_from_here=worktree_tag(worktree_digest(root)) in entry.id,
         is_typed=heading.source_client == "cli" and heading.session_id is None,
     )
+
+
+def entries_known_to(activities: list[Activity], store: Store) -> list[Entry]:
+    """The checkpoints that the sessions last saved, or were briefed on."""
+    ids = {save.checkpoint_id for each in activities for save in each.saves[-1:]}
+    ids |= {each.briefed_on or "" for each in activities}
+    return list(filter(None, map(store.entry, filter(is_checkpoint_id, sorted(ids)))))
 
 
 def believable_time(store: Store, entry: Entry, created_at: float, now: float) -> float:
@@ -48,5 +56,5 @@ def believable_time(store: Store, entry: Entry, created_at: float, now: float) -
     return now - 86400
 
 
-def _relative(path: str, root: Path) -> str:
+def relative(path: str, root: Path) -> str:
     return str(PurePosixPath(path.removeprefix(f"{root}{os.sep}").replace("\\", "/")))

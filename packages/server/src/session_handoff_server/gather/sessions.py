@@ -16,7 +16,7 @@ from session_handoff_clients.search import Search, Source
 from session_handoff_clients.session import Edit, Event, Session
 from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_store.redaction import redact
-from session_handoff_store.state import BRIEFED_ON, DISMISSED_AT, SCRIPTED, State
+from session_handoff_store.state import BRIEFED_ON, DISMISSED_AT, SCRIPTED, TOLD_AT, State
 
 from ..caller import Caller
 from ..folders import from_home, is_ignored, subfolder_of, worked_in
@@ -33,6 +33,7 @@ _KEPT_IN_MEMORY = 4
 # A transcript below this size is as quick to read as its stored activity.
 _WORTH_STORING_BYTES = 250_000
 _CALL_SECONDS = 120
+_ELSEWHERE = "carried "  # Release 0.2 put this before the id of a session on another machine.
 _FLUSH_WAITS, _FLUSH_SECONDS = 5, 0.1
 
 _ACTIVITIES = State("outlines-2", tuple[str, Activity | None], "cache")
@@ -45,8 +46,8 @@ class Sessions:
     def __init__(self, worktree: Worktree, caller: Caller, ignored: Sequence[Path] = ()) -> None:
         self._worktree, self._caller, self._ignored = worktree, caller, ignored
         self.activities: list[Activity] = []
-        self.own: Activity | None = None
-        """The caller's session, if it is known by the id of its call."""
+        self.own: tuple[Client, Source] | None = None
+        """The caller's session, if it was found."""
         self.since = 0.0
         """How far back the scan went."""
         self.is_complete = True
@@ -66,7 +67,17 @@ class Sessions:
             time.sleep(_FLUSH_SECONDS)
             self._scan_once(now, reach)
 
-    def excerpts(self, activities: Sequence[Activity], *, quote_output: bool) -> list["Excerpt"]:
+    def add_own(self) -> None:
+        """Count the caller's session too. A save asks which task that belongs to, as does a compaction."""
+        if self.own is None:
+            return
+        client, source = self.own
+        if source not in self._known and not self._load_activity(source):
+            self._make_activity(client, source)
+        if activity := self._known[source]:
+            self._add(client, source, activity)
+
+    def excerpts(self, activities: Sequence[Activity]) -> list["Excerpt"]:
         """The masked words of a task's sessions."""
         # A prompt with nothing to tell must not pay for pydantic.
         from session_handoff_briefing.excerpt import Quoting, excerpts_of
@@ -74,8 +85,7 @@ class Sessions:
         quoting = Quoting(
             lambda text: redact(text, doubtful_too=True).text, str(self._worktree.root), from_home
         )
-        excerpts = excerpts_of(activities, self._as_told, quoting)
-        return excerpts if quote_output else [each.without_output() for each in excerpts]
+        return excerpts_of(activities, self._as_told, quoting)
 
     def _scan_once(self, now: float, reach: float) -> None:
         self.activities, self._sources, bytes_left = [], {}, _MAX_BYTES_READ
@@ -90,7 +100,7 @@ class Sessions:
                 self._make_activity(client, source)
             activity = self._known[source]
             if activity and self._is_callers(source, activity, now):
-                self.own = activity
+                self.own = client, source
             elif activity and activity.last_active > self.since and self._worktree.has_session(activity):
                 self._add(client, source, activity)
                 self.since = max(self.since, min(activity.last_active, now) - reach)
@@ -118,7 +128,11 @@ class Sessions:
                 search = Search(home, self._worktree.root, self._worktree.siblings, self.since)
                 found = list(islice(client.reader.find(search), _MAX_SESSIONS + 1))
                 self.is_complete &= len(found) <= _MAX_SESSIONS
-                sources += [(client, each) for each in found if each.session_id != self._caller.session_id]
+                for source in found:
+                    if source.session_id == self._caller.session_id:
+                        self.own = client, source
+                    else:
+                        sources.append((client, source))
         return sorted(sources, key=lambda pair: pair[1].modified, reverse=True)
 
     def _load_activity(self, source: Source) -> bool:
@@ -164,13 +178,16 @@ class Sessions:
 def placed(activity: Activity, session_id: str, worktree: Worktree) -> Activity:
     """The activity with only its edits in the repository, and with what this machine remembers of it."""
     files = ((edit, worktree.file_of(edit)) for edit in activity.edits)
+    briefed_on = BRIEFED_ON.read(session_id)
     began_in = worktree.real(activity.folders[0]) if activity.folders else None
     return activity._replace(
         session_id=session_id,
         edits=tuple(edit._replace(path=file.name) for edit, file in files if file),
         folder=subfolder_of(began_in, worktree.root) if began_in else None,
-        is_scripted=activity.is_scripted or bool(SCRIPTED.read(session_id)),
-        briefed_on=BRIEFED_ON.read(session_id),
+        is_scripted=activity.is_scripted
+        or (len(activity.request_times) <= 1 and bool(SCRIPTED.read(session_id))),
+        briefed_on=briefed_on and briefed_on.removeprefix(_ELSEWHERE),
+        told_at=TOLD_AT.read(session_id) or 0,
         dismissed_at=DISMISSED_AT.read(session_id) or 0,
     )
 

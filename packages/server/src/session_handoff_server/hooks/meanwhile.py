@@ -1,31 +1,31 @@
 """Works out whether what happened during a session's absence was on its task, and words the note."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from session_handoff_briefing.activity import Activity, Saved, activity_of
-from session_handoff_briefing.joining import Ties
-from session_handoff_briefing.meanwhile import done_meanwhile
+from session_handoff_briefing.activity import Activity, Saved, activity_of, handle_of
+from session_handoff_briefing.meanwhile import done_meanwhile, saved_meanwhile
+from session_handoff_briefing.relation import relate
 from session_handoff_clients.client import Client, HookEvent
 from session_handoff_clients.session import Session
 from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_gitsync.checkout import Checkout
-from session_handoff_schema import branch_tag, is_checkpoint_id, thread_name
+from session_handoff_schema import is_checkpoint_id, thread_name
 from session_handoff_store import state
 from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.config import Config
 
 from ..caller import Caller
 from ..gather.commits import Commits
-from ..gather.saves import saved_of
+from ..gather.saves import entries_known_to, saved_of
 from ..gather.sessions import Sessions, placed
 from ..gather.worktree import Worktree
 
 _MAX_SAVES = 30
 _MAX_TOKENS = 700
+_LOOK_BACK_SECONDS = 86400  # For the sessions that this one may have joined.
 
 
 class Absence(NamedTuple):
@@ -55,24 +55,27 @@ def note_on_task(config: Config, absence: Absence, now: float) -> str:
         worktree, Caller(absence.client.name, session_id=me.session_id), config.ignore_folders
     )
     if config.recover_unsaved:
-        sessions.scan(absence.idle_since, now)
-    saves = {saved.id: saved for saved in _saves(store, absence, me, now)}
-    commits = Commits(lambda: Checkout(absence.root), me.started_at)
-    ties = Ties([me, *sessions.activities], list(saves.values()), commits.was_committed)
+        sessions.scan(me.started_at - _LOOK_BACK_SECONDS, now)
+    activities = [me, *sessions.activities]
+    saves = _saves(store, absence, activities, now)
+    commits = Commits(lambda: Checkout(absence.root), sessions.since)
+    related = relate(activities, saves, commits.was_committed)
+    me = next(each for each in related if each.session_id == absence.event.session_id)
     new_ids = absence.new_checkpoints.keys() - {me.briefed_on, *session.resumed_ids}
-    saved, others, is_guess = done_meanwhile(me, absence.since, new_ids, ties)
+    saved, others = saved_meanwhile(me, saves, new_ids), done_meanwhile(me, related, absence.since)
     # If the disk does not take the note that we told it, silence is better than telling it at every prompt.
     if not (saved or others) or not state.TOLD_AT.write(me.session_id, now):
         return ""
     from session_handoff_briefing.render import render_meanwhile
 
     checkpoint = store.load(Entry(saved.id, saved.project_id)) if saved else None
-    unsaved = sessions.excerpts(others, quote_output=config.quote_output)
+    unsaved = [each if config.quote_output else each.without_output() for each in sessions.excerpts(others)]
     if not (checkpoint or unsaved):
         return ""
     budget = min(config.max_tokens, _MAX_TOKENS)
+    handles = dict.fromkeys(handle_of(each.task) for each in reversed(others) if each.task != me.task)
     note = render_meanwhile(
-        checkpoint, unsaved, datetime.fromtimestamp(now, UTC), is_guess=is_guess, max_tokens=budget
+        checkpoint, unsaved, datetime.fromtimestamp(now, UTC), handles=list(handles), max_tokens=budget
     )
     return note.text
 
@@ -83,30 +86,17 @@ def _as_it_fell_idle(session: Session, absence: Absence, worktree: Worktree) -> 
     return placed(activity, absence.event.session_id or "", worktree) if activity else None
 
 
-def _saves(store: Store, absence: Absence, me: Activity, now: float) -> Iterator[Saved]:
-    """The new checkpoints, the latest of their projects, and those that the session knows."""
-    projects = sorted(set(absence.new_checkpoints.values()))
+def _saves(store: Store, absence: Absence, activities: list[Activity], now: float) -> list[Saved]:
+    """The new checkpoints, the latest of their projects, and those that the sessions know."""
+    projects = sorted({*absence.new_checkpoints.values(), absence.project_id} - {""})
     entries = [entry for project in projects for entry in islice(store.entries(project), _MAX_SAVES)]
     entries += [Entry(*each) for each in absence.new_checkpoints.items() if is_checkpoint_id(each[0])]
-    known = [me.briefed_on or "", *(save.checkpoint_id for save in me.saves[-1:])]
-    entries += filter(None, map(store.entry, known))
+    known = entries_known_to(activities, store)
     saves = list(
-        filter(None, (saved_of(store, entry, absence.root, now) for entry in dict.fromkeys(entries)))
+        filter(None, (saved_of(store, each, absence.root, now) for each in dict.fromkeys(entries + known)))
     )
     # File names mean nothing across repositories, so only the projects that this worktree uses count.
-    opened = {thread_name(opening.name) for opening in me.openings}
-    ours = {
-        each.project_id for each in saves if each.is_from_here or each.id in known or each.thread in opened
-    }
-    ours.add(absence.project_id)
-    return (_with_uncommitted(store, each, absence, me) for each in saves if each.project_id in ours)
-
-
-def _with_uncommitted(store: Store, saved: Saved, absence: Absence, me: Activity) -> Saved:
-    """Only its files can tie another machine's save to a session that never saved. Reading them is slow."""
-    is_on_branch = me.branch is None or branch_tag(me.branch) in saved.id
-    may_tie = me.edits and not me.saves and is_on_branch and not saved.is_from_here
-    is_new = saved.id in absence.new_checkpoints
-    checkpoint = store.load(Entry(saved.id, saved.project_id)) if is_new and may_tie else None
-    uncommitted = checkpoint.workspace.uncommitted if checkpoint and checkpoint.workspace else None
-    return saved._replace(files_touched=(*saved.files_touched, *(uncommitted or ())))
+    opened = {thread_name(opening.name) for each in activities for opening in each.openings}
+    ours = {each.project_id for each in saves if each.is_from_here or each.thread in opened}
+    ours |= {absence.project_id, *(each.project_id for each in known)}
+    return [each for each in saves if each.project_id in ours]

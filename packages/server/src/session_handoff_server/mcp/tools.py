@@ -58,7 +58,8 @@ TOOLS = {
         "Save the state of the work for the next session: before a clear or a switch of tool or machine, and "
         "at a milestone. Write for a reader who knows nothing of this conversation. Name the task in "
         "`thread`. Send every constraint, dead end and note that holds, unless a briefing or a result gave "
-        "you this thread's name: then only new ones. Record only checks that were run. Leave secrets out. "
+        "you this thread's name: then only new ones. Nothing else is carried, so send all else that still "
+        "matters. Record only checks that were run. Leave secrets out. "
         "Branch, commit and uncommitted files are recorded for you.",
         CheckpointArguments,
         CheckpointResult,
