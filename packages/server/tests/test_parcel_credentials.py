@@ -59,6 +59,14 @@ def test_a_file_has_the_same_fate_before_and_after_its_commit(code, path, conten
     assert (after.commits, after.files, after.left_behind) == (int(travels), {}, held)
 
 
+def test_the_deletion_of_a_key_file_travels(code):
+    commit(code, "Add a key", **{"test.key": "opaque"})
+    git(code, "push", "origin", "main")
+    (code / "test.key").unlink()
+    sent = gathered(code)
+    assert (sent.files, sent.left_behind) == ({"test.key": "gone"}, {})
+
+
 def test_a_pushed_credential_may_be_taken_out_put_back_and_moved(code):
     commit(code, "Take it out", **{"compose.yml": "db:\n"})
     commit(code, "Put it back", **{"compose.yml": COMPOSE})

@@ -167,7 +167,7 @@ class _Files:
             return "a symlink, or no plain file"
         if len(content) > self._room:  # It grew after it was measured.
             return OVERSIZED
-        if check.holds_back(path, content):
+        if fingerprint != GONE and check.holds_back(path, content):
             return CREDENTIAL
         # A project's tests or manual may hold markers on purpose.
         if _CONFLICT.match(content) and not _CONFLICT.match(self._checkout.blob(f"HEAD:{path}", MAX_BYTES)):
