@@ -123,6 +123,33 @@ def test_an_undo_moves_the_branch_back_unless_it_has_moved_since(a, b):
 
 
 @slow
+def test_undone_work_still_waits_after_another_branch_is_applied(a, b):
+    a.write("draft.py", "draft\n")
+    carry(a, b)
+    b.undo()
+    a.git("stash", "--include-untracked")
+    a.git("switch", "-c", "rates")
+    commit(a.code, "Add rates", rates="1")
+    a.send()
+    b.apply(branch="rates")
+    b.apply(branch="main")
+    assert (b.code / "draft.py").read_text() == "draft\n"
+    assert "Nothing to apply" in b.apply()
+
+
+@slow
+def test_an_undo_keeps_an_intent_to_add(a, b):
+    b.write("held.py", TOKEN)
+    b.git("add", "--intent-to-add", "held.py")
+    b.send()
+    before = status(b)
+    a.write("cart.py")
+    carry(a, b)
+    b.undo()
+    assert status(b) == before
+
+
+@slow
 def test_past_twenty_files_the_rest_are_in_a_list(a, b):
     drafts = [a.write(f"draft{number:02}.py") for number in range(25)]
     carry(a, b)

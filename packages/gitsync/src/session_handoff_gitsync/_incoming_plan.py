@@ -200,7 +200,7 @@ def _check_names_fit_this_disk(checkout: Checkout, code: Code, plan: Plan) -> No
 
 def _check_no_change_is_hidden(checkout: Checkout, status: Status, code: Code, plan: Plan) -> None:
     """Git's status does not show a change to a file that the user told it to overlook."""
-    incoming = _incoming(code, plan)
+    incoming = incoming_paths(code, plan.current, plan.target)
     for tag, path in status.staged.overlooked():
         # A sparse checkout marks the files that it leaves off the disk in the same way.
         if path in incoming and os.path.lexists(checkout.root / path):
@@ -215,7 +215,7 @@ def _check_no_change_is_hidden(checkout: Checkout, status: Status, code: Code, p
 def _check_nothing_is_in_the_way(checkout: Checkout, disk: Disk, code: Code, plan: Plan) -> None:
     """Git's status does not show ignored files, and they are the user's too."""
     found: set[str] = set()
-    for path in _incoming(code, plan):
+    for path in incoming_paths(code, plan.current, plan.target):
         committed, sent = plan.target.get(path), code.files.get(path, GONE)
         if committed is None and sent == GONE:
             continue  # Nothing is written there.
@@ -240,10 +240,6 @@ def _files_under(checkout: Checkout, path: str) -> list[str]:
     return [
         each.relative_to(checkout.root).as_posix() for each in found if each.is_symlink() or not each.is_dir()
     ]
-
-
-def _incoming(code: Code, plan: Plan) -> set[str]:
-    return incoming_paths(code, plan.current, plan.target)
 
 
 def named(paths: list[str]) -> str:

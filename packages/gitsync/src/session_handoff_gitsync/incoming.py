@@ -36,7 +36,8 @@ _RUNNING = "session-handoff-running"
 """This file exists while one of our Git commands writes, and stays if that is killed."""
 _WITHOUT_A_SIGNAL = range(129)
 _OWN_LOCK_SECONDS = 5
-COPIES, STAGED_PATCH = "files", "staged.patch"
+COPIES, STAGED_PATCH, INTENDED = "files", "staged.patch", "intended"
+"""In a backup: the replaced files, what was staged, and the paths that had `git add --intent-to-add`."""
 # A hook may be a script in the worktree, which the parcel could have changed.
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -154,25 +155,28 @@ class Worktree:
             copy = backup / COPIES / path
             if os.path.isfile(self._root / path) and not os.path.lexists(copy):
                 shutil.copy2(self._root / path, partial, follow_symlinks=False)
-                with suppress(
-                    FileExistsError, NotADirectoryError
-                ):  # A first run put a folder in a file's place.
+                # A first run may have put a folder in a file's place.
+                with suppress(FileExistsError, NotADirectoryError):
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     partial.rename(copy)
                 partial.unlink(missing_ok=True)
         # The index may hold a version of a file that is neither committed nor on the disk.
         if self._checkout.commit and plan.has_staged_changes and not patch.exists():
-            self.git("diff-index", "--cached", "--binary", f"--output={partial}", "HEAD", "--")
+            apart = "--ita-invisible-in-index"  # Otherwise an intended file counts as a staged, empty one.
+            self.git(
+                "diff-files", apart, "--diff-filter=A", "--name-only", "-z", f"--output={backup / INTENDED}"
+            )
+            self.git("diff-index", apart, "--cached", "--binary", f"--output={partial}", "HEAD", "--")
             partial.rename(patch)
         patch.touch()
 
     def revert(self, plan: Plan) -> None:
-        self._git_on(plan.replaced, "reset", "--quiet")
+        self.git_on(plan.replaced, "reset", "--quiet")
         for path in plan.replaced:
             if path not in plan.current:
                 self.delete(path)
         committed = [path for path in plan.replaced if path in plan.current]
-        self._git_on(committed, "checkout", "--quiet", "--ignore-skip-worktree-bits")
+        self.git_on(committed, "checkout", "--quiet", "--ignore-skip-worktree-bits")
 
     def show_in_sparse_checkout(self, paths: Collection[str]) -> None:
         """Git would not notice a change to a file outside the checkout's patterns."""
@@ -185,7 +189,7 @@ class Worktree:
         if self._checkout.config().is_true("core.ignorecase"):
             twins = twins_among([*deleted, *written])
             self.update_index("--force-remove", sorted(twins.intersection(deleted)))
-            self._git_on(sorted(twins.intersection(written)), "add", "--force", "--intent-to-add")
+            self.git_on(sorted(twins.intersection(written)), "add", "--force", "--intent-to-add")
 
     def update_index(self, option: str, paths: list[str]) -> None:
         for batch in batches(paths):
@@ -232,7 +236,7 @@ class Worktree:
             raise GitError(f"{path} lies behind a symlink")
         return file
 
-    def _git_on(self, paths: list[str], *command: str) -> None:
+    def git_on(self, paths: list[str], *command: str) -> None:
         if paths:
             self.staging.write_bytes(os.fsencode("\0".join(paths)))
             self.git(*command, f"--pathspec-from-file={self.staging}", "--pathspec-file-nul")

@@ -4,14 +4,16 @@ An undo is an apply of the worktree's own earlier code, so the same plan guards 
 """
 
 import hashlib
+import os
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from ._incoming_plan import Plan, Refusal, make_plan, named
 from .cargo import Cargo, Code
-from .checkout import Checkout, Index, read_status
+from .checkout import Checkout, GitError, Index, read_status
 from .disk import GONE, Disk, is_plain_file
-from .incoming import COPIES, STAGED_PATCH, Worktree, carry_out
+from .incoming import COPIES, INTENDED, STAGED_PATCH, Worktree, carry_out
 from .incoming_files import After, Before, Past, Tree, incoming_paths
 
 
@@ -74,6 +76,10 @@ def carry_out_undo(checkout: Checkout, before: Before, cargo: Cargo, plan: Plan,
         worktree.git("reset", "--quiet")
     if patch.stat().st_size:
         worktree.git("apply", "--cached", "--whitespace=nowarn", str(patch))
+    if (backup / INTENDED).exists():
+        intended = os.fsdecode((backup / INTENDED).read_bytes()).split("\0")[:-1]
+        with suppress(GitError):  # Git refuses outside a sparse checkout. The file itself is back.
+            worktree.git_on(intended, "add", "--force", "--intent-to-add")
     worktree.update_index("--skip-worktree", before.off_disk)
     if before.their_branch and before.their_commit:
         worktree.git("update-ref", f"refs/heads/{before.their_branch}", before.their_commit)

@@ -1,17 +1,20 @@
 """Taking the last apply back."""
 
+import time
 from pathlib import Path
 
 from session_handoff_gitsync.undoing import carry_out_undo, plan_undo
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
-from session_handoff_store.state import APPLYING
+from session_handoff_store.files import replace_file
+from session_handoff_store.state import APPLYING, UNDONE_AT
 
 from .apply import Report
 from .caller import Caller
 from .carry.applying import changing_nothing, finished_by, locked_worktree, name_files, remember
 from .context import open_context
-from .gather.applies import JOURNAL, LAST_APPLIED, RECEIVED
+from .gather.applies import JOURNAL, LAST_APPLIED, RECEIVED, Journal
+from .gather.parcels import copies, copy_of, parse_name
 
 
 def undo(config: Config, caller: Caller, *, dry_run: bool = False) -> Report:
@@ -45,6 +48,15 @@ def undo(config: Config, caller: Caller, *, dry_run: bool = False) -> Report:
             carry_out_undo(checkout, before, cargo, plan, backup)
             remember(LAST_APPLIED, root, journal.applied_before)
             remember(RECEIVED, root, journal.received_before)
+            _offer_again(journal)
             remember(JOURNAL, root, journal._replace(step="undone"))
     lines = [f"Undid the last apply. This worktree is on {place}, as it was before.", *files]
     return Report([*lines, "`session-handoff apply` brings that work again."], context.warnings())
+
+
+def _offer_again(journal: Journal) -> None:
+    """The parcel goes back among the fetched ones, unless a version of it is there. Raises OSError."""
+    name = parse_name(journal.name)
+    if name and name not in dict(copies()):
+        UNDONE_AT.write(f"{name}.{journal.commit}", time.time())
+        replace_file(copy_of(name, journal.commit), journal.parcel_file.read_bytes())

@@ -170,6 +170,10 @@ CLOSINGS = State("closings", Closings, "record")
 # By a parcel's name.
 SENT_PARCELS = State("sent", SentParcel, "record")
 
+# By a parcel's name and commit.
+UNDONE_AT = State("undone", float, "record")
+"""When an apply of it was taken back. Its copy then stays, though it has left the remote."""
+
 # By a client's name and window.
 WINDOWS = State("windows", list[str], "record")
 """The sessions that it has held, the latest first."""

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 from session_handoff_gitsync.background import Early
 from session_handoff_schema import SyncStatus
 from session_handoff_store.files import replace_file
-from session_handoff_store.state import DISMISSED_AT
+from session_handoff_store.state import DISMISSED_AT, UNDONE_AT
 
 from ..context import Context
 from ..gather.parcel_file import MAX_PARCEL_BYTES, DamagedParcel
 from ..gather.parcels import (
+    KEEP_SECONDS,
     ParcelName,
     copies,
     copy_of,
@@ -86,7 +87,9 @@ def named(versions: dict[str, str]) -> dict[ParcelName, str]:
 def _update_copies(context: Context, remote: "Shelf", versions: dict[str, str]) -> None:
     on_remote = named(versions)
     for name, commit in set(copies()) - on_remote.items():
-        delete_copy(name, commit)
+        undone_at = UNDONE_AT.read(f"{name}.{commit}") or 0
+        if name in on_remote or undone_at < time.time() - KEEP_SECONDS:
+            delete_copy(name, commit)
     for name, commit in on_remote.items():
         if name.is_for(own_name(context)):
             fetch_parcel(remote, name, commit)
