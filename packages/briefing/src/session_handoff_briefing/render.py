@@ -197,7 +197,10 @@ def _advice(briefing: Briefing) -> str:
     if briefing.checkpoint_is == "the lead's" and name:
         sentences.append(f"When you save this task, reuse that `thread`. {_RULES_ARE_KEPT}")
     elif briefing.checkpoint_is != "separate" and name:
-        sentences.append(f"If this continues `{name}`, save under that name. Otherwise give it a new one.")
+        # A save would drop what the agent was not shown, such as the thread's decisions.
+        first = "open it with memory_resume, and " if briefing.checkpoint_is == "further back" else ""
+        sentences.append(f"If this continues `{name}`, {first}save under that name.")
+        sentences.append("Otherwise give it a new one.")
         sentences.append("Only a thread's rules are kept, so send everything else that still matters.")
     elif checkpoint or briefing.handles:
         sentences.append("When you save, name the `thread`, and send all that still matters.")
