@@ -105,8 +105,11 @@ async def switch_at_a_limit(box: Sandbox, codex: Client) -> None:
 
 async def finish(box: Sandbox, codex: Client) -> None:
     box.commit("Let only admins export", "src/views.py")
-    await save(codex, state_summary="Admins can download the export, and clerks get a 403.", done=True)
-    story = "Codex finished, and saved with `done`. The user types in the Claude Code window again"
+    state = "Admins can download the export, and clerks get a 403."
+    await save(codex, state_summary=state, covers=["demo"], done=True)
+    story = (
+        "Codex finished, and saved with `covers` and `done`. The user types in the Claude Code window again"
+    )
     show(story, hook(box, "UserPromptSubmit", "demo"), "the task is finished", "clerks get a 403")
     show(
         "A new session starts, and the thread is closed",
