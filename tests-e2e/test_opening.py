@@ -69,7 +69,7 @@ def offered():
 def test_the_tools_are_small(offered):
     _, tools = offered
     seen = [{key: tool[key] for key in ("name", "description", "inputSchema")} for tool in tools.values()]
-    assert len(json.dumps(seen).encode()) < 4500
+    assert len(json.dumps(seen).encode()) < 4400
 
 
 def test_the_schema_lets_a_finished_task_leave_out_its_next_step(offered):

@@ -75,10 +75,13 @@ def first_release(tmp_path, repo):
     return run
 
 
-def test_release_0_1_resumes_from_a_store_with_threads(first_release, repo):
+def test_release_0_1_resumes_from_a_store_with_threads(first_release, home, repo):
     (repo / "web").mkdir()
     save(repo, thread="export", constraints=["Kept", "Dropped"], notes=["Run make."])
-    last = save(repo / "web", thread="export", retired=["Dropped"], done=True, next_step=None)
+    work = ClaudeTranscript(home, repo).ask("Add the export").edit("export.py").hit_limit()
+    fields = {"retired": ["Dropped"], "covers": [work.id[-6:]], "done": True, "next_step": None}
+    last = save(repo / "web", thread="export", **fields)
+    assert cli_json("show", cwd=repo)["covers"] == [work.id]
     resumed = first_release("resume")
     assert (resumed["checkpoint_id"], resumed["warnings"]) == (last.checkpoint_id, [])
     assert section(resumed["briefing"], "Constraints") == "- Kept"

@@ -100,6 +100,12 @@ def hear(session, source="startup", **fields):
     return heard
 
 
+def hear_briefing(session, source):
+    """After a clear, Gemini CLI is briefed only with the first prompt."""
+    heard = hear(session, source)
+    return hear(session, "prompt") if (session.client, source) == ("gemini-cli", "clear") else heard
+
+
 def section(briefing, title):
     """The text under the first heading that starts with the title."""
     return briefing.partition(f"\n## {title}")[2].partition("\n")[2].partition("\n\n## ")[0]

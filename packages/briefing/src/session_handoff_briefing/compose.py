@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from session_handoff_schema import Checkpoint, ThreadEntry
@@ -70,12 +70,11 @@ def compose(lead: Task | None, tasks: Tasks, *, needs_checkpoint: bool = False) 
     project_id = checkpoint.project_id if checkpoint else facts.project_id
 
     told = [each for each in (lead, *earlier) if each]
-    others = [(task, facts.excerpts(task.sessions)) for task in _others(told, saved, tasks)]
+    listed, unlisted = _others(told, saved, tasks)
+    others = [(task, facts.excerpts(task.sessions)) for task in listed]
     entries = [entry_of(task, excerpts, facts) for task, excerpts in others]
     lines = [_line(*other, entry, project_id, now) for other, entry in zip(others, entries, strict=True)]
-    shown = {each.id for each in (*told, saved, *(task for task, _ in others)) if each}
-    still_open = {each.id for each in tasks.recent()}
-    if others and (unlisted := tasks.count_open() - len(shown & still_open)) > 0:
+    if others and unlisted > 0:
         lines.append(f"`session-handoff threads` lists {count(unlisted, 'older one')} too.")
     unsaved = facts.excerpts(lead.sessions) if lead else []
     earlier_words = [each for task in reversed(earlier) for each in facts.excerpts(task.sessions)]
@@ -135,18 +134,24 @@ def most_worth_listing(tasks: Sequence[Task]) -> list[Task]:
     return sorted(tasks, key=lambda task: (not task.is_left_half_done, task.yields_to_people))
 
 
-def _others(told: list[Task], saved: Task | None, tasks: Tasks) -> list[Task]:
-    """The few tasks that get a line. So does one whose checkpoint is told without its unsaved sessions."""
-    facts = tasks.facts
+def _others(told: list[Task], saved: Task | None, tasks: Tasks) -> tuple[list[Task], int]:
+    """The few tasks that get a line, and how many are left for want of room.
+
+    One whose checkpoint is told without its unsaved sessions gets a line too.
+    """
+    facts, recent = tasks.facts, tasks.recent()
     in_full = {each.id for each in told if each.sessions}
     only_saved = {each.id for each in (*told, saved) if each}
-    rest = [each for each in tasks.recent() if each.id not in (in_full if each.sessions else only_saved)]
-    listed = (
-        each
-        for each in most_worth_listing(rest)
-        if facts.now - each.last_active <= _MERGED_IS_LISTED_SECONDS or state_of(each, facts) == "open"
+    rest = most_worth_listing(
+        [each for each in recent if each.id not in (in_full if each.sessions else only_saved)]
     )
-    return sorted(islice(listed, _MAX_LISTED), key=lambda task: task.last_active, reverse=True)
+    listed: list[Task] = []
+    while rest and len(listed) < _MAX_LISTED:
+        task = rest.pop(0)
+        if facts.now - task.last_active <= _MERGED_IS_LISTED_SECONDS or state_of(task, facts) == "open":
+            listed.append(task)
+    unlisted = tasks.count_open() - len(recent) + sum(each.id not in only_saved for each in rest)
+    return sorted(listed, key=lambda task: task.last_active, reverse=True), unlisted
 
 
 def entry_of(task: Task, excerpts: Sequence[Excerpt], facts: Facts) -> ThreadEntry:

@@ -2,6 +2,8 @@
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -39,11 +41,16 @@ def save(config: Config, arguments: CheckpointArguments, caller: Caller) -> Chec
     """
     context = open_context(config, caller, arguments.project_key, arguments.project_path, will_compare=True)
     arguments = _without_secrets(context, arguments)
-    tasks = tasks_of(gather(context, time.time(), with_own=True))
-    own = next((each for each in tasks.sessions if each.session_id == tasks.facts.own_id), None)
+    tasks = own = None
+    with _sessions_are_optional(context):
+        tasks = tasks_of(gather(context, time.time(), with_own=True))
+        own = next((each for each in tasks.sessions if each.session_id == tasks.facts.own_id), None)
     joined = join_thread(context, arguments, own)
     fields = arguments.model_dump(exclude={"project_path"}, exclude_none=True) | joined.fields
-    fields["covers"] = covered_sessions(context, arguments, joined.fields["thread"], tasks)
+    fields["covers"] = []
+    with _sessions_are_optional(context):
+        if tasks:
+            fields["covers"] = covered_sessions(context, arguments, joined.fields["thread"], tasks)
     workspace = _with_uncommitted_files(context)
     result = write_and_sync(context, fields | {"folder": context.subfolder}, workspace)
     send_code_after_save(context, result, workspace)
@@ -66,6 +73,16 @@ def write_and_sync(context: Context, fields: dict[str, Any], workspace: Workspac
         warnings=context.warnings(),
         thread=checkpoint.thread,
     )
+
+
+@contextmanager
+def _sessions_are_optional(context: Context) -> Iterator[None]:
+    """Transcripts are other programs' files, and nothing in them may cost the user a save."""
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001
+        cause = one_line(redact(f"{type(error).__name__}: {error}").text, 200)
+        context.warn(f"Saved without a look at the sessions ({cause}), so some may still show as unsaved.")
 
 
 def _without_secrets(context: Context, arguments: CheckpointArguments) -> CheckpointArguments:

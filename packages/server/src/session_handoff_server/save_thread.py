@@ -3,7 +3,7 @@
 import time
 from typing import Any, NamedTuple
 
-from session_handoff_briefing.activity import Activity, Saved, plain_objective
+from session_handoff_briefing.activity import Activity, Saved, handle_of, plain_objective
 from session_handoff_briefing.relation import relate
 from session_handoff_briefing.tasks import Tasks
 from session_handoff_briefing.text import names, one_line
@@ -66,7 +66,8 @@ def covered_sessions(
     for name in arguments.covers:
         if task := tasks.named(name):
             ids += [each.session_id for each in task.sessions]
-        else:
+        # An agent repeats its handles at its next save, when those tasks are saved already.
+        elif all(handle_of(each.session_id) != thread_name(name) for each in tasks.sessions):
             context.warn(f"`covers` names `{one_line(name, 80)}`, but no task here has that handle.")
     # Without the saving session, the rest is worked out once its transcript shows the save.
     if context.place and any(each.session_id == facts.own_id for each in facts.activities):

@@ -110,7 +110,7 @@ def _thread_of_session(context: Context, client: Client, transcript: str) -> tup
     source = client.reader.locate(transcript)
     checkpoint = None
     if context.place:
-        facts = gather(context, time.time(), with_own=(client, source))
+        facts = gather(context, time.time(), with_own=True, transcript=(client, source))
         tasks = tasks_of(facts)
         task = tasks.of_session(facts.own_id or "")
         if task and task.checkpoint is None:

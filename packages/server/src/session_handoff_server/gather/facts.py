@@ -30,16 +30,21 @@ _LONGEST_HOLIDAY_SECONDS = 120 * 86400
 _MAX_SAVES = 50
 
 
-def gather(context: Context, now: float, *, with_own: bool | tuple[Client, Source] = False) -> Facts:
+def gather(
+    context: Context, now: float, *, with_own: bool = False, transcript: tuple[Client, Source] | None = None
+) -> Facts:
     """It uses no network, and leaves the costly questions to Git for later. Raises NoProjectError.
 
-    `with_own` counts the caller's own session too. A hook gives its transcript, and for a tool it is found.
+    `with_own` counts the caller's own session too. A hook gives its `transcript`, and for a tool it is found.
     """
     config, root = context.config, context.place.root if context.place else None
     checkpoints = read_checkpoints(context, now)
     since = max(checkpoints.last_saved_at() - REACH_SECONDS, now - _LONGEST_HOLIDAY_SECONDS)
     parcels, _ = fetched_parcels(context)
-    sessions = _scan(context, root, since, now, with_own) if root else None
+    sessions = _scan(context, root, since, now) if root else None
+    if sessions and with_own:
+        sessions.own = transcript or sessions.own
+        sessions.add_own()
     commits = Commits(lambda: context.checkout, since)
     found = _of_this_repository(context, root, sessions.activities, now) if root and sessions else []
     sent = _sent_sessions(context, parcels, now) if config.recover_unsaved else {}
@@ -72,9 +77,7 @@ def gather(context: Context, now: float, *, with_own: bool | tuple[Client, Sourc
     )
 
 
-def _scan(
-    context: Context, root: Path, since: float, now: float, with_own: bool | tuple[Client, Source]
-) -> Sessions:
+def _scan(context: Context, root: Path, since: float, now: float) -> Sessions:
     ignored = context.config.ignore_folders
     # A call from an ignored subfolder uses none of its worktree's transcripts.
     if is_ignored(root / (context.subfolder or ""), ignored):
@@ -82,10 +85,6 @@ def _scan(
     sessions = Sessions(Worktree(root), context.caller, ignored)
     if context.config.recover_unsaved:
         sessions.scan(since, now, reach=REACH_SECONDS)
-    if isinstance(with_own, tuple):
-        sessions.own = with_own
-    if with_own:
-        sessions.add_own()
     return sessions
 
 
