@@ -104,6 +104,7 @@ ASKED = {
     "however old": ([a(30 * DAY)], "a"),
     "a closed one if there is no other": ([a(done=True)], "a"),
     "an open one before a closed one": ([a(30 * DAY), b(done=True)], "a"),
+    "unsaved work before a closed one": ([a(done=True), script()], "b"),
     "the branch that was just merged": ([a(), b(branch="merged")], "b"),
     "the same without names": ([saved(None, DAY), b(branch="merged")], "b"),
     "but not once there is later work": ([a(branch="merged"), b()], "b"),

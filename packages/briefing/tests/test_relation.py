@@ -92,6 +92,11 @@ COVERS = {
     "but what it was told of": ([WENT_ON, GO_ON._replace(told_at=160)], {"session_id": "me"}, {"me", "vat"}),
     "one that a person types": ([VAT, NEXT_JOB], {"is_typed": True, "is_from_here": True}, {"me", "vat"}),
     "another machine's says nothing of ours": ([VAT, NEXT_JOB], {}, set()),
+    "even if a parcel brought its session": (
+        [VAT, GO_ON._replace(is_elsewhere=True)],
+        {"session_id": "me"},
+        {"me"},
+    ),
     "unless it names them": ([VAT, NEXT_JOB], {"covers": ("vat",)}, {"vat"}),
 }
 

@@ -31,7 +31,10 @@ def choose(tasks: Tasks, *, window: Sequence[str] | None = (), is_asked: bool = 
         return _likeliest(by_people, facts) or _likeliest(fresh, facts)
     lead = _likeliest(by_people, facts)
     lead = _just_merged(ours, lead, facts) or lead
-    return lead or latest_saved(tasks) or next(iter(ours), None)
+    if lead:
+        return lead
+    saved = latest_saved(tasks)
+    return saved if saved and not saved.is_closed else next(iter(ours), saved)
 
 
 def latest_saved(tasks: Tasks) -> Task | None:

@@ -129,8 +129,9 @@ class _Record:
         for saver in savers:
             self._task_of[saver.session_id] = saved.task
             self._settled.add(saver.session_id)
-        if savers:
-            self._cover_task_of(savers, saved.at)
+        # What a session on another machine had heard is on record only in its checkpoint's `covers`.
+        if here := [each for each in savers if not each.is_elsewhere]:
+            self._cover_task_of(here, saved.at)
         else:
             self._cover_without_saver(saved)
         for name in saved.files_touched:
