@@ -243,3 +243,15 @@ def test_release_0_2_passes_over_the_parcel_that_tells_of_a_closed_task(released
     assert json.loads(run(released, b, "resume", "--json"))["warnings"] == []
     run(released, b, "apply")
     assert b.work() == a.work()
+
+
+def test_release_0_2_reads_a_checkpoint_that_covers_sessions(released, remotes):
+    a = Machine(remotes.folder / "a", remotes.code)
+    session = ClaudeTranscript(a.home, a.code).ask(VAT).edit("tax.py").hit_limit()
+    saved = a.save(thread="vat", constraints=["Round down."], covers=[session.id[-6:]])
+    assert json.loads(run(SCRIPT, a, "show", "--json"))["covers"] == [session.id]
+
+    resumed = json.loads(run(released, a, "resume", "vat", "--json"))
+    assert (resumed["checkpoint_id"], resumed["warnings"]) == (saved.checkpoint_id, [])
+    snapshot = json.dumps(SNAPSHOT | {"thread": "vat"})
+    assert json.loads(run(released, a, "checkpoint", "--json", stdin=snapshot))["carried"] == ["Round down."]
