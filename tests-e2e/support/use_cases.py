@@ -39,7 +39,7 @@ def threads(folder, *, closed_too=False):
     listed, warnings = listing.threads(
         load_config(), ResumeArguments.parse({}), Caller("cli", folder), closed_too=closed_too
     )
-    rows = (f"{each.entry.model_dump_json()} {each.next_step}" for each in listed)
+    rows = (f"{each.entry.model_dump_json(exclude_defaults=True)} {each.next_step}" for each in listed)
     record("threads", "\n".join(rows), warnings=warnings)
     return listed
 

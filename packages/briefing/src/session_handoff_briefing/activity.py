@@ -72,6 +72,8 @@ class Activity(NamedTuple):
     client: str = ""
     transcript: str = ""
     """Where an agent can read more of it."""
+    worktree: str | None = None
+    """The worktree's path, unless it is the caller's."""
     folder: str | None = None
     """The subfolder in which it began."""
     briefed_on: str | None = None

@@ -12,9 +12,10 @@ from .facts import Drift, Facts
 from .lead import latest_saved
 from .requests import is_filler
 from .task import Task
-from .tasks import Tasks, is_committed, state_of
+from .tasks import Tasks, is_committed, state_of, tasks_of
 from .text import age, count, names, one_line
 from .unsaved import question_line
+from .worktrees import latest_of_each, unsaved_elsewhere
 
 _MAX_LISTED = 5
 _MAX_EARLIER = 3
@@ -33,6 +34,8 @@ class Briefing(NamedTuple):
     now: datetime
     checkpoint: Checkpoint | None = None
     current_branch: str | None = None
+    worktree: str | None = None
+    """The path of the worktree that has the lead, unless that is the caller's."""
     drift: Drift = Drift()
     unsaved: Sequence[Excerpt] = ()
     """The lead's unsaved sessions, oldest first."""
@@ -59,11 +62,12 @@ def compose(lead: Task | None, tasks: Tasks, *, needs_checkpoint: bool = False) 
     """With `needs_checkpoint`, a lead that has none, and comes after none, is followed by another task's."""
     facts = tasks.facts
     now = datetime.fromtimestamp(facts.now, UTC)
-    earlier = told_before(lead, tasks) if lead else []
+    around_lead = tasks_of(facts.of_worktree(lead.worktree)) if lead and lead.worktree else tasks
+    earlier = told_before(lead, around_lead) if lead else []
     saved = next((each for each in (lead, *earlier) if each and each.checkpoint), None)
     whose: Literal["the lead's", "just before", "further back", "separate"] = "the lead's"
     if saved and saved is not lead:
-        whose = "just before" if lead and saved == next(tasks.before(lead)) else "further back"
+        whose = "just before" if lead and saved == next(around_lead.before(lead)) else "further back"
     elif saved is None and needs_checkpoint and (saved := latest_saved(tasks)):
         whose = "separate"
     checkpoint = saved.checkpoint if saved else None
@@ -81,13 +85,18 @@ def compose(lead: Task | None, tasks: Tasks, *, needs_checkpoint: bool = False) 
     question = tasks.question()
     questions = facts.excerpts([question]) if question else []
     lines += [question_line(each, now) for each in questions]
-    lines += [_UNREAD] if facts.has_unread_sessions else []
+    lines += (
+        [_UNREAD]
+        if any(each.has_unread_sessions for each in (facts, *facts.other_worktrees().values()))
+        else []
+    )
 
     return Briefing(
         project_id,
         now,
         checkpoint,
         current_branch=facts.workspace.branch,
+        worktree=facts.repository.worktree_of(lead) if lead else None,
         drift=facts.repository.drift(saved) if saved and whose != "further back" else Drift(),
         unsaved=unsaved,
         is_next_step_older=saved is not None and saved.last_active > saved.saved_at,
@@ -140,11 +149,14 @@ def _others(told: list[Task], saved: Task | None, tasks: Tasks) -> tuple[list[Ta
     One whose checkpoint is told without its unsaved sessions gets a line too.
     """
     facts, recent = tasks.facts, tasks.recent()
-    in_full = {each.id for each in told if each.sessions}
+    in_full = {(each.id, each.worktree) for each in told if each.sessions}
     only_saved = {each.id for each in (*told, saved) if each}
-    rest = most_worth_listing(
-        [each for each in recent if each.id not in (in_full if each.sessions else only_saved)]
+    untold = (
+        each
+        for each in (*recent, *unsaved_elsewhere(tasks))
+        if ((each.id, each.worktree) not in in_full if each.sessions else each.id not in only_saved)
     )
+    rest = most_worth_listing(latest_of_each(untold))
     listed: list[Task] = []
     while rest and len(listed) < _MAX_LISTED:
         task = rest.pop(0)
@@ -166,6 +178,7 @@ def entry_of(task: Task, excerpts: Sequence[Excerpt], facts: Facts) -> ThreadEnt
         source_client=one_line(clients[-1], 30),
         branch=one_line(branch, 60) if branch else None,
         objective=one_line(checkpoint.objective if checkpoint else first_request(excerpts), _OBJECTIVE_BYTES),
+        worktree=facts.repository.worktree_of(task),
     )
 
 
@@ -190,6 +203,7 @@ def _line(task: Task, excerpts: Sequence[Excerpt], entry: ThreadEntry, project_i
         f"{age(now - entry.last_active)} in {entry.source_client}",
         f"on the machine {last.host}" if last and last.host else "",
         f"on `{entry.branch}`" if entry.branch else "",
+        f"in the worktree {one_line(entry.worktree)}" if entry.worktree else "",
         _STATES.get(entry.state, ""),
         f"project `{one_line(checkpoint.project_id, 64)}`" if checkpoint and is_of_another_project else "",
         "unsaved" if last else "",

@@ -61,13 +61,17 @@ class Repository(Protocol):
 
     def is_in_another_worktree(self, task: Task) -> bool: ...
 
+    def worktree_of(self, task: Task) -> str | None:
+        """The path of the worktree that has the task, unless that is the caller's."""
+
     def is_branch_newer_than(self, task: Task) -> bool:
         """Whether the branch that is checked out was made after the task's last activity."""
 
     def is_merged_here(self, task: Task) -> bool:
         """Whether the task's branch was merged into what is checked out."""
 
-    def drift(self, task: Task) -> Drift: ...
+    def drift(self, task: Task) -> Drift:
+        """In the worktree that has the task."""
 
 
 class Facts(NamedTuple):
@@ -99,3 +103,8 @@ class Facts(NamedTuple):
     """The parcels whose code is not here, each with whether a bare `apply` takes it."""
     nearby_project: Callable[[], str | None]
     """For a folder without checkpoints, a sentence on a project that it may belong to."""
+    other_worktrees: Callable[[], dict[str, "Facts"]] = dict
+    """By their paths: those in which sessions worked."""
+
+    def of_worktree(self, path: str | None) -> "Facts":
+        return self.other_worktrees()[path] if path else self

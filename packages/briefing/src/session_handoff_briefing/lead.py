@@ -24,7 +24,12 @@ def choose(tasks: Tasks, *, window: Sequence[str] | None = (), is_asked: bool = 
         return None
     if own := next(filter(None, map(tasks.of_session, window)), None):
         return None if own.is_closed or state_of(own, facts) != "open" else own
-    ours = [each for each in tasks.recent() if each.is_of(facts.project_id)]
+    # A folder outside Git is often the parent of projects, and its sessions save to those.
+    ours = [
+        each
+        for each in tasks.recent()
+        if each.is_of(facts.project_id) or (each.sessions and not facts.is_in_git)
+    ]
     fresh = [each for each in ours if facts.now - each.last_active <= _STALE_SECONDS]
     by_people = [each for each in fresh if not each.yields_to_people]
     if not is_asked:
@@ -74,6 +79,7 @@ def _likeliest(latest_first: list[Task], facts: Facts) -> Task | None:
         return next((each for each in tasks if state_of(each, facts) == "open"), None)
 
     on_branch = [each for each in latest_first if is_on_this_branch(each, facts)]
+    on_branch = [each for each in on_branch if each.sessions or not facts.repository.worktree_of(each)]
     from_this_folder = [each for each in on_branch if is_same_area(each.folder, facts.subfolder)]
     if lead := first_open(from_this_folder) or first_open(on_branch):
         return lead

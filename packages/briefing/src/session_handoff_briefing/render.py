@@ -34,6 +34,7 @@ _CLOCK_SLACK = timedelta(minutes=5)
 _NOTES = "These are an earlier session's notes; the user's next message overrules them."
 _RULES_ARE_KEPT = "Its rules are kept, but send everything else that still matters."
 _STALE = "The pull failed, so a newer checkpoint may exist on another machine."
+_WORKTREE = "This task's files are in the worktree {}. If you work there, save with that `project_path`."
 _OTHERS = "Other threads (open one with memory_resume's `thread`)"
 _RAISE_THE_BUDGET = "For more, call memory_resume with max_tokens 8000."
 
@@ -48,6 +49,8 @@ def render(briefing: Briefing, max_tokens: int, *, intro: str | None = None) -> 
         "other_machine", "Code on another machine", parcels.offers(briefing.offers, briefing.now.timestamp())
     )
     advice = _advice(briefing) if has_room else ""
+    if briefing.worktree:
+        advice = f" {_WORKTREE.format(one_line(briefing.worktree))}{advice}"
     if checkpoint is None:
         parts = [intro or f"No checkpoint was found for project `{project}`."]
         parts += [_STALE] if briefing.may_be_stale else []

@@ -44,6 +44,11 @@ class Task(NamedTuple):
         return self.checkpoint.folder if self.checkpoint else self.sessions[0].folder
 
     @property
+    def worktree(self) -> str | None:
+        """The path of the worktree that has its unsaved sessions, unless that is the caller's."""
+        return self.sessions[0].worktree if self.sessions else None
+
+    @property
     def is_closed(self) -> bool:
         return bool(self.checkpoint and self.checkpoint.done)
 

@@ -33,7 +33,7 @@ class Tasks(NamedTuple):
 
     def count_open(self) -> int:
         """How many tasks `everything` holds."""
-        never_saved = sum(task.checkpoint is None for task in self._open_with_sessions())
+        never_saved = sum(task.checkpoint is None for task in self.open_with_sessions())
         return self.facts.checkpoints.count_open() + never_saved
 
     def named(self, name: str) -> Task | None:
@@ -87,11 +87,11 @@ class Tasks(NamedTuple):
         return next((each for each in self.with_sessions if each.sessions[0].task == identifier), None)
 
     def _open_with(self, checkpoints: list[Checkpoint]) -> list[Task]:
-        every = (*map(self.of_checkpoint, checkpoints), *self._open_with_sessions())
+        every = (*map(self.of_checkpoint, checkpoints), *self.open_with_sessions())
         each_once = {task.id: task for task in every}
         return sorted(each_once.values(), key=lambda task: task.last_active, reverse=True)
 
-    def _open_with_sessions(self) -> list[Task]:
+    def open_with_sessions(self) -> list[Task]:
         """A task that has no checkpoint cannot be marked as done.
 
         It counts as over once later work exists and it has left nothing to come back to.
@@ -126,7 +126,7 @@ def state_of(task: Task, facts: Facts) -> Fate:
 
 def has_uncommitted_files(task: Task, facts: Facts) -> bool:
     """Whether a file that the task edited has been uncommitted in this worktree ever since."""
-    return any(map(facts.is_uncommitted, _never_committed(task, facts)))
+    return any(map(facts.of_worktree(task.worktree).is_uncommitted, _never_committed(task, facts)))
 
 
 def is_committed(task: Task, facts: Facts) -> bool:
@@ -139,7 +139,8 @@ def is_committed(task: Task, facts: Facts) -> bool:
 
 
 def _never_committed(task: Task, facts: Facts) -> list[str]:
-    return [name for name, at in task.last_edits().items() if not facts.was_committed(name, at, math.inf)]
+    was_committed = facts.of_worktree(task.worktree).was_committed
+    return [name for name, at in task.last_edits().items() if not was_committed(name, at, math.inf)]
 
 
 def _task_of(unsaved: Sequence[Activity], facts: Facts) -> Task:

@@ -122,6 +122,8 @@ def _row(thread: work.Thread) -> tuple[str, ...]:
         else f"{entry.last_active:%Y-%m-%dT%H:%M:%SZ}"
     )
     next_step = thread.next_step or f"(unsaved) {entry.objective}"
+    if entry.worktree:
+        next_step = f"(in {entry.worktree}) {next_step}"
     return entry.thread, when, entry.source_client, entry.branch or "-", entry.state, next_step
 
 

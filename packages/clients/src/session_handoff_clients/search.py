@@ -21,10 +21,13 @@ class Search(NamedTuple):
     siblings: tuple[Path, ...] = ()
     """The repository's other worktrees."""
     since: float = 0
+    with_siblings: bool = False
+    """The sessions of the other worktrees are wanted too."""
 
     def is_inside(self, folder: str) -> bool:
-        """Whether the folder lies in the worktree."""
-        return _real(folder).is_relative_to(self.root)
+        """Whether the folder lies in a worktree whose sessions are wanted."""
+        wanted = (self.root, *self.siblings) if self.with_siblings else (self.root,)
+        return any(map(_real(folder).is_relative_to, wanted))
 
     def is_nearby(self, folder: str) -> bool:
         """Whether a session that began there may have reached in: from above, or from another worktree."""

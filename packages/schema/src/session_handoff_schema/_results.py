@@ -35,6 +35,8 @@ class ThreadEntry(Model):
     source_client: str
     branch: str | None
     objective: str
+    worktree: str | None = None
+    """The path of the worktree that has it, unless that is the caller's."""
 
 
 class ResumeResult(Model):

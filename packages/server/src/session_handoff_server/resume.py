@@ -9,6 +9,7 @@ from session_handoff_briefing.render import render
 from session_handoff_briefing.task import Task
 from session_handoff_briefing.tasks import Tasks, tasks_of
 from session_handoff_briefing.text import names, one_line
+from session_handoff_briefing.worktrees import named_anywhere, of_all_worktrees
 from session_handoff_schema import ResumeArguments, ResumeResult
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError
@@ -73,9 +74,9 @@ def briefing_asked_for(tasks: Tasks, name: str | None) -> Briefing:
 
 def task_named(tasks: Tasks, name: str) -> Task:
     """The task with this thread name or handle. Raises HandoffError."""
-    if task := tasks.named(name):
-        return task
-    still_open = names([f"`{task.name}`" for task in tasks.everything()])
+    if found := named_anywhere(tasks, name):
+        return found[0]
+    still_open = names([f"`{task.name}`" for task in of_all_worktrees(tasks)])
     advice = f"Open now: {still_open}." if still_open else "No work is open."
     raise HandoffError(f"No thread is named `{one_line(name, 80)}`. {advice}")
 
@@ -86,7 +87,7 @@ def _briefing_on_checkpoint(context: Context, checkpoint_id: str, now: float) ->
     is_ours = context.place and checkpoint.project_id == context.project().id
     if is_ours and any(each.entry.id == checkpoint.id for each in context.saved_tasks(checkpoint.project_id)):
         tasks = tasks_of(gather(context, now))
-        return compose(tasks.of_checkpoint(checkpoint), tasks)
+        return compose(task_named(tasks, checkpoint.id), tasks)
     return Briefing(
         checkpoint.project_id,
         datetime.fromtimestamp(now, UTC),

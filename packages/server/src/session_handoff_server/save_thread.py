@@ -7,6 +7,7 @@ from session_handoff_briefing.activity import Activity, Saved, handle_of, plain_
 from session_handoff_briefing.relation import relate
 from session_handoff_briefing.tasks import Tasks
 from session_handoff_briefing.text import names, one_line
+from session_handoff_briefing.worktrees import named_anywhere
 from session_handoff_clients.settings import PROJECT_INSTRUCTIONS
 from session_handoff_schema import CheckpointArguments, branch_tag, thread_name
 from session_handoff_store.catalogue import SavedTask
@@ -64,8 +65,8 @@ def covered_sessions(
     """The ids of the sessions that the save accounts for: those of `covers`, and those that `relate` adds."""
     facts, ids = tasks.facts, list(filter(None, [tasks.facts.own_id]))
     for name in arguments.covers:
-        if task := tasks.named(name):
-            ids += [each.session_id for each in task.sessions]
+        if found := named_anywhere(tasks, name):
+            ids += [each.session_id for each in found[0].sessions]
         # An agent repeats its handles at its next save, when those tasks are saved already.
         elif all(handle_of(each.session_id) != thread_name(name) for each in tasks.sessions):
             context.warn(f"`covers` names `{one_line(name, 80)}`, but no task here has that handle.")

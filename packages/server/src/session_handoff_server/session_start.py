@@ -28,6 +28,7 @@ __all__ = ["Injection", "after_compaction", "on_start"]
 _MAX_TOKENS = 2450  # Clients cut a hook's context at 10,000 bytes.
 _MAX_GIT_SECONDS = 5  # The user is waiting, and a client drops the output of a hook that times out.
 _MAX_MESSAGE_BYTES = 800
+_MAX_BYTES_ELSEWHERE = 10_000_000  # Other worktrees' sessions only give lines in a list.
 
 
 class Injection(NamedTuple):
@@ -56,7 +57,7 @@ def on_start(
     pull(context)
     if caller.session_id:
         KNOWN.write(caller.session_id, known_at_start(config.data_repo_path, context.project().id))
-    facts = gather(context, time.time())
+    facts = gather(context, time.time(), bytes_elsewhere=_MAX_BYTES_ELSEWHERE)
     tasks = tasks_of(facts)
     if after_clear and window is None:
         window = only_window(facts, caller.client)

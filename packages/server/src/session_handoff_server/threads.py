@@ -8,6 +8,7 @@ from session_handoff_briefing.lead import choose, is_on_this_branch
 from session_handoff_briefing.task import Task
 from session_handoff_briefing.tasks import Tasks, tasks_of
 from session_handoff_briefing.text import names
+from session_handoff_briefing.worktrees import named_anywhere, of_all_worktrees
 from session_handoff_schema import Checkpoint, CheckpointArguments, ResumeArguments, Snapshot, ThreadEntry
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError
@@ -55,7 +56,7 @@ def threads(
     tasks = tasks_of(facts)
     listed = [
         Thread(entry_of(task, facts.excerpts(task.sessions), facts), next_step_of(task))
-        for task in tasks.everything(closed_too=closed_too)
+        for task in of_all_worktrees(tasks, closed_too=closed_too)
     ]
     return listed, context.warnings()
 
@@ -70,7 +71,8 @@ def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
     task = task_named(tasks, arguments.thread) if arguments.thread else _shown_by_resume(tasks)
     if task.is_closed:
         raise HandoffError(f"`{task.name}` is already closed.")
-    session_ids = [each.session_id for each in task.sessions]
+    everywhere = [task, *(each for each in named_anywhere(tasks, task.name) if each.id == task.id)]
+    session_ids = list(dict.fromkeys(session.session_id for each in everywhere for session in each.sessions))
     objective = entry_of(task, facts.excerpts(task.sessions), facts).objective
     checkpoint_id = _save_as_done(context, task.checkpoint, session_ids) if task.checkpoint else None
     if not all(DISMISSED_AT.write(session_id, time.time()) for session_id in session_ids):
@@ -99,7 +101,7 @@ def _shown_by_resume(tasks: Tasks) -> Task:
     facts, task = tasks.facts, choose(tasks, is_asked=True)
     if task and (is_on_this_branch(task, facts) or facts.repository.is_merged_here(task)):
         return task
-    still_open = names([f"`{each.name}`" for each in tasks.everything()])
+    still_open = names([f"`{each.name}`" for each in of_all_worktrees(tasks)])
     advice = f"Name the one to close: {still_open}." if still_open else "No work is open."
     raise HandoffError(f"No work leads here. {advice}")
 

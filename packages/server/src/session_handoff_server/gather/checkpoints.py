@@ -21,9 +21,7 @@ class StoredCheckpoints:
     def __init__(self, context: Context, tasks: list[SavedTask], now: float) -> None:
         self._context, self._store, self._now = context, context.store, now
         self._tasks = tasks
-        self._by_key = {
-            (each.project_id, key_of(each.tips[0], each.thread, each.folder)): each for each in tasks
-        }
+        self._by_key = _by_key(tasks)
         self._newest_by_entry: dict[Entry, Checkpoint | None] = {}
 
     def recent(self) -> list[Checkpoint]:
@@ -47,7 +45,10 @@ class StoredCheckpoints:
     def newest_of(self, checkpoint: Checkpoint) -> Checkpoint:
         """Without a name, a newer checkpoint is of the same task only if its objective is the same."""
         key = key_of(checkpoint.id, checkpoint.thread, checkpoint.folder)
-        task = self._by_key.get((checkpoint.project_id, key))
+        project = self._context.project()
+        is_ours = checkpoint.project_id in (project.id, *project.saved_to)
+        tasks = self._by_key if is_ours else _by_key(self._context.saved_tasks(checkpoint.project_id))
+        task = tasks.get((checkpoint.project_id, key))
         newest = self._newest(task) if task else None
         if newest is None:
             return checkpoint
@@ -99,6 +100,10 @@ def last_save_of_session(context: Context, session_id: str) -> Entry | None:
         if heading and heading.session_id == session_id:
             return entry
     return None
+
+
+def _by_key(tasks: list[SavedTask]) -> dict[tuple[str, object], SavedTask]:
+    return {(each.project_id, key_of(each.tips[0], each.thread, each.folder)): each for each in tasks}
 
 
 def _names_of(task: SavedTask) -> tuple[str | None, ...]:

@@ -1,23 +1,26 @@
 """Reads the store, the transcripts and the fetched parcels, and hands the rules what they need."""
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
 from session_handoff_briefing.activity import Activity, Saved
-from session_handoff_briefing.facts import REACH_SECONDS, Facts
+from session_handoff_briefing.facts import REACH_SECONDS, Checkpoints, Facts
 from session_handoff_briefing.sent import activities_in
 from session_handoff_clients.client import Client
 from session_handoff_clients.search import Source
-from session_handoff_schema import checkpoint_id_tags
+from session_handoff_gitsync.checkout import Checkout
+from session_handoff_schema import checkpoint_id_tags, worktree_tag
 from session_handoff_schema.parcel import Excerpt
 from session_handoff_store.checkpoints import Entry
-from session_handoff_store.identity import stays_in, was_there
+from session_handoff_store.identity import stays_in, was_there, worktree_digest
 from session_handoff_store.state import DISMISSED_AT
 
 from ..context import Context
 from ..folders import is_ignored
-from .checkpoints import StoredCheckpoints, read_checkpoints
+from .checkpoints import read_checkpoints
 from .commits import Commits
 from .nearby import pointer_to_nearby_project
 from .parcels import Parcel, fetched_parcels, last_applied, offered, waiting_among
@@ -31,11 +34,17 @@ _MAX_SAVES = 50
 
 
 def gather(
-    context: Context, now: float, *, with_own: bool = False, transcript: tuple[Client, Source] | None = None
+    context: Context,
+    now: float,
+    *,
+    with_own: bool = False,
+    transcript: tuple[Client, Source] | None = None,
+    bytes_elsewhere: float = math.inf,
 ) -> Facts:
     """It uses no network, and leaves the costly questions to Git for later. Raises NoProjectError.
 
     `with_own` counts the caller's own session too. A hook gives its `transcript`, and for a tool it is found.
+    `bytes_elsewhere` bounds the reading of other worktrees' transcripts. A later call goes on with the rest.
     """
     config, root = context.config, context.place.root if context.place else None
     checkpoints = read_checkpoints(context, now)
@@ -50,13 +59,28 @@ def gather(
     sent = _sent_sessions(context, parcels, now) if config.recover_unsaved else {}
     activities = [*map(commits.with_branch, found), *(activity for activity, _ in sent.values())]
 
+    scans: dict[str | None, Sessions | None] = {None: sessions}
+
+    @cache
+    def other_worktrees() -> dict[str, Facts]:
+        if sessions is None or not config.recover_unsaved:
+            return {}
+        others = sessions.of_other_worktrees(since, now, REACH_SECONDS, bytes_elsewhere)
+        scans.update({str(path): each for path, each in others.items()})
+        return {
+            str(path): _seen_from(path, each, context, facts, since)
+            for path, each in others.items()
+            if each.activities or not each.is_complete
+        }
+
     def excerpts(told: Sequence[Activity]) -> list[Excerpt]:
-        here = sessions.excerpts([each for each in told if not each.is_elsewhere]) if sessions else []
+        scan = scans.get(told[0].worktree) if told else None
+        here = scan.excerpts([each for each in told if not each.is_elsewhere]) if scan else []
         elsewhere = [sent[each.session_id][1] for each in told if each.is_elsewhere]
         every = sorted([*here, *elsewhere], key=lambda each: each.last_active) if elsewhere else here
         return every if config.quote_output else [each.without_output() for each in every]
 
-    return Facts(
+    facts = Facts(
         now=now,
         project_id=context.project().id,
         workspace=context.workspace,
@@ -74,6 +98,22 @@ def gather(
         is_uncommitted=commits.is_uncommitted,
         offers=lambda: offered(context, parcels, waiting_among(context, parcels), now),
         nearby_project=lambda: pointer_to_nearby_project(context),
+        other_worktrees=other_worktrees,
+    )
+    return facts
+
+
+def _seen_from(root: Path, sessions: Sessions, context: Context, facts: Facts, since: float) -> Facts:
+    """The facts of another worktree. Git is opened there only when a rule asks about its files or branch."""
+    commits = Commits(partial(Checkout, root), since)
+    found = _of_this_repository(context, root, sessions.activities, facts.now)
+    activities = [commits.with_branch(each)._replace(worktree=str(root)) for each in found]
+    return facts._replace(
+        activities=activities,
+        saves=_saves(context, root, activities, facts.checkpoints, facts.now) if activities else [],
+        has_unread_sessions=not sessions.is_complete,
+        was_committed=commits.was_committed,
+        is_uncommitted=commits.is_uncommitted,
     )
 
 
@@ -100,7 +140,7 @@ def _of_this_repository(
 
 
 def _saves(
-    context: Context, root: Path, activities: list[Activity], checkpoints: StoredCheckpoints, now: float
+    context: Context, root: Path, activities: list[Activity], checkpoints: Checkpoints, now: float
 ) -> list[Saved]:
     """The checkpoints that the sessions name, the latest since the first began, and the one before."""
     store, project, tags = context.store, context.project(), checkpoint_id_tags(context.workspace)
@@ -113,14 +153,15 @@ def _saves(
     saves = list(read([*named, *entries_known_to(activities, store)]))
 
     began = min(each.started_at for each in activities)
-    latest = {*islice(store.entries(tag=tags.worktree), _MAX_SAVES)}
+    latest = {*islice(store.entries(tag=worktree_tag(worktree_digest(root))), _MAX_SAVES)}
     latest |= {*islice(store.entries(tag=tags.repository), _MAX_SAVES)}
     for saved in read(sorted(latest, reverse=True)):
         saves.append(saved)
         if saved.at < began:
             break
     ours = {project.id, *project.saved_to}
-    return list({saved.id: saved for saved in saves if saved.project_id in ours}.values())
+    # A folder outside Git is often the parent of projects, and its sessions save to those.
+    return list({each.id: each for each in saves if each.project_id in ours or not context.checkout}.values())
 
 
 def _sent_sessions(

@@ -1,15 +1,19 @@
 """What Git says of a task: what became of its branch, and how the code has moved since its checkpoint."""
 
+from itertools import chain
+
 from session_handoff_briefing.facts import Drift, Fate
 from session_handoff_briefing.task import Task
 from session_handoff_briefing.text import count, names, one_line
 from session_handoff_gitsync.branches import Branches
 from session_handoff_gitsync.changes import Changes, compare
 from session_handoff_gitsync.checkout import TRUNKS, GitError
+from session_handoff_gitsync.roots import other_worktrees
 from session_handoff_schema import Checkpoint, Workspace
+from session_handoff_store.identity import worktree_digest
 from session_handoff_store.redaction import redact
 
-from ..context import Context
+from ..context import Context, open_context
 
 _ENDED = {
     "merged": "Its branch `{}` has since been merged, so its next step may be done.",
@@ -24,6 +28,8 @@ class CodeRepository:
         self._context = context
         self._branches = Branches(context.checkout) if context.checkout else None
         self._fates: dict[str, Fate] = {}
+        siblings = other_worktrees(context.checkout.root) if context.checkout else ()
+        self._siblings = {worktree_digest(each): str(each) for each in siblings}
 
     def fate(self, task: Task) -> Fate:
         if task.id not in self._fates:
@@ -35,10 +41,24 @@ class CodeRepository:
 
     def is_in_another_worktree(self, task: Task) -> bool:
         checkout = self._context.checkout
+        if not task.branch:
+            return self.worktree_of(task) is not None
         try:
-            return bool(task.branch and checkout and checkout.is_checked_out_elsewhere(task.branch))
+            return bool(checkout and checkout.is_checked_out_elsewhere(task.branch))
         except GitError:
             return False
+
+    def worktree_of(self, task: Task) -> str | None:
+        context, checkpoint = self._context, task.checkpoint
+        if task.worktree or not checkpoint or checkpoint.workspace.machine != context.workspace.machine:
+            return task.worktree
+        saved_in = checkpoint.workspace.worktree or ""
+        if context.place and not context.checkout and checkpoint.project_id != context.project().id:
+            below = chain(context.place.root.glob("*/"), context.place.root.glob("*/*/"))
+            return next((str(each) for each in below if worktree_digest(each) == saved_in), None)
+        # It has left the worktree that it was saved in if it went on here, or if its branch is no longer out.
+        path = None if task.sessions else self._siblings.get(saved_in)
+        return path if path and (not task.branch or self.is_in_another_worktree(task)) else None
 
     def is_branch_newer_than(self, task: Task) -> bool:
         try:
@@ -65,7 +85,10 @@ class CodeRepository:
         # After a squash the saved commits are in no branch, and to say that they are lacking would mislead.
         if ended := _ENDED.get(self.fate(task)):
             return Drift((ended.format(one_line(task.branch or "", 60)),))
-        return _check(self._context, task.checkpoint)
+        context = self._context
+        if path := self.worktree_of(task):
+            context = open_context(context.config, context.caller, path=path)
+        return _check(context, task.checkpoint)
 
     def _ask_fate(self, task: Task) -> Fate:
         if not (task.branch and self._branches):

@@ -55,27 +55,41 @@ class Sessions:
         self._sources: dict[str, Source] = {}
         self._known: dict[Source, Activity | None] = {}
         self._read: dict[Source, Session] = {}
+        self._bytes_left = _MAX_BYTES_READ
 
     def scan(self, since: float, now: float, *, reach: float = math.inf) -> None:
         """`reach` leaves out the sessions that are more than so many seconds older than the newest."""
         self.since = since
-        self._scan_once(now, reach)
+        self._scan_once(self._find(), now, reach)
         # A client may write its transcript in batches, so the call that marks the caller's may not be in yet.
         for _ in range(_FLUSH_WAITS if self._caller.call_id else 0):
             if self.own or all(each.client != self._caller.client for each in self.activities):
                 break
             time.sleep(_FLUSH_SECONDS)
-            self._scan_once(now, reach)
+            self._scan_once(self._find(), now, reach)
+
+    def of_other_worktrees(
+        self, since: float, now: float, reach: float, max_bytes: float
+    ) -> dict[Path, "Sessions"]:
+        """One search serves them all, and no transcript is read twice."""
+        searched = Sessions(self._worktree, self._caller, self._ignored)
+        searched.since, searched._known = since, self._known
+        searched._bytes_left = int(min(max_bytes, _MAX_BYTES_READ))
+        found = searched._find(with_siblings=True) if self._worktree.siblings else []
+        found = [pair for pair in found if searched._activity(*pair)]
+        others = {
+            root: Sessions(Worktree(root), self._caller, self._ignored) for root in self._worktree.siblings
+        }
+        for each in others.values():
+            each.since, each._known, each.is_complete = since, self._known, searched.is_complete
+            each._scan_once(found, now, reach)
+        return others
 
     def add_own(self) -> None:
         """Count the caller's session too. A save asks which task that belongs to, as does a compaction."""
-        if self.own is None:
-            return
-        client, source = self.own
-        if source not in self._known and not self._load_activity(source):
-            self._make_activity(client, source)
-        if activity := self._known[source]:
-            self._add(client, source, activity)
+        self._bytes_left = _MAX_BYTES_READ
+        if self.own and (activity := self._activity(*self.own)):
+            self._add(*self.own, activity)
 
     def excerpts(self, activities: Sequence[Activity]) -> list["Excerpt"]:
         """The masked words of a task's sessions."""
@@ -87,18 +101,12 @@ class Sessions:
         )
         return excerpts_of(activities, self._as_told, quoting)
 
-    def _scan_once(self, now: float, reach: float) -> None:
-        self.activities, self._sources, bytes_left = [], {}, _MAX_BYTES_READ
-        for client, source in self._find():
+    def _scan_once(self, found: list[tuple[Client, Source]], now: float, reach: float) -> None:
+        self.activities, self._sources = [], {}
+        for client, source in found:
             if not may_be_after(source.modified, self.since):
                 break
-            if source not in self._known and not self._load_activity(source):
-                if bytes_left <= 0:
-                    self.is_complete = False
-                    continue
-                bytes_left -= min(source.size, _MAX_BYTES_OF_ONE)
-                self._make_activity(client, source)
-            activity = self._known[source]
+            activity = self._activity(client, source)
             if activity and self._is_callers(source, activity, now):
                 self.own = client, source
             elif activity and activity.last_active > self.since and self._worktree.has_session(activity):
@@ -118,14 +126,14 @@ class Sessions:
         is_stale = self._caller.call_id == PENDING_CALL and source.modified < now - _CALL_SECONDS
         return self._caller.call_id in activity.call_ids and not is_stale
 
-    def _find(self) -> list[tuple[Client, Source]]:
+    def _find(self, *, with_siblings: bool = False) -> list[tuple[Client, Source]]:
         """The latest first."""
         if is_ignored(self._worktree.root, self._ignored):
             return []
         sources = []
         for client in CLIENTS.values():
             for home in homes_of(client):
-                search = Search(home, self._worktree.root, self._worktree.siblings, self.since)
+                search = Search(home, self._worktree.root, self._worktree.siblings, self.since, with_siblings)
                 found = list(islice(client.reader.find(search), _MAX_SESSIONS + 1))
                 self.is_complete &= len(found) <= _MAX_SESSIONS
                 for source in found:
@@ -135,18 +143,22 @@ class Sessions:
                         sources.append((client, source))
         return sorted(sources, key=lambda pair: pair[1].modified, reverse=True)
 
-    def _load_activity(self, source: Source) -> bool:
+    def _activity(self, client: Client, source: Source) -> Activity | None:
+        """None for a session that is empty or ignored, or that the bound leaves unread."""
+        if source in self._known:
+            return self._known[source]
         stored = _ACTIVITIES.read(_key(source)) if source.size >= _WORTH_STORING_BYTES else None
-        if not stored or stored[0] != self._version(source):
-            return False
-        self._known[source] = stored[1]
-        return True
-
-    def _make_activity(self, client: Client, source: Source) -> None:
+        if stored and stored[0] == self._version(source):
+            return self._known.setdefault(source, stored[1])
+        if self._bytes_left <= 0:
+            self.is_complete = False
+            return None
+        self._bytes_left -= min(source.size, _MAX_BYTES_OF_ONE)
         session = self._session(client, source)
         activity = self._known[source] = None if worked_in(session, self._ignored) else activity_of(session)
         if source.size >= _WORTH_STORING_BYTES:
             _ACTIVITIES.write(_key(source), (self._version(source), activity))
+        return activity
 
     def _version(self, source: Source) -> str:
         """An ignored session has no activity, so a stored one holds only for the same ignored folders."""
@@ -170,7 +182,8 @@ class Sessions:
                 events.append(event)
             elif file := self._worktree.file_of(event):
                 is_elsewhere = file.name and file.worktree != self._worktree.root
-                place = f" (in the worktree {from_home(str(file.worktree))})" if is_elsewhere else ""
+                kind = "worktree" if file.worktree in self._worktree.siblings else "removed folder"
+                place = f" (in the {kind} {from_home(str(file.worktree))})" if is_elsewhere else ""
                 events.append(event._replace(path=file.name + place))
         return session._replace(events=tuple(events))
 

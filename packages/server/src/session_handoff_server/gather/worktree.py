@@ -47,7 +47,7 @@ class Worktree:
         if not any(map(self.has_folder, activity.folders[:1] + activity.folders[-1:])):
             return False
         # A folder outside Git is often the parent of repositories, and working in those is its purpose.
-        left = any(self._owner_of(edit.cwd) is None for edit in activity.edits)
+        left = any(self._owner_of(edit.cwd) is None and os.path.isdir(edit.cwd) for edit in activity.edits)
         return not (left and self._is_repository)
 
     def _find_file(self, edited: str, cwd: str) -> File | None:
@@ -60,9 +60,19 @@ class Worktree:
         # The file's own folder may be gone, or be a repository inside the one that the session stood in.
         if worktree is None and standing_in and path.is_relative_to(standing_in):
             worktree = standing_in
+        worktree = worktree or self._removed_worktree(path, cwd)
         if worktree is None or ".git" in path.parts[len(worktree.parts) :]:
             return None
         return File(worktree, path.relative_to(worktree).as_posix())
+
+    def _removed_worktree(self, path: Path, cwd: str) -> Path | None:
+        """Git forgets it, so any folder that is gone counts, if the session stood there or it lay nearby."""
+        gone = next((each for each in reversed(path.parents) if not os.path.isdir(each)), None)
+        if gone is None or not self._is_repository:
+            return None
+        if (stood_in := self.real(cwd)).is_relative_to(gone):
+            return stood_in if path.is_relative_to(stood_in) else gone
+        return gone if gone.parent == self.root.parent else None
 
     def _find_owner(self, name: str) -> Path | None:
         # A folder that is gone may have been a worktree nested in this one, so it proves nothing.
