@@ -5,6 +5,7 @@ import json
 import pytest
 
 from repos import commit, git, make_repo
+from session_handoff_clients.registry import CLIENTS
 from session_handoff_gitsync.checkout import Checkout
 from session_handoff_server import session_start
 from session_handoff_server.caller import Caller
@@ -168,3 +169,12 @@ def test_a_folder_with_an_impossible_name_costs_only_its_transcript(writer, odd,
     ClaudeTranscript(home, repo).ask("Add VAT").edit("tax.py")
     assert "Add VAT" in hear(ClaudeTranscript(home, repo)).lead
     assert "Add VAT" in [each.entry.objective for each in threads(search)]
+
+
+def test_a_transcript_that_breaks_its_reader_is_skipped_and_owned_up_to(home, repo, monkeypatch):
+    monkeypatch.setattr(CLIENTS["codex"].reader, "read", lambda _: 1 / 0)
+    CodexTranscript(home, repo).ask("Index the titles").edit("index.py")
+    ClaudeTranscript(home, repo).ask("Add VAT").edit("tax.py")
+    heard = hear(ClaudeTranscript(home, repo))
+    assert "Add VAT" in heard.lead
+    assert "left unread" in heard.context

@@ -24,7 +24,7 @@ _MAX_FILES = 3
 _OBJECTIVE_BYTES = 150
 _STATES = {"merged": "since merged", "deleted": "since merged or deleted"}
 _CUT_OFFS = {"limit": "cut off by a usage limit", "error": "cut off by an error", "open": "in mid-turn"}
-_UNREAD = "There were too many transcripts to read them all, so older work may be missing."
+_UNREAD = "Some transcripts were left unread, so older work may be missing."
 
 
 class Briefing(NamedTuple):
@@ -106,7 +106,8 @@ def compose(lead: Task | None, tasks: Tasks, *, needs_checkpoint: bool = False) 
         others=entries,
         about_others=lines,
         has_question=bool(questions),
-        has_unsaved_work=bool(unsaved or questions) or any(excerpts for _, excerpts in others),
+        has_unsaved_work=bool(unsaved or questions)
+        or any(each.sessions and not each.worktree for each in listed),
         offers=facts.offers(),
         nearby_project=facts.nearby_project(),
         may_be_stale=facts.may_be_stale,

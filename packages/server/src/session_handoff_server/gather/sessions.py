@@ -51,7 +51,7 @@ class Sessions:
         self.since = 0.0
         """How far back the scan went."""
         self.is_complete = True
-        """False when a bound was reached, so that older sessions were left unread."""
+        """False when sessions were left unread: a bound was reached, or a reader failed."""
         self._sources: dict[str, Source] = {}
         self._known: dict[Source, Activity | None] = {}
         self._read: dict[Source, Session] = {}
@@ -144,7 +144,7 @@ class Sessions:
         return sorted(sources, key=lambda pair: pair[1].modified, reverse=True)
 
     def _activity(self, client: Client, source: Source) -> Activity | None:
-        """None for a session that is empty or ignored, or that the bound leaves unread."""
+        """None for a session that is empty or ignored, or that is left unread."""
         if source in self._known:
             return self._known[source]
         stored = _ACTIVITIES.read(_key(source)) if source.size >= _WORTH_STORING_BYTES else None
@@ -154,8 +154,13 @@ class Sessions:
             self.is_complete = False
             return None
         self._bytes_left -= min(source.size, _MAX_BYTES_OF_ONE)
-        session = self._session(client, source)
-        activity = self._known[source] = None if worked_in(session, self._ignored) else activity_of(session)
+        try:
+            session = self._session(client, source)
+            activity = None if worked_in(session, self._ignored) else activity_of(session)
+        except Exception:  # noqa: BLE001  # It is another program's file, and must not cost the briefing.
+            self.is_complete = False
+            return None
+        self._known[source] = activity
         if source.size >= _WORTH_STORING_BYTES:
             _ACTIVITIES.write(_key(source), (self._version(source), activity))
         return activity
