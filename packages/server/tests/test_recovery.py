@@ -108,7 +108,9 @@ def test_a_session_belongs_only_to_its_own_worktree(session, repo, tmp_path):
     for folder in (repo, tmp_path):
         session(folder).ask("Outside").edit("a.py")
     assert "Nested" in unsaved(nested)
-    assert "Outside" not in resume(nested).briefing
+    in_full, _, listed = resume(nested).briefing.partition("## Other threads")
+    assert "Outside" not in in_full
+    assert listed.count("Outside") == 1
 
 
 def test_a_session_long_before_the_last_activity_never_appears(session, repo):
