@@ -18,6 +18,11 @@ class Chat:
             self._client.dismiss_limit(self.window)
         return model.requests
 
+    def shown(self):
+        """The screen as one line. Claude Code may open a panel on the right, and wraps its text beside it."""
+        lines = self.window.screen().splitlines()
+        return " ".join(word for line in lines for word in line.split("│")[0].split())
+
     def compact(self):
         self._enter_and_wait(self._client.compact_command, self._client.compacted_text)
 

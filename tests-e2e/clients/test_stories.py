@@ -1,6 +1,7 @@
 """Gemini CLI, OpenCode and Copilot CLI. They are slow to start, so each test is a story of several steps."""
 
 import json
+import shlex
 from dataclasses import replace
 from itertools import takewhile
 
@@ -176,6 +177,17 @@ def test_a_scripted_run_is_briefed_and_saves_but_is_not_reminded(client, project
     # A scripted Gemini CLI records no error.
     ending = "in mid-turn" if client.name == "gemini-cli" else "by a usage limit"
     assert f"cut off {ending}" in cli("resume", cwd=project).stdout
+
+
+def test_a_save_from_the_agents_shell_covers_its_own_work_and_no_other_windows(client, claude, project):
+    cli("install")
+    claude.run("Add the rates", claude.write("rates.py"), Limit())
+    snapshot = shlex.quote(json.dumps(SNAPSHOT | {"thread": "export"}))
+    saving = client.shell(f"echo {snapshot} | session-handoff checkpoint -")
+    client.run("Write the export", client.write("export.py"), saving, Say("Saved."))
+    tasks = cli_json("threads", cwd=project)["threads"]
+    assert [each["objective"] for each in tasks] == [SNAPSHOT["objective"], "Add the rates"]
+    assert "Unsaved work" not in cli("resume", "export", cwd=project).stdout
 
 
 def test_a_prompt_that_overtakes_geminis_start_hook_is_briefed_once(clients, model, project):
