@@ -266,3 +266,8 @@ def test_long_merged_work_leaves_the_briefing_and_the_terminal_but_not_a_pipe(be
     assert ("login" in shown, "csv-export" in shown) == (True, False)
     for output in (in_a_terminal("--all"), in_a_terminal("--json"), cli("threads", cwd=repo).stdout):
         assert "csv-export" in output
+
+
+def test_a_greeting_and_its_answer_are_no_question(home, repo):
+    ClaudeTranscript(home, repo).ask("hello there").answer("Hello.")
+    assert hear(ClaudeTranscript(home, repo)).screen == ""

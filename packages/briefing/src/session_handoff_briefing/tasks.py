@@ -76,7 +76,7 @@ class Tasks(NamedTuple):
         """The very latest session, if it was only a passing question."""
         asked = (each for each in self.sessions if each.was_asked or each.is_work)
         latest = max(asked, key=lambda each: each.last_active, default=None)
-        if latest is None or latest.is_work or latest.is_idle:
+        if latest is None or latest.is_work or latest.worded_at <= latest.since:
             return None
         return None if any(saved.at > latest.last_active for saved in self.facts.saves) else latest
 
