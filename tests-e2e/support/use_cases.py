@@ -117,9 +117,13 @@ def unsaved(folder, **arguments):
 
 
 def told(folder, **arguments):
-    """The lines of that session, without the labels, the bullets and the transcript's path."""
+    """The lines of that session, without labels, bullets, its path, and the steps that repeat a list."""
     lines = unsaved(folder, **arguments).split("\n")
-    facts = (line for line in lines if not re.fullmatch(r"\w.*:|Transcript: .*|Cut to fit.*|", line))
+    facts = (
+        line
+        for line in lines
+        if not re.fullmatch(r"\w.*:|Transcript: .*|Cut to fit.*|- (Changed|User): .*|", line)
+    )
     return [line.removeprefix("- ").strip() for line in facts]
 
 

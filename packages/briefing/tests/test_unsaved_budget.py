@@ -11,7 +11,7 @@ from samples import make_checkpoint
 from session_handoff_briefing.compose import Briefing
 from session_handoff_briefing.render import render, render_meanwhile
 from session_handoff_schema import Workspace
-from session_handoff_schema.parcel import Excerpt, PlanText, Ran, Said, TodoItem
+from session_handoff_schema.parcel import Excerpt, PlanText, Ran, Said, Step, TodoItem
 
 NOW = datetime.now(UTC)
 TEXT = st.builds(
@@ -43,6 +43,7 @@ EXCERPT = st.builds(
         st.builds(Ran, command=TEXT, verdict=st.just("failed"), has_failed=st.booleans(), output=some(TEXT))
     ),
     messages_after=some(TEXT),
+    steps=some(st.builds(Step, kind=st.sampled_from(["agent", "ran", "gap"]), text=TEXT, output=some(TEXT))),
 )
 CHECKPOINT = st.builds(
     make_checkpoint,

@@ -91,7 +91,7 @@ def test_after_a_compaction_only_the_sessions_own_rules_come_back(writer, repo, 
         transcript = CLIENTS[work.client].dialect.read(work.hook_input("stop")).transcript
         injection = after_compaction(load_config(), Caller(work.client, repo, work.id), transcript)
         record("compaction", injection.context, screen=injection.message)
-        return injection.context
+        return injection.context.partition("Session Handoff: a summary")[0].strip()
 
     work = writer(home, repo).ask("Go")
     own = save(repo, constraints=["No new dependencies."], dead_ends=["Redis."])

@@ -66,7 +66,10 @@ OVERSIZED = {
     "a long text": (lambda c: changed(c, host="ab " * 100_000), "description"),
     "many sessions": (lambda c: changed(c, tasks=[{"sessions": [{}] * 101}]), "over 100 sessions"),
     "huge additions": (lambda c: changed(c, {"additions.json": b" " * 11_000_000}), "description"),
-    "a deep addition": (lambda c: changed(c, {"additions.json": json.dumps({"x": [DEEP]})}), "too deep"),
+    "a deep addition": (
+        lambda c: changed(c, {"additions.json": json.dumps({"dropped": [DEEP]})}),
+        "too deep",
+    ),
     "a deep applied path": (
         lambda c: changed(c, applied={"parcel": "", "tip": None, "files": {DEEP: "gone"}}),
         "too deep",

@@ -40,13 +40,16 @@ def test_a_session_cut_off_with_no_checkpoint_is_recovered(cut_off, repo):
         "The user said, oldest first (later words win):",
         "- Add VAT",
         "- Now the rates",
-        "To do (besides 0 finished):",
+        "  (the agent had just said: Half done.)",
+        "Open to-dos, as last written:",
         "- [in_progress] Write tests",
         "Files edited: src/rates.py, tax.py",
-        "Commands, oldest first, each with its latest result:",
+        "Last steps, oldest first:",
+        "- Changed: tax.py",
+        "- Agent: Half done.",
+        "- User: Now the rates",
+        "- Changed: src/rates.py",
         "- Ran (failed, exit 3): pytest",
-        "The agent's last messages before the latest request:",
-        "- Half done.",
     ]
     assert unsaved(repo).startswith("The session was cut off by a usage limit.")
 
@@ -61,8 +64,8 @@ def test_only_work_after_the_checkpoint_is_shown(session, repo):
     work = session().ask("First").edit("early.py")
     work.save(save(repo).checkpoint_id).answer("Saved.")
     assert not resume(repo).has_unsaved_work
-    work.ask("Second").edit("late.py")
-    assert told(repo)[1:3] == ["Second", "Files edited: late.py"]
+    work.ask("Now for the second part").edit("late.py")
+    assert told(repo)[1:3] == ["Now for the second part", "Files edited: late.py"]
 
 
 def test_a_sessions_checkpoint_in_any_project_clears_its_unsaved_work(session, repo):
@@ -234,15 +237,15 @@ def test_a_prompt_typed_in_mid_turn_is_a_request(home, repo):
     assert told(repo)[1:] == [
         "Also the rates",
         "Files edited: a.py",
-        "No edit is recorded since the latest request.",
     ]
 
 
 def test_claude_codes_tasks_are_a_plan(home, repo):
     work = ClaudeTranscript(home, repo).edit("a.py")
     work.tool("TaskCreate", {"subject": "Ship"}, detail={"task": {"id": "1"}})
+    assert "[pending] Ship" in told(repo)
     work.tool("TaskUpdate", {"taskId": "1", "status": "completed"})
-    assert told(repo)[1:] == ["Its last to-do list is finished (1 item).", "Files edited: a.py"]
+    assert told(repo)[1:] == ["Files edited: a.py"]
 
 
 def test_a_claude_code_command_that_was_running_at_a_crash_is_listed(home, repo):
@@ -270,13 +273,14 @@ def test_work_far_before_the_tail_is_found(session, repo):
         "Use SQLite",
         "No, Postgres",
         "Files edited: pg.py",
+        "Ran (ok): early",
         "Ran (ok): make",
     ]
 
 
 def test_an_answer_is_never_paired_with_a_later_request(session, repo):
     session().ask("Safe to test?").answer("Yes.").ask("Safe to drop prod?")
-    assert unsaved(repo).endswith("The agent's last messages before the latest request:\n- Yes.")
+    assert unsaved(repo).endswith("- Agent: Yes.\n- User: Safe to drop prod?")
 
 
 def test_a_long_request_keeps_its_end(session, repo):

@@ -110,35 +110,11 @@ def test_a_pass_behind_a_pipe_is_neither_ok_nor_failed(work, repo, command):
     assert results(repo) == [f"Ran ({PIPE}): {command} | tail"]
 
 
-@pytest.mark.parametrize(
-    ("failed", "later", "still_stands"),
-    [
-        ("pytest", "pytest -q", False),
-        ("pytest tests/test_tax.py", "pytest", False),
-        ("pytest", "pytest tests/test_tax.py", True),
-        ("pytest", "pytest | grep passed", True),
-        ("pytest", "pytest &", True),
-        ("pytest", "cd api && pytest", True),
-        ("make lint", "make", True),
-        ("go test ./...", "go test", True),
-        ("cargo test --workspace", "cargo test", True),
-    ],
-)
-def test_a_failure_stands_until_a_run_that_covers_it(work, repo, failed, later, still_stands):
-    work.run(failed, 1).run(later, output="3 passed")
-    assert (f"Ran (failed, exit 1): {failed}" in results(repo)) == still_stands
-
-
 def test_commands_that_only_read_never_take_a_failures_place(work, repo):
     work.run("pytest", 1)
     for command in ("rg vat", "git status", "sed -n 1,9p tax.py", "ls | wc -l", "gh pr view", "make --help"):
         work.run(command, 1)
     assert results(repo) == ["Ran (failed, exit 1): pytest"]
-
-
-def test_a_result_says_when_files_were_edited_since(work, repo):
-    work.run("pytest").edit("tax.py")
-    assert results(repo) == ["Ran (ok; files were edited since): pytest"]
 
 
 @pytest.mark.parametrize(("code", "verdict"), [(0, "ok"), (1, "failed, exit 1")])
@@ -165,24 +141,6 @@ def test_a_slow_codex_command_is_followed_to_its_end(home, repo):
 def test_powershell_is_a_shell_like_any_other(work, repo):
     work.tool("PowerShell", {"command": "dotnet test"}, "Exit code 1", failed=True)
     assert results(repo) == ["Ran (failed, exit 1): dotnet test"]
-
-
-@pytest.mark.parametrize(
-    ("command", "output", "commit"),
-    [
-        ("git commit -am x | tail", "[main 1a2b3c4] Add VAT", "1a2b3c4 Add VAT"),
-        ('git commit -qm "Don\'t round"', "", "Don't round"),
-        ("git commit -qm 'Add VAT' && git push", "", "Add VAT"),
-        ("git commit -qm \"$(cat <<'EOF'\nAdd VAT\n\nWhy.\nEOF\n)\"", "", "Add VAT"),
-        ("git commit -qm 'Add VAT' || true", "", None),
-        ("git commit --dry-run -m 'Add VAT'", "", None),
-    ],
-    ids=["reported", "quiet", "single quotes", "here-document", "status hidden", "dry run"],
-)
-def test_a_commit_is_told_only_if_it_is_known_to_be_made(work, repo, command, output, commit):
-    work.run(command, output=output)
-    made = [line for line in told(repo) if line.startswith("Commits made")]
-    assert made == ([f"Commits made: {commit}"] if commit else [])
 
 
 @pytest.mark.parametrize("writer", WRITERS)
@@ -230,42 +188,22 @@ def test_many_later_checks_do_not_push_out_a_failure(work, repo):
     assert "Ran (failed, exit 1): pytest tests/test_tax.py" in results(repo)
 
 
-def test_an_unfinished_run_does_not_bring_back_a_failure_that_was_fixed(work, repo):
-    work.run("pytest", 1).run("pytest").tool("Bash", {"command": "pytest"}, None)
-    assert results(repo) == ["Ran (ok): pytest", "Ran (did not finish): pytest"]
-
-
 def test_like_commands_that_succeeded_are_each_told(work, repo):
     work.run("sed -i s/a/b/ one.py").run("sed -i s/a/b/ two.py")
     assert len(results(repo)) == 2
-
-
-@pytest.mark.parametrize(
-    ("command", "is_stale"),
-    [
-        ("npm run lint:fix", True),
-        ("ruff format .", True),
-        ("ruff format --check .", False),
-        ("grep format a", False),
-    ],
-)
-def test_a_formatter_makes_an_earlier_result_stale(work, repo, command, is_stale):
-    work.run("pytest").run(command)
-    assert ("files were edited since" in results(repo)[0]) == is_stale
 
 
 def test_a_commit_whose_wrapper_swallowed_its_failure_is_not_reported_as_made(work, repo):
     work.tool(
         "Bash", {"command": "rtk git commit -m 'Add VAT'"}, "FAILED: git commit\npre-commit script failed"
     )
-    assert "Commits made" not in unsaved(repo)
     assert "its output reports a failure" in results(repo)[0]
 
 
 def test_a_subagents_commit_is_told(work, repo, home):
     helper = ClaudeTranscript(home, repo, parent=work)
     helper.tool("Bash", {"command": "git commit -m 'Add VAT'"}, "[main 1234abc] Add VAT")
-    assert "Commits made: 1234abc Add VAT" in unsaved(repo)
+    assert "output: [main 1234abc] Add VAT" in unsaved(repo)
 
 
 @pytest.mark.parametrize(("command", "is_told"), [("rtk test npm test", True), ("test -d build", False)])

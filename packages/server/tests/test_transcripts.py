@@ -116,8 +116,8 @@ def test_a_slash_command_that_only_works_the_client_is_no_request(home, repo, ar
 @every_writer
 def test_work_before_a_compaction_is_still_shown(writer, home, repo):
     writer(home, repo).ask("Add VAT").edit("tax.py").compact()
-    summary = "The client's last compaction summary, which later events may have overtaken: A summary."
-    assert told(repo)[1:] == ["Add VAT", summary, "Files edited: tax.py"]
+    summary = "The client's summary at a compaction: A summary."
+    assert told(repo)[1:] == ["Add VAT", "Files edited: tax.py", summary]
 
 
 def test_claude_codes_own_filler_is_not_an_answer(home, repo):

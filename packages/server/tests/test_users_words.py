@@ -26,22 +26,21 @@ def test_the_task_and_a_rule_outlast_many_fillers(writer, home, repo):
     for _ in range(150):
         work.ask("please keep going")
     briefing = resume(repo, max_tokens=300).briefing
-    assert "- Add VAT\n- Never change the schema\n" in briefing
-    assert "more of the user's messages cut]" in briefing
+    assert briefing.endswith("- Add VAT\n- Never change the schema\n- please keep going")
 
 
 @every_writer
 def test_a_yes_comes_with_what_it_accepted(writer, home, repo):
     writer(home, repo).ask("Add VAT").answer("Shall I round each line?").ask("yes").edit("tax.py")
-    assert told(repo)[2:4] == ["yes", "in answer to the agent's: Shall I round each line?"]
+    assert told(repo)[2:4] == ["yes", "(the agent had just said: Shall I round each line?)"]
 
 
 @every_writer
 def test_a_discussion_without_edits_is_work(writer, home, repo):
     work = writer(home, repo)
-    for words in ("Think about VAT", "Prices are net", "Exports are exempt"):
+    for words in ("Think about VAT", "All prices are net", "Our exports are exempt"):
         work.ask(words).answer("Noted.")
-    assert told(repo)[1:4] == ["Think about VAT", "Prices are net", "Exports are exempt"]
+    assert told(repo)[1:4] == ["Think about VAT", "All prices are net", "Our exports are exempt"]
 
 
 @every_writer
@@ -61,7 +60,7 @@ def test_a_rewind_in_claude_code_takes_its_edits_along(work, repo):
 
 def test_an_answer_in_claude_code_comes_with_its_question(work, repo):
     work.tool("AskUserQuestion", {}, detail={"answers": {"Net or gross?": "Net"}})
-    assert told(repo)[2:4] == ["Net", "in answer to the agent's: Net or gross?"]
+    assert told(repo)[2:4] == ["Net", "(the agent had just said: Net or gross?)"]
 
 
 def test_an_answer_that_codex_records_twice_is_told_once(home, repo):
@@ -69,13 +68,13 @@ def test_an_answer_that_codex_records_twice_is_told_once(home, repo):
     asked = {"questions": [{"id": "q", "question": "Net or gross?"}]}
     work.call("request_user_input", asked, json.dumps({"answers": {"q": {"answers": ["Net"]}}}))
     work.record("retained_context", questions=[{"question": "Net or gross?", "answer": "Net"}])
-    assert told(repo)[2:] == ["Net", "in answer to the agent's: Net or gross?"]
+    assert told(repo)[2:] == ["Net", "(the agent had just said: Net or gross?)"]
 
 
 def test_words_typed_with_a_refusal_come_with_the_step(work, repo):
     refusal = "The user doesn't want to proceed. To tell you how, the user said:\nAsk me first"
     work.tool("Bash", {"command": "git push"}, refusal, failed=True)
-    assert told(repo)[2:4] == ["Ask me first", "to refuse this step: Bash git push"]
+    assert told(repo)[2:4] == ["Ask me first", "(to refuse this step: Bash git push)"]
 
 
 def test_output_cannot_pass_for_a_refusal(work, repo):
@@ -112,7 +111,7 @@ def test_a_codex_plan_is_approved_by_the_prompt_to_implement_it(home, repo):
     work = CodexTranscript(home, repo).ask("Plan VAT").propose(PLAN)
     assert "Plan (only proposed" in unsaved(repo)
     work.ask("Implement the plan.")
-    assert "Plan (approved by the user):\n- VAT\n  1. Add a rates table" in unsaved(repo)
+    assert "Plan (approved by the user):\n  \\# VAT\n  1. Add a rates table" in unsaved(repo)
 
 
 def test_an_open_task_is_told_however_many_are_finished(work, repo):
@@ -120,14 +119,14 @@ def test_an_open_task_is_told_however_many_are_finished(work, repo):
         work.tool("TaskCreate", {"subject": f"Country {number}"}, detail={"task": {"id": number}})
     for number in range(20):
         work.tool("TaskUpdate", {"taskId": number, "status": "completed"})
-    assert "To do (besides 20 finished):\n- [pending] Country 20" in unsaved(repo)
+    assert "Open to-dos, as last written:\n- [pending] Country 20" in unsaved(repo)
 
 
 def test_the_middle_of_an_ordinary_transcript_is_read(work, repo):
     padding = "x" * 2_500_000
     work.plan("Rates", "pending").tool("Read", {}, padding)
     work.ask("Prices are net").plan("Rates", "completed").tool("Read", {}, padding)
-    assert told(repo)[2:4] == ["Prices are net", "Its last to-do list is finished (1 item)."]
+    assert told(repo)[2:4] == ["Prices are net", "Files edited: tax.py"]
 
 
 def test_the_clients_summary_and_recap_are_told_briefly(work, repo):
@@ -169,17 +168,9 @@ def test_a_rule_in_the_middle_of_a_long_request_survives_its_shortening(home, re
 
 def test_a_to_do_list_that_later_requests_passed_by_says_its_age(home, repo):
     work = ClaudeTranscript(home, repo).ask("Add VAT to invoices").plan("Write tests", "pending")
-    assert "out of date" not in resume(repo).briefing
+    assert "request ago" not in resume(repo).briefing
     work.ask("Now rename the module").edit("tax.py")
-    assert "last updated 1 request ago, so it may be out of date" in resume(repo).briefing
-
-
-def test_a_letter_comes_with_the_option_that_it_chose(home, repo):
-    options = (
-        "Where should the rates live?\n**A) In code**\n**B) In the database**\n**C) In a file** " + "x" * 900
-    )
-    ClaudeTranscript(home, repo).ask("Add VAT to invoices").answer(options).ask("b").edit("tax.py")
-    assert "Where should the rates live? … **B) In the database**\n" in resume(repo).briefing
+    assert "Open to-dos, as last written (1 request ago):" in resume(repo).briefing
 
 
 def test_a_plans_decisions_and_commands_outlast_its_prose(home, repo):
@@ -188,3 +179,29 @@ def test_a_plans_decisions_and_commands_outlast_its_prose(home, repo):
     ClaudeTranscript(home, repo).ask(f"Implement the following plan:\n{plan}").edit("tax.py")
     briefing = resume(repo, max_tokens=500).briefing
     assert ("One rate a line." in briefing, "make check" in briefing) == (True, True)
+
+
+def test_a_new_request_is_not_told_as_a_reply(work, repo):
+    work.answer("The rates are in. Anything else?").ask("ok now rename the invoice page").edit("page.py")
+    assert told(repo)[2:4] == ["ok now rename the invoice page", "Files edited: page.py, tax.py"]
+
+
+def test_a_repeat_stands_in_its_last_place_since_later_words_win(work, repo):
+    work.ask("Use SQLite").ask("Use Postgres").ask("Use SQLite")
+    assert told(repo)[1:4] == ["Add VAT", "Use Postgres", "Use SQLite"]
+
+
+def test_a_plan_that_later_requests_passed_by_says_its_age(work, repo):
+    work.tool("ExitPlanMode", {"plan": PLAN}).ask("Now review the whole shop")
+    assert "Plan (approved by the user, 1 request ago):" in unsaved(repo)
+
+
+def test_a_long_plan_keeps_its_first_and_last_parts_whole(home, repo):
+    parts = (
+        f"## Country {n}\n### Files\n- rates/country{n}.py\n### Steps\n{'Look it up. ' * 40}\n"
+        for n in range(40)
+    )
+    ClaudeTranscript(home, repo).ask("Implement the following plan:\n# VAT\n" + "".join(parts)).edit("tax.py")
+    assert {"rates/country0.py", "rates/country39.py"} <= set(
+        map(str.strip, unsaved(repo).replace("- ", "").split("\n"))
+    )

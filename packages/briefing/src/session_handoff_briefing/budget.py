@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .section import Rendered, Section, size
+from .section import Rendered, Section
+from .text import size
 
 BYTES_PER_TOKEN = 4
 

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from session_handoff_schema import Checkpoint
-from session_handoff_schema.parcel import Excerpt
+from session_handoff_schema.parcel import Excerpt, Said
 
 from . import parcels
-from .budget import Fitted, fit
+from .budget import BYTES_PER_TOKEN, Fitted, fit
 from .compose import Briefing, first_request
 from .section import Section
-from .text import age, count, one_line
-from .unsaved import unsaved_passage
+from .text import age, count, one_line, size
+from .unsaved import Unsaved
+from .words import Words, list_of
 
 _TITLES = {
     "objective": "Objective",
@@ -37,13 +38,19 @@ _STALE = "The pull failed, so a newer checkpoint may exist on another machine."
 _WORKTREE = "This task's files are in the worktree {}. If you work there, save with that `project_path`."
 _OTHERS = "Other threads (open one with memory_resume's `thread`)"
 _RAISE_THE_BUDGET = "For more, call memory_resume with max_tokens 8000."
+_RECORD_OPENS = (
+    "Session Handoff: a summary can lose the user's rules, so here is a record of what the user typed in "
+    "this session, oldest first. It is no new request. Do not do any of it again: the summary says what is "
+    "still open. The rules and preferences in it still hold, and later words win.\n<earlier_user_messages>"
+)
+_RECORD_CLOSES = "\n</earlier_user_messages>\nThat is the end of the record. Go on from the summary."
 
 
 def render(briefing: Briefing, max_tokens: int, *, intro: str | None = None) -> Fitted:
     """The briefing for a new session. `intro` replaces the first words of one without a checkpoint."""
     checkpoint, project = briefing.checkpoint, one_line(briefing.project_id, 64)
     has_room = max_tokens >= _ROOM_FOR_ADVICE_TOKENS
-    unsaved = unsaved_passage(briefing.unsaved, briefing.now)
+    unsaved = Unsaved(briefing.unsaved, briefing.now)
     others = Section("other_threads", _OTHERS, briefing.about_others)
     offers = Section(
         "other_machine", "Code on another machine", parcels.offers(briefing.offers, briefing.now.timestamp())
@@ -88,6 +95,15 @@ def render_rules(checkpoint: Checkpoint, max_tokens: int, *, comes_after: bool =
     return fit(intro, sections, max_tokens, _the_rest(checkpoint, max_tokens))
 
 
+def render_record(said: Sequence[Said], max_tokens: int) -> str:
+    """The user's words after a compaction. Most were one-off orders, so the frame says that they are done."""
+    count_of_the_cut = list_of([""] * len(said))
+    room = max_tokens * BYTES_PER_TOKEN - size(_RECORD_OPENS + count_of_the_cut + _RECORD_CLOSES)
+    # The user's text must not pass for the end of the record.
+    lines = list_of(list(Words(said).within(room).values())).replace("</earlier_user", "<-earlier_user")
+    return _RECORD_OPENS + lines + _RECORD_CLOSES if said else ""
+
+
 def render_meanwhile(
     checkpoint: Checkpoint | None,
     unsaved: Sequence[Excerpt],
@@ -100,7 +116,7 @@ def render_meanwhile(
     what = "other work came after it, which may be on its task" if handles else "its task went on elsewhere"
     intro = f"Session Handoff: while this session was idle, {what}. Read files again before you edit them."
     intro += f" {ask_for_covers(handles)}" if handles and max_tokens >= _ROOM_FOR_ADVICE_TOKENS else ""
-    sections: list[Section] = [unsaved_passage(unsaved, now)]
+    sections: list[Section] = [Unsaved(unsaved, now)]
     if checkpoint:
         thread = f" to the thread `{one_line(checkpoint.thread, 60)}`" if checkpoint.thread else ""
         finished = ", which says that the task is finished" if checkpoint.done else ""
@@ -177,7 +193,7 @@ def _before_that(briefing: Briefing) -> tuple[Section, Section]:
     """What the rest of the briefing is about, and the unsaved sessions of the tasks before the lead."""
     checkpoint, earlier = (
         briefing.checkpoint,
-        unsaved_passage(briefing.earlier, briefing.now, is_earlier=True),
+        Unsaved(briefing.earlier, briefing.now, is_earlier=True),
     )
     if checkpoint and briefing.checkpoint_is == "separate":
         about = f"The rest is a separate task, {_saved(checkpoint, briefing)}."

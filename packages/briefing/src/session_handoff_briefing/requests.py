@@ -2,8 +2,6 @@
 
 import re
 
-from .text import clip, clip_middle, printable
-
 # Ways to say "go on", "yes" and "hello". English comes first, and then one line for each other language.
 _FILLER_WORDS = frozenset(
     """
@@ -25,73 +23,25 @@ _FILLER_WORDS = frozenset(
     계속 계속해 계속해줘 계속하세요 진행해 진행해줘 네 예 응 안녕 안녕하세요
     """.split()  # noqa: SIM905
 )
-_AGREEMENT = re.compile(
-    r"(?:y|ye[sap]h?|no|nope|ok(?:ay)?|sure|agreed|approved?|lgtm|(?:sounds|looks) good|go (?:ahead|for|with)"
-    r"|(?:please |let'?s )?(?:do|fix|apply|implement)(?: (?:it|that|this|them|these|those|all|both)\b|$)"
-    r"|both|all|option|the (?:first|second|third|last)|[a-d]$|\d)\b",
-    re.IGNORECASE,
-)
-_RULE = re.compile(
-    r"\b(?:never|always|must|only|instead|avoid|without|keep|leave|stop"
-    r"|no|not|don'?t|should|make sure|ensure)\b",
-    re.I,
-)
-_OPTION = re.compile(r"[\s*#|(-]*(?:Option |Approach )?([A-Fa-f1-9])\**[.):]")
-_OPTION_BYTES = 120
-_SHORT_REPLY_BYTES = 80
-_TWO_WORDS_BYTES = 24
-_QUESTION_WITHIN = 300
-_ROOM_FOR_RULES_BYTES = 200
-_GAP = " … "
+_FILLER_CHARACTERS = 80
+_BYTES_OF_A_WORD = 12
 
 
 def is_filler(text: str) -> bool:
     """As "go on", "yes", "hi" and "please continue where you left off"."""
-    return len(text) < _SHORT_REPLY_BYTES and _FILLER_WORDS.issuperset(re.findall(r"\w+", text.lower()))
+    return len(text) < _FILLER_CHARACTERS and _FILLER_WORDS.issuperset(re.findall(r"\w+", text.lower()))
 
 
 def is_a_word_or_two(text: str) -> bool:
-    """Too short to state a task. The size counts too, since not every language puts spaces between words."""
-    is_tiny = len(text.split()) <= 2 and len(text.encode(errors="replace")) <= _TWO_WORDS_BYTES
-    return is_tiny or is_filler(text)
+    """Too short to state a task."""
+    return _has_at_most(2, text) or is_filler(text)
 
 
-def answered_by(reply: str, message: str) -> str:
-    """The part of the agent's message without which the reply makes no sense. Empty if it needs none."""
-    if len(reply.encode(errors="replace")) > _SHORT_REPLY_BYTES:
-        return ""
-    if chosen := _chosen_options(reply, message):
-        return chosen
-    return message if "?" in message[-_QUESTION_WITHIN:] or _AGREEMENT.match(reply) else ""
+def is_short_reply(text: str) -> bool:
+    """As "yes" and "the second one", which make no sense alone. A slash command is no reply."""
+    return _has_at_most(3, text) and not text.startswith("/")
 
 
-def _chosen_options(reply: str, message: str) -> str:
-    """For a reply such as "b" or "1 and 3": the question, and the start of each option that it names."""
-    labels = {word.lower() for word in re.findall(r"\b(?:[A-Fb-f1-9]|^a$)\b", reply)}
-    lines = message.split("\n")
-    options = [line for line in lines if (found := _OPTION.match(line)) and found[1].lower() in labels]
-    questions = [line for line in lines if "?" in line and not _OPTION.match(line)]
-    if not (options and questions):
-        return ""
-    return _GAP.join(
-        clip(printable(line), _OPTION_BYTES) for line in (questions[-1], *options[-len(labels) :])
-    )
-
-
-def may_be_a_rule(text: str) -> bool:
-    """Whether the words seem to rule something in or out. Such words are the last to be left out."""
-    return bool(_RULE.search(text))
-
-
-def gist(text: str, max_bytes: int) -> str:
-    """A long request made short: its two ends, and between them the sentences that may be rules."""
-    if len(text.encode()) <= max_bytes or max_bytes < _ROOM_FOR_RULES_BYTES:
-        return clip_middle(text, max_bytes)
-    encoded, end = text.encode(), max_bytes // 4
-    start, unseen, finish = (
-        part.decode(errors="ignore") for part in (encoded[:end], encoded[end:-end], encoded[-end:])
-    )
-    rules = [each for each in re.split(r"(?<=[.!?]) ", unseen) if may_be_a_rule(each)]
-    if not rules:
-        return clip_middle(text, max_bytes)
-    return _GAP.join([start, clip(_GAP.join(rules), max_bytes // 2 - 2 * len(_GAP.encode())), finish])
+def _has_at_most(words: int, text: str) -> bool:
+    """The size counts too, since not every language puts spaces between words."""
+    return len(text.encode(errors="replace")) <= words * _BYTES_OF_A_WORD and len(text.split()) <= words

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .text import clip, printable
+from .text import clip, printable, size
 
 _CUT = " […cut]"
 _MIN_PART = 24  # A shorter piece of an item says nothing.
@@ -16,10 +16,6 @@ _STRUCTURE = re.compile(
 )
 _OPENING_FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})")
 _LIKE_OUR_HEADING = re.compile(r"^(\s*#)(?=#\s)")
-
-
-def size(text: str) -> int:
-    return len(text.encode())
 
 
 class Rendered(NamedTuple):

@@ -4,9 +4,10 @@ A parcel lists sessions in order. One marked `is_guess` begins a task that comes
 """
 
 from collections.abc import Iterator
+from typing import Final
 
 from session_handoff_clients.session import Edit
-from session_handoff_schema.parcel import Excerpt, SentTask
+from session_handoff_schema.parcel import Excerpt, Ran, SentTask, SummaryText
 
 from .activity import Activity
 from .compose import most_worth_listing, told_before
@@ -18,6 +19,8 @@ from .tasks import Tasks
 _MAX_TASKS = 3
 _MAX_SESSIONS = 8
 _MAX_OF_AN_EARLIER_TASK = 2
+_MAX_REQUESTS = 200
+_SUMMARIES: Final = ("compaction summary", "recap")
 
 
 def tasks_to_send(tasks: Tasks, host: str) -> Iterator[SentTask]:
@@ -67,6 +70,38 @@ def _words(task: Task, facts: Facts, host: str, at_most: int) -> list[Excerpt]:
     """Those from other machines are passed on too, or a task's first words would be lost on the way."""
     origin = {"machine": facts.workspace.machine or "", "host": host, "transcript": ""}
     every = [
-        each if each.machine else each.model_copy(update=origin) for each in facts.excerpts(task.sessions)
+        each if each.machine else _for_any_release(each).model_copy(update=origin)
+        for each in facts.excerpts(task.sessions)
     ]
     return [*every[:1], *every[1:][-(at_most - 1) :]]
+
+
+def _for_any_release(excerpt: Excerpt) -> Excerpt:
+    """Release 0.2 knows no steps, so they go into its lists too."""
+    steps = list(enumerate(excerpt.steps))
+    asked, changed = (
+        max((n for n, each in steps if each.kind == kind), default=-1) for kind in ("user", "changed")
+    )
+    latest_runs = sorted({each.text: (n, each) for n, each in steps if each.kind == "ran"}.values())
+    lists = {
+        "said": excerpt.said[:1] + excerpt.said[1:][-_MAX_REQUESTS:],
+        "summaries": tuple(
+            SummaryText(at=0, text=each.text, kind=kind)
+            for _, each in steps
+            for kind in _SUMMARIES
+            if each.kind == kind
+        ),
+        "results": tuple(
+            Ran(
+                command=each.text,
+                verdict=each.verdict,
+                has_failed=each.verdict.startswith("failed"),
+                is_stale=each.is_check and n < changed,
+                output=each.output,
+            )
+            for n, each in latest_runs
+        ),
+        "messages_before": tuple(each.text for n, each in steps if each.kind == "agent" and n < asked),
+        "messages_after": tuple(each.text for n, each in steps if each.kind == "agent" and n > asked),
+    }
+    return excerpt.model_copy(update=lists)

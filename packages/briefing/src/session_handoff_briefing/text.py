@@ -1,15 +1,42 @@
 """Makes users' text safe and short enough for a terminal or a model."""
 
+import os
 import re
+from collections.abc import Callable
 from datetime import timedelta
+from typing import NamedTuple
 
 _MAX_NAMES = 12
-_GAP = " … "
+_MASKED_BYTES = 100_000
+GAP = " … "
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 _CONTROL = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # Whole terminal sequences.
     r"|[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+
+
+class Quoting(NamedTuple):
+    """How a transcript's text is made fit to show. Nobody chose to share it, so all of it is masked."""
+
+    redact: Callable[[str], str]
+    root: str
+    """The worktree, whose path is left out."""
+
+    def text(self, text: str) -> str:
+        """Printable text without credentials."""
+        return self.redact(clip_middle(printable(text), _MASKED_BYTES))
+
+    def relative(self, text: str) -> str:
+        return text.replace(f"{self.root}{os.sep}", "") if self.root else text
+
+    def line(self, text: str, max_bytes: int) -> str:
+        """The same on one line. It is masked before it is cut, since half a token is not recognised."""
+        return clip_middle(" ".join(self.text(self.relative(text)).split()), max_bytes)
+
+
+def size(text: str) -> int:
+    return len(text.encode())
 
 
 def printable(text: str) -> str:
@@ -30,12 +57,17 @@ def clip(text: str, max_bytes: int, mark: str = "…") -> str:
     return encoded[: max(max_bytes - len(mark.encode()), 0)].decode(errors="ignore").rstrip() + mark
 
 
+def clip_start(text: str, max_bytes: int) -> str:
+    """Like `clip`, but keeping the end."""
+    return clip(text[::-1], max_bytes)[::-1]
+
+
 def clip_middle(text: str, max_bytes: int) -> str:
     """Like `clip`, but keeping both ends: after a long paste, the point comes last."""
-    encoded, half = text.encode(), (max_bytes - len(_GAP.encode())) // 2
+    encoded, half = text.encode(), (max_bytes - len(GAP.encode())) // 2
     if len(encoded) <= max_bytes:
         return text
-    return encoded[:half].decode(errors="ignore") + _GAP + encoded[-half:].decode(errors="ignore")
+    return encoded[:half].decode(errors="ignore") + GAP + encoded[-half:].decode(errors="ignore")
 
 
 def count(number: int, noun: str) -> str:

@@ -53,6 +53,7 @@ class Recorder:
         self.is_scripted = False
         self.call_ids: list[str] = []
         self._resumed_ids: list[str] = []
+        self._opened: list[str] = []
         self.in_plan_mode = False
         self.usage = Usage()
         self.has_gap = False
@@ -96,6 +97,10 @@ class Recorder:
         """A file was written. A relative path starts at the working directory."""
         if _text(path):
             self._add(Edit(self.now, os.path.normpath(os.path.join(self.cwd, path)), self.cwd))
+
+    def open(self, path: str) -> None:
+        """A file was read. That matters only if the session did nothing more."""
+        self._opened += filter(None, [_text(path)])
 
     def plan(self, text: str, *, is_approved: bool = False) -> None:
         """A plan was proposed, or approved."""
@@ -199,6 +204,7 @@ class Recorder:
             last_stop=self._last_stop,
             is_scripted=self.is_scripted,
             call_ids=tuple(map(str, self.call_ids)),
+            opened=tuple(self._opened),
             resumed_ids=tuple(self._resumed_ids),
             in_plan_mode=self.in_plan_mode,
             usage=self.usage,
@@ -210,6 +216,7 @@ class Recorder:
     def _add(self, event: Event) -> None:
         self._events[self._count] = event
         self._count += 1
+        self._opened.clear()
 
 
 def with_subagents(session: Session, subagents: Iterable[Session]) -> Session:

@@ -126,6 +126,8 @@ class Session(NamedTuple):
     unknown_records: int = 0
     resumed_ids: tuple[str, ...] = ()
     """The checkpoints that memory_resume gave it."""
+    opened: tuple[str, ...] = ()
+    """The files that the agent read with a tool after its last event."""
 
     def of(self, kind: type[_Kind]) -> list[_Kind]:
         """The events of one kind."""

@@ -67,8 +67,20 @@ class Said(Model):
     is_filler: bool = False
 
 
+class Step(Model):
+    """One of the last things that happened in a session."""
+
+    kind: str
+    """One of user, agent, changed, ran, opened, recap, compaction summary and gap."""
+    text: str
+    verdict: str = ""
+    is_check: bool = False
+    """It is a command that tests, builds or lints."""
+    output: tuple[str, ...] = ()
+
+
 class Ran(Model):
-    """A command, and how it went."""
+    """A command, and how it went, as release 0.2 tells it."""
 
     command: str
     verdict: str
@@ -119,11 +131,17 @@ class Excerpt(Model):
     said_count: int = 0
     """How many things the user said, of which `said` may lack some from the middle."""
     plan: PlanText | None = None
+    requests_since_plan: int = Field(default=0, exclude=True)
+    """A parcel has no key for this."""
     todos: tuple[TodoItem, ...] = ()
     requests_since_todos: int = 0
-    summaries: tuple[SummaryText, ...] = ()
     files: tuple[str, ...] = ()
     ran_writing_scripts: bool = False
+    steps: tuple[Step, ...] = ()
+    """In a parcel, these stand in `Additions`."""
+
+    # Release 0.2 has these in place of the steps.
+    summaries: tuple[SummaryText, ...] = ()
     commits: tuple[str, ...] = ()
     edited_after_commits: bool = False
     asked_after_commits: bool = False
@@ -132,6 +150,7 @@ class Excerpt(Model):
     messages_before: tuple[str, ...] = ()
     """The agent's last messages before the latest request."""
     messages_after: tuple[str, ...] = ()
+
     session_id: str = ""
     host: str = ""
     """The name of the machine on which the session ran. Empty until the excerpt leaves that machine."""
@@ -144,13 +163,14 @@ class Excerpt(Model):
 
     def without_output(self) -> "Excerpt":
         results = tuple(each.model_copy(update={"output": ()}) for each in self.results)
-        return self.model_copy(update={"results": results})
+        steps = tuple(each.model_copy(update={"output": ()}) for each in self.steps)
+        return self.model_copy(update={"results": results, "steps": steps})
 
 
 def _nested(excerpt: Excerpt) -> dict[str, Any]:
     """In the file, a session's origin stands outside its words."""
     origin = {"session_id": excerpt.session_id, "machine": excerpt.machine, "host": excerpt.host}
-    return origin | {"extract": excerpt.model_dump(mode="json", exclude={"machine"}) | {"host": ""}}
+    return origin | {"extract": excerpt.model_dump(mode="json", exclude={"machine", "steps"}) | {"host": ""}}
 
 
 def _flat(stored: object) -> object:
@@ -178,6 +198,8 @@ class Additions(Model):
     """The paths that the sender earlier sent or applied, and whose changes it has since given up."""
     normalised: tuple[str, ...] = ()
     """The files whose line endings the sender's Git would normalise."""
+    steps: dict[str, tuple[Step, ...]] = Field(default_factory=dict)
+    """The last steps of each session, by its id."""
 
 
 class Manifest(Model):

@@ -15,7 +15,7 @@ from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.incoming import Past, Plan, carry_out, make_plan, received_from
 from session_handoff_gitsync.incoming_files import Changes
 from session_handoff_gitsync.undoing import note_after, note_before
-from session_handoff_schema.parcel import Applied
+from session_handoff_schema.parcel import Additions, Applied
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.files import make_folder, replace_file
@@ -27,8 +27,17 @@ from .carry.fetch import NOT_FETCHED, pull_with_parcels
 from .carry.send import remove_from_remote
 from .carry.senders import sender_of
 from .context import Context, open_context
-from .gather.applies import JOURNAL, LAST_APPLIED, RECEIVED, Journal, LastApplied, received
-from .gather.parcel_file import pack
+from .gather.applies import (
+    APPLIED_STEPS,
+    JOURNAL,
+    LAST_APPLIED,
+    RECEIVED,
+    Journal,
+    LastApplied,
+    received,
+    steps_key,
+)
+from .gather.parcel_file import pack, steps_in
 from .gather.parcels import (
     KEEP_SECONDS,
     Parcel,
@@ -210,6 +219,7 @@ def _carry_out(context: Context, checkout: Checkout, parcel: Parcel, past: Past,
         branch, last = parcel.branch or "", LastApplied(applied=applied, tasks=parcel.manifest.tasks)
         earlier = {name: each for name, each in journal.applied_before.items() if name != branch}
         remember(LAST_APPLIED, root, earlier | {branch: last})
+        APPLIED_STEPS.write(steps_key(last), Additions(steps=steps_in(last.tasks)))
         remember(
             JOURNAL, root, journal._replace(step="applied", after=note_after(checkout, parcel.cargo, plan))
         )

@@ -8,7 +8,7 @@ from session_handoff_briefing.compose import Briefing
 from session_handoff_briefing.render import sections_of
 from session_handoff_briefing.tasks import tasks_of
 from session_handoff_briefing.text import names, one_line
-from session_handoff_briefing.unsaved import unsaved_passage
+from session_handoff_briefing.unsaved import Unsaved
 from session_handoff_schema import Checkpoint, ResumeArguments
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
@@ -43,7 +43,7 @@ def export(config: Config, arguments: ResumeArguments, caller: Caller) -> tuple[
 def _page(briefing: Briefing) -> str:
     checkpoint = briefing.checkpoint if briefing.checkpoint_is == "the lead's" else None
     sessions = [excerpt.model_copy(update={"transcript": ""}) for excerpt in briefing.unsaved]
-    unsaved = unsaved_passage(sessions, briefing.now).render(_UNSAVED_BYTES).text
+    unsaved = Unsaved(sessions, briefing.now).render(_UNSAVED_BYTES).text
     title = one_line(checkpoint.thread, 100) if checkpoint and checkpoint.thread else "work in progress"
     facts = [f"Written: {briefing.now:%Y-%m-%d %H:%M} UTC", *(_facts(checkpoint) if checkpoint else ())]
     caveats = {"next_step": "older than the unsaved work at the end"} if unsaved else {}

@@ -4,28 +4,35 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from session_handoff_briefing.budget import Fitted
 from session_handoff_briefing.compose import Briefing, compose
+from session_handoff_briefing.excerpt import said_in
 from session_handoff_briefing.lead import choose, only_window
-from session_handoff_briefing.render import found_in, render, render_rules
+from session_handoff_briefing.render import found_in, render, render_record, render_rules
 from session_handoff_briefing.tasks import tasks_of
 from session_handoff_briefing.text import one_line
 from session_handoff_clients.client import Client
 from session_handoff_clients.registry import CLIENTS, client_of
-from session_handoff_clients.session import Save
+from session_handoff_clients.search import Source
+from session_handoff_clients.session import Save, Session
 from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_schema import Checkpoint
 from session_handoff_store import state
 from session_handoff_store.config import Config
+from session_handoff_store.rules import rules_of
 
 from .caller import Caller
 from .carry.fetch import pull
 from .context import Context, open_context
+from .folders import worked_in
 from .gather.facts import gather
 from .gather.known import KNOWN, known_at_start
+from .gather.sessions import quoting_in
 
 __all__ = ["Injection", "after_compaction", "on_start"]
 
 _MAX_TOKENS = 2450  # Clients cut a hook's context at 10,000 bytes.
+_RECORD_TOKENS, _LEAST_RECORD_TOKENS = 1500, 450
 _MAX_GIT_SECONDS = 5  # The user is waiting, and a client drops the output of a hook that times out.
 _MAX_MESSAGE_BYTES = 800
 _MAX_BYTES_ELSEWHERE = 10_000_000  # Other worktrees' sessions only give lines in a list.
@@ -70,19 +77,26 @@ def on_start(
 
 
 def after_compaction(config: Config, caller: Caller, transcript: str) -> Injection:
-    """The name and rules of the thread that this session carries on. An old next step would derail it."""
+    """The rules of the session's thread, and then the user's words. An old next step would derail it."""
     if config.auto_resume == "none":
         return Injection()
     client = CLIENTS.get(caller.client) or client_of(transcript)
     context = open_context(config, caller)
-    checkpoint, comes_after = _thread_of_session(context, client, transcript)
-    if checkpoint is None or checkpoint.done:
-        return Injection()
-    if not (checkpoint.thread or checkpoint.constraints or checkpoint.dead_ends or checkpoint.notes):
-        return Injection()
-    rules = render_rules(checkpoint, min(config.max_tokens, _MAX_TOKENS), comes_after=comes_after)
-    whose = f"the thread `{one_line(checkpoint.thread, 60)}`" if checkpoint.thread else "this session"
-    return Injection(rules.text, f"restored the rules of {whose}.")
+    source = client.reader.locate(transcript)
+    session = with_shell_effects(client.reader.read(source))
+    may_quote = config.recover_unsaved and not worked_in(session, config.ignore_folders)
+    said = said_in(session, quoting_in(None)) if may_quote and not client.keeps_users_words else ()
+    budget = min(config.max_tokens, _MAX_TOKENS - (_LEAST_RECORD_TOKENS if said else 0))
+    rules, restored = Fitted("", []), []
+    checkpoint, comes_after = _thread_of_session(context, client, source, session)
+    if checkpoint and not checkpoint.done and (checkpoint.thread or any(rules_of(checkpoint).values())):
+        rules = render_rules(checkpoint, budget, comes_after=comes_after)
+        whose = f"the thread `{one_line(checkpoint.thread, 60)}`" if checkpoint.thread else "this session"
+        restored.append(f"the rules of {whose}")
+    record = render_record(said, min(config.max_tokens, _RECORD_TOKENS, _MAX_TOKENS - rules.tokens))
+    restored += ["your earlier messages"] if record else []
+    message = f"restored {', and '.join(restored)}." if restored else ""
+    return Injection(f"{rules.text}\n\n{record}".strip(), message)
 
 
 def _injection(config: Config, briefing: Briefing) -> Injection:
@@ -106,9 +120,10 @@ def _injection(config: Config, briefing: Briefing) -> Injection:
     return Injection(render(briefing, budget, intro=intro).text, f"loaded no task, but found {found}.")
 
 
-def _thread_of_session(context: Context, client: Client, transcript: str) -> tuple[Checkpoint | None, bool]:
+def _thread_of_session(
+    context: Context, client: Client, source: Source, session: Session
+) -> tuple[Checkpoint | None, bool]:
     """The checkpoint of the session's task, or else of the one that it comes after, and which it is."""
-    source = client.reader.locate(transcript)
     checkpoint = None
     if context.place:
         facts = gather(context, time.time(), with_own=True, transcript=(client, source))
@@ -122,6 +137,6 @@ def _thread_of_session(context: Context, client: Client, transcript: str) -> tup
         if checkpoint is None or checkpoint.thread or checkpoint.done:
             return checkpoint, False
     # Without a thread no rules are handed on, so another session's later save would lack this one's.
-    saves = with_shell_effects(client.reader.read(source)).of(Save)
+    saves = session.of(Save)
     entry = next(filter(None, (context.store.entry(each.checkpoint_id) for each in reversed(saves))), None)
     return context.store.load(entry) if entry else checkpoint, False

@@ -185,6 +185,8 @@ class _Tools:
         self._calls[block["id"]] = (name, arguments)
         if name in _SHELLS:
             self._recorder.start_command(block["id"], arguments["command"])
+        elif name == "Read":
+            self._recorder.open(arguments["file_path"])
         elif name == "ExitPlanMode":
             self._recorder.plan(arguments.get("plan", ""))
 

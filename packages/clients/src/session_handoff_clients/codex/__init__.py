@@ -147,5 +147,6 @@ CLIENT = Client(
         folder_in=_folder_in,
         capabilities=(_SANDBOX_STATE,),
     ),
+    keeps_users_words=True,
     session_variable="CODEX_THREAD_ID",
 )

@@ -76,7 +76,7 @@ def _split(command: str) -> list[Step]:
     words: list[str] = []
     written: list[str] = []
     redirect = ""
-    script = _without_heredocs(command)[:_MAX_CHARACTERS].replace("\\\n", " ").strip()
+    script = without_heredocs(command)[:_MAX_CHARACTERS].replace("\\\n", " ").strip()
     for token in _TOKEN.finditer(script):
         if token["redirect"]:
             redirect = "" if ">&" in token[0] else token[0]
@@ -95,7 +95,7 @@ def _split(command: str) -> list[Step]:
     return steps
 
 
-def _without_heredocs(command: str) -> str:
+def without_heredocs(command: str) -> str:
     """A here-document's body is data, however much it looks like commands."""
     kept, closing_word = [], None
     for line in command.split("\n"):

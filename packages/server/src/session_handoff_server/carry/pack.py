@@ -7,7 +7,7 @@ from session_handoff_briefing.tasks import tasks_of
 from session_handoff_gitsync.cargo import Cargo, is_taken_along
 from session_handoff_gitsync.checkout import Checkout
 from session_handoff_gitsync.outgoing import gather as gather_code
-from session_handoff_schema.parcel import Additions, Applied, Code, Manifest
+from session_handoff_schema.parcel import Applied, Code, Manifest
 from session_handoff_store.redaction import credentials_in, holds_credential
 from session_handoff_store.state import APPLYING, TRAVELLED
 
@@ -47,7 +47,6 @@ def make_parcel(context: Context, checkout: Checkout, now: float) -> tuple[Manif
         code=cargo.code,
         applied=_carried_on_from(context, checkout, cargo.code),
         tasks=tuple(map(tidied, tasks_to_send(tasks_of(gather(context, now)), platform.node()))),
-        additions=Additions(dropped=tuple(sorted(cargo.dropped)), normalised=tuple(sorted(cargo.normalised))),
     )
     return manifest, cargo
 

@@ -7,8 +7,10 @@ from pydantic import BaseModel
 
 from session_handoff_gitsync.cargo import NOTHING_RECEIVED, Received
 from session_handoff_gitsync.incoming_files import After, Before, Changes
-from session_handoff_schema.parcel import Applied, SentTask
+from session_handoff_schema.parcel import Additions, Applied, SentTask
 from session_handoff_store.state import State
+
+from .parcel_file import with_steps
 
 
 class LastApplied(BaseModel, defer_build=True):
@@ -41,9 +43,22 @@ class Journal(NamedTuple):
 
 LAST_APPLIED = State("receipts", dict[str, LastApplied], "record")
 """By branch, with "" for a detached HEAD. The latest is last."""
+APPLIED_STEPS = State("applied-steps", Additions, "record")
+"""The steps of those sessions, by `steps_key`."""
 RECEIVED = State("received", Received, "record")
 JOURNAL = State("apply-journal", Journal, "record")
 
 
 def received(root: Path) -> Received:
     return RECEIVED.read(str(root)) or NOTHING_RECEIVED
+
+
+def steps_key(last: LastApplied) -> str:
+    """It names each session's version, since release 0.2 may apply a later parcel and leave the old steps."""
+    return " ".join(f"{each.session_id}@{each.ended}" for task in last.tasks for each in task.sessions)
+
+
+def tasks_in(last: LastApplied) -> list[SentTask]:
+    """With their steps."""
+    stored = APPLIED_STEPS.read(steps_key(last)) or Additions()
+    return [with_steps(task, stored.steps) for task in last.tasks]

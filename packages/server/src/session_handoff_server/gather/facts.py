@@ -20,6 +20,7 @@ from session_handoff_store.state import DISMISSED_AT
 
 from ..context import Context
 from ..folders import is_ignored
+from .applies import tasks_in
 from .checkpoints import read_checkpoints
 from .commits import Commits
 from .nearby import pointer_to_nearby_project
@@ -168,7 +169,7 @@ def _sent_sessions(
     context: Context, parcels: list[Parcel], now: float
 ) -> dict[str, tuple[Activity, Excerpt]]:
     """The latest version of each session that a parcel brought, applied or not, by its id."""
-    applied = [(task, False) for last in last_applied(context).values() for task in last.tasks]
+    applied = [(task, False) for last in last_applied(context).values() for task in tasks_in(last)]
     fetched = [(task, each.has_new_code) for each in reversed(parcels) for task in each.manifest.tasks]
     versions = [pair for task, waits in applied + fetched for pair in activities_in(task, awaits_code=waits)]
     sessions = {}

@@ -4,20 +4,20 @@ import io
 import json
 import re
 import zlib
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from session_handoff_briefing.text import clip, clip_middle, one_line, printable
+from session_handoff_briefing.clipping import shorten
+from session_handoff_briefing.text import clip_middle, one_line, printable
 from session_handoff_gitsync.cargo import MAX_BYTES, Cargo
 from session_handoff_gitsync.limits import (
-    LONG_PATH,
     MAX_FILES,
     Oversized,
     check_cargo,
     check_paths,
-    is_too_long,
 )
-from session_handoff_schema.parcel import FORMAT, Manifest, SentTask
+from session_handoff_schema.parcel import FORMAT, Manifest, SentTask, Step
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 MAX_PARCEL_BYTES = 6 * MAX_BYTES
 _MAX_DIRECTORY_BYTES = 200 * MAX_FILES
 _MAX_JSON_BYTES, _MAX_JSON_TOKENS, _MAX_STRING_BYTES = 10_000_000, 200_000, 200_000
-_MAX_SESSIONS = 100
+_MAX_SESSIONS, _MAX_STEPS = 100, 20
 # A string, or a sign that comes before a value.
 _JSON_TOKEN = re.compile(rb'(?s)"(?:[^"\\]++|\\.)*+"?|[\[{,]')
 _TEXT_BYTES, _PLAN_BYTES = 2000, 30_000
@@ -41,10 +41,17 @@ def pack(manifest: Manifest, cargo: Cargo) -> bytes:
     import zipfile  # Most calls meet no parcel.
 
     members = {_member_of(cargo.code.files[path]): content for path, content in cargo.contents.items()}
+    additions = manifest.additions.model_copy(
+        update={
+            "dropped": tuple(sorted(cargo.dropped)),
+            "normalised": tuple(sorted(cargo.normalised)),
+            "steps": steps_in(manifest.tasks),
+        }
+    )
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_MANIFEST, json.dumps(manifest.model_dump(mode="json"), indent=1))
-        archive.writestr(_ADDITIONS, manifest.additions.model_dump_json(indent=1, exclude_defaults=True))
+        archive.writestr(_ADDITIONS, additions.model_dump_json(indent=1, exclude_defaults=True))
         for name, content in {_BUNDLE: cargo.bundle, **members}.items():
             archive.writestr(name, content)
     return buffer.getvalue()
@@ -55,6 +62,8 @@ def unpack(content: bytes) -> tuple[Manifest, Cargo]:
     try:
         manifest, cargo = _read(content)
         check_paths(manifest.applied.files if manifest.applied else ())
+        check_paths(manifest.additions.dropped)
+        check_paths(manifest.additions.normalised)
         check_cargo(cargo)
         cargo.check()
     except Oversized as error:
@@ -79,7 +88,11 @@ def _read(content: bytes) -> tuple[Manifest, Cargo]:
         raise DamagedParcel("its file cannot be read") from None
     names = {path: _member_of(fingerprint) for path, fingerprint in manifest.code.files.items()}
     contents = {path: members[name] for path, name in names.items() if name in members}
-    return manifest, Cargo(manifest.code, bundle, contents)
+    dropped, normalised = manifest.additions.dropped, contents.keys() & manifest.additions.normalised
+    cargo = Cargo(
+        manifest.code, bundle, contents, dropped=frozenset(dropped), normalised=frozenset(normalised)
+    )
+    return manifest, cargo
 
 
 def _check_directory(content: bytes) -> None:
@@ -106,6 +119,20 @@ def _members_of(archive: "ZipFile") -> dict[str, bytes]:
     return members
 
 
+def steps_in(tasks: Iterable[SentTask]) -> dict[str, tuple[Step, ...]]:
+    """Release 0.2 would refuse them among a session's keys, so they are stored apart, by its id."""
+    return {each.session_id: each.steps for task in tasks for each in task.sessions if each.steps}
+
+
+def with_steps(task: SentTask, steps: Mapping[str, tuple[Step, ...]]) -> SentTask:
+    """The task with the steps that were stored apart."""
+    sessions = (
+        each.model_copy(update={"steps": steps.get(each.session_id, ())[-_MAX_STEPS:]})
+        for each in task.sessions
+    )
+    return task.model_copy(update={"sessions": tuple(sessions)})
+
+
 def tidied(task: SentTask) -> SentTask:
     """The task as it may travel and be shown: each text short and printable, and no time in the future."""
     return SentTask.model_validate(_tidied(task.model_dump()))
@@ -114,7 +141,9 @@ def tidied(task: SentTask) -> SentTask:
 def _tidied(value: Any) -> Any:
     match value:
         case {"is_approved": _, "text": plan}:  # A plan keeps its lines.
-            return {**value, "text": clip(printable(plan), _PLAN_BYTES)}
+            return {**value, "text": shorten(printable(plan), _PLAN_BYTES)}
+        case {"is_filler": _, "text": request, **rest}:
+            return {**value, **_tidied(rest), "text": one_line(shorten(printable(request), _TEXT_BYTES))}
         case str():
             return clip_middle(one_line(value, MAX_PARCEL_BYTES), _TEXT_BYTES)
         case datetime():
@@ -133,13 +162,13 @@ def _manifest_in(text: bytes, additions: bytes) -> Manifest:
             raise DamagedParcel("a later release wrote it, so upgrade Session Handoff here")
         case {"format": int()} as fields:
             _check_sessions(fields.get("tasks"))
-            _check_paths_in(additions)
             manifest = Manifest.model_validate({**fields, "additions": json.loads(additions.decode())})
         case _:
             raise ValueError("no format")
     try:
         sent_at = min(datetime.fromtimestamp(manifest.sent_at, UTC), datetime.now(UTC)).timestamp()
-        return manifest.model_copy(update={"sent_at": sent_at, "tasks": tuple(map(tidied, manifest.tasks))})
+        tasks = (tidied(with_steps(task, manifest.additions.steps)) for task in manifest.tasks)
+        return manifest.model_copy(update={"sent_at": sent_at, "tasks": tuple(tasks)})
     except OverflowError:
         raise ValueError("an impossible time") from None
 
@@ -151,13 +180,6 @@ def _check_json(text: bytes) -> None:
         for number, token in enumerate(_JSON_TOKEN.finditer(text))
     ):
         raise Oversized("its description is too long")
-
-
-def _check_paths_in(additions: bytes) -> None:
-    """Any text there may be a path, whichever key it stands under."""
-    texts = (json.loads(token) for token in _JSON_TOKEN.findall(additions) if token.startswith(b'"'))
-    if any(map(is_too_long, texts)):
-        raise Oversized(LONG_PATH)
 
 
 def _check_sessions(tasks: Any) -> None:

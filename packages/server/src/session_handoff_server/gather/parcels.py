@@ -13,7 +13,7 @@ from session_handoff_store.identity import digest, worktree_digest
 
 from ..context import Context
 from ..folders import is_ignored
-from .applies import JOURNAL, LAST_APPLIED, Journal, LastApplied, received
+from .applies import LAST_APPLIED, Journal, LastApplied, received
 from .parcel_file import DamagedParcel, unpack
 
 KEEP_SECONDS = 30 * 86400
@@ -108,12 +108,9 @@ def journal_parcel(context: Context, journal: Journal | None) -> Parcel | None:
 
 def _read(file: Path) -> tuple[Manifest, Cargo]:
     try:
-        manifest, cargo = unpack(file.read_bytes())
+        return unpack(file.read_bytes())
     except OSError as error:
         raise DamagedParcel(f"its copy here cannot be read ({error.strerror})") from None
-    additions = manifest.additions
-    normalised = frozenset(cargo.contents.keys() & additions.normalised)
-    return manifest, cargo._replace(dropped=frozenset(additions.dropped), normalised=normalised)
 
 
 def delete_copy(name: ParcelName, commit: str) -> None:
@@ -144,7 +141,6 @@ def fetched_parcels(context: Context) -> tuple[list[Parcel], list[str]]:
         except DamagedParcel as error:
             damage.append(f"A parcel from another machine is damaged: {error}. {_RESEND}")
     context.warn(*damage)
-    parcels += [each for each in _undone(context) if all(each.name != other.name for other in parcels)]
     fitting = [each for each in parcels if _is_of_this_code(context, each)]
     return sorted(fitting, key=lambda each: each.manifest.sent_at, reverse=True), damage
 
@@ -197,12 +193,6 @@ def _parcel(context: Context, name: ParcelName, commit: str, file: Path) -> Parc
     was_applied_here = ours is not None and cargo.is_same_as(ours.applied)
     has_new_code = not (code.is_empty or is_echo or was_applied_here)
     return Parcel(name, commit, manifest, cargo, is_reply, has_new_code)
-
-
-def _undone(context: Context) -> list[Parcel]:
-    journal = JOURNAL.read(str(context.checkout.root)) if context.checkout and may_receive(context) else None
-    parcel = journal_parcel(context, journal) if journal and journal.step == "undone" else None
-    return [parcel] if parcel else []
 
 
 def _waits(context: Context, parcel: Parcel) -> bool:

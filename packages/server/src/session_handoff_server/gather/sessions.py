@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from session_handoff_briefing.activity import Activity, activity_of
+from session_handoff_briefing.text import Quoting
 from session_handoff_clients.client import Client
 from session_handoff_clients.disk import may_be_after
 from session_handoff_clients.recorder import PENDING_CALL
@@ -94,12 +95,9 @@ class Sessions:
     def excerpts(self, activities: Sequence[Activity]) -> list["Excerpt"]:
         """The masked words of a task's sessions."""
         # A prompt with nothing to tell must not pay for pydantic.
-        from session_handoff_briefing.excerpt import Quoting, excerpts_of
+        from session_handoff_briefing.excerpt import excerpts_of
 
-        quoting = Quoting(
-            lambda text: redact(text, doubtful_too=True).text, str(self._worktree.root), from_home
-        )
-        return excerpts_of(activities, self._as_told, quoting)
+        return excerpts_of(activities, self._as_told, quoting_in(self._worktree.root))
 
     def _scan_once(self, found: list[tuple[Client, Source]], now: float, reach: float) -> None:
         self.activities, self._sources = [], {}
@@ -191,6 +189,10 @@ class Sessions:
                 place = f" (in the {kind} {from_home(str(file.worktree))})" if is_elsewhere else ""
                 events.append(event._replace(path=file.name + place))
         return session._replace(events=tuple(events))
+
+
+def quoting_in(root: Path | None) -> Quoting:
+    return Quoting(lambda text: redact(text, doubtful_too=True).text, str(root or ""))
 
 
 def placed(activity: Activity, session_id: str, worktree: Worktree) -> Activity:

@@ -1,0 +1,61 @@
+"""The user's words as a list, within any room. A briefing shows them, and so does a compaction's record."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+from session_handoff_schema.parcel import Said
+
+from .clipping import forbids, shorten
+from .section import quoted
+from .text import clip_start, one_line, size
+
+_LEAST_CAP = 120  # Below this, fewer messages tell more than shorter ones.
+_TINY_CAP = 24
+_LATEST = 3
+_JUST_SAID, _REFUSED = "\n  (the agent had just said: {})", "\n  (to refuse this step: {})"
+
+
+class Words:
+    """All that the user said, oldest first. An exact repeat stands once, in its last place."""
+
+    def __init__(self, said: Sequence[Said]) -> None:
+        self._said = said
+        places = sorted({each: number for number, each in enumerate(said)}.values())
+        self._sizes = {number: (size(one_line(said[number].text, 10**6)), said[number]) for number in places}
+        self._places = places
+        # The latest words come before the first, so that a correction is never dropped for what it corrects.
+        worded = [number for number in places if not said[number].is_filler]
+        rules = [number for number in worded if said[number].refused or forbids(said[number].text)]
+        wanted = (*worded[-1:], *worded[:1], *places[::-1][:_LATEST], *rules[::-1], *worded[::-1], *places)
+        self._most_wanted = list(dict.fromkeys(wanted))
+
+    def within(self, room: int) -> dict[int, str]:
+        """The line of each message, by its place. One cap serves them all. A message without room gets ""."""
+        wanted = self._most_wanted
+        fitting = bisect_right(
+            range(len(wanted)), room, key=lambda n: self._cost(wanted[: n + 1], _LEAST_CAP)
+        )
+        shown = wanted[: max(fitting, 2 if room >= 4 * _TINY_CAP else 1)]
+        cap = _TINY_CAP + bisect_right(range(_TINY_CAP + 1, room), room, key=lambda n: self._cost(shown, n))
+        return dict.fromkeys(self._places, "") | {each: _line(self._said[each], cap) for each in shown}
+
+    def _cost(self, places: Sequence[int], cap: int) -> int:
+        sizes = (self._sizes[each] for each in places)
+        return sum(len("\n- ") + min(length, cap) + size(_context(said, cap)) for length, said in sizes)
+
+
+def list_of(lines: Sequence[str], left_out: int = 0) -> str:
+    """The lines, and a count of the messages that have none."""
+    left_out += sum(not line for line in lines)
+    return "".join(lines) + (f"\n- […{left_out} more of the user's messages cut]" if left_out else "")
+
+
+def _line(said: Said, cap: int) -> str:
+    return f"\n- {quoted(one_line(shorten(said.text, cap), cap))}{_context(said, cap)}"
+
+
+def _context(said: Said, cap: int) -> str:
+    """What the words make no sense without. A proposal stands at the end of the agent's message."""
+    if cap < _LEAST_CAP or not (said.question or said.refused):
+        return ""
+    return (_JUST_SAID if said.question else _REFUSED).format(clip_start(said.question or said.refused, cap))
