@@ -227,6 +227,18 @@ def test_what_a_save_covers_is_covered_on_the_machine_where_it_was_done(a, b):
             assert names(machine.code) == [handle(login)]
 
 
+def test_a_save_covers_another_machines_session_only_as_far_as_it_was_sent(a, b):
+    export = edit(ClaudeTranscript(a.home, a.code), CSV, "export.py").answer("Done.")
+    a.sync()
+    edit(export, "Refunds must be negative in the export", "refunds.py").hit_limit()
+    b.save(thread="csv", covers=[handle(export)])
+    a.sync()
+    for machine in (a, b):
+        unsaved = machine.resume().briefing.partition("## Unsaved work")[2]
+        assert "Refunds must be negative" in unsaved
+    assert CSV not in a.resume().briefing.partition("## Unsaved work")[2]
+
+
 @pytest.mark.parametrize("step", ["gather", "covered_sessions"])
 def test_a_fault_in_the_look_at_sessions_does_not_fail_a_save(repo, monkeypatch, step):
     save(repo, thread="csv", constraints=[RULE])

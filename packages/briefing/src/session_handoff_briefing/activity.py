@@ -3,6 +3,7 @@
 The prompt's hook loads this module, so it needs no pydantic.
 """
 
+import re
 import zlib
 from collections.abc import Callable
 from itertools import takewhile
@@ -137,6 +138,15 @@ class Activity(NamedTuple):
         last_deed = max(self.worded_at, self.planned_at, *self.step_times)
         return last_deed <= self.since and not self.unsaved_edits
 
+    @property
+    def in_covers(self) -> str:
+        """As a checkpoint names it. Another machine's session may have gone on since its parcel was sent."""
+        return (
+            f"{self.session_id} until {self.last_active + 0.001:.3f}"
+            if self.is_elsewhere
+            else self.session_id
+        )
+
     def made(self, saved: "Saved") -> bool:
         return saved.session_id == self.session_id or any(
             saved.id == each.checkpoint_id for each in self.saves
@@ -166,7 +176,7 @@ class Saved(NamedTuple):
     is_done: bool = False
     session_id: str | None = None
     covers: tuple[str, ...] = ()
-    """The ids of the sessions that it accounts for."""
+    """The sessions that it accounts for, each as `Activity.in_covers` has it."""
     files_touched: tuple[str, ...] = ()
     is_from_here: bool = False
     """It was saved in this worktree."""
@@ -178,6 +188,11 @@ class Saved(NamedTuple):
     def task(self) -> str:
         """The same for all checkpoints of one task: its thread's name, or for want of one its objective."""
         return f"{self.project_id} {self.thread or f': {self.objective}'}"
+
+    def covered_until(self) -> dict[str, float]:
+        """By session id."""
+        entries = (re.fullmatch(r"(.*?)(?: until (\d+\.\d+))?", each, re.DOTALL) for each in self.covers)
+        return {each[1]: min(float(each[2] or self.at), self.at) for each in entries if each}
 
 
 def activity_of(session: Session) -> Activity | None:

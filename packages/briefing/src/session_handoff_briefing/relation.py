@@ -51,6 +51,8 @@ class _Record:
         self._settled: set[str] = set()
         """The sessions for which a rule has already spoken."""
         self._covered_until = {each.session_id: each.dismissed_at for each in in_order}
+        self._seen_until: dict[str, float] = {}
+        """During a save: how much of each session it says that it knew."""
         self._edits: defaultdict[str, dict[str, float]] = defaultdict(dict)
         """For each file, when each session or checkpoint last had it edited."""
 
@@ -121,7 +123,8 @@ class _Record:
     def _save(self, saved: Saved) -> None:
         """Rule 1, for a save. It gives its name to the unsaved tasks that it accounts for."""
         savers = [each for each in self._sessions.values() if each.made(saved)]
-        covered = [*(each.session_id for each in savers), *saved.covers, *self._left_files_of(saved)]
+        self._seen_until = saved.covered_until()
+        covered = [*(each.session_id for each in savers), *self._seen_until, *self._left_files_of(saved)]
         for session_id in filter(self._sessions.__contains__, covered):
             if self._task_of[session_id] not in self._newest:
                 self._merge(self._task_of[session_id], into=saved.task)
@@ -134,6 +137,7 @@ class _Record:
             self._cover_task_of(here, saved.at)
         else:
             self._cover_without_saver(saved)
+        self._seen_until = {}
         for name in saved.files_touched:
             self._edits[name][saved.id] = saved.at
         (self._closed.add if saved.is_done else self._closed.discard)(saved.task)
@@ -159,6 +163,7 @@ class _Record:
                 self._cover(each.session_id, saved.at)
 
     def _cover(self, session_id: str, until: float) -> None:
+        until = min(until, self._seen_until.get(session_id, until))
         self._covered_until[session_id] = max(self._covered_until[session_id], until)
 
     def _join(self, session: Activity, task: str) -> None:

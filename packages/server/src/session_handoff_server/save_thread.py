@@ -62,7 +62,7 @@ def join_thread(context: Context, arguments: CheckpointArguments, own: Activity 
 def covered_sessions(
     context: Context, arguments: CheckpointArguments, thread: str | None, tasks: Tasks
 ) -> list[str]:
-    """The ids of the sessions that the save accounts for: those of `covers`, and those that `relate` adds."""
+    """The sessions that the save accounts for: those of `covers`, and those that `relate` adds."""
     facts, ids = tasks.facts, list(filter(None, [tasks.facts.own_id]))
     for name in arguments.covers:
         if found := named_anywhere(tasks, name):
@@ -90,7 +90,8 @@ def covered_sessions(
             for each in afterwards
             if each.since == this_save.at and each.session_id in unsaved
         ]
-    return list(dict.fromkeys(ids))
+    entries = {each.session_id: each.in_covers for each in tasks.sessions}
+    return [entries.get(each, each) for each in dict.fromkeys(ids)]
 
 
 def _warn_of_rules(context: Context, new: NewRules) -> None:

@@ -72,10 +72,12 @@ def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
     if task.is_closed:
         raise HandoffError(f"`{task.name}` is already closed.")
     everywhere = [task, *(each for each in named_anywhere(tasks, task.name) if each.id == task.id)]
-    session_ids = list(dict.fromkeys(session.session_id for each in everywhere for session in each.sessions))
+    covers = {session.session_id: session.in_covers for each in everywhere for session in each.sessions}
     objective = entry_of(task, facts.excerpts(task.sessions), facts).objective
-    checkpoint_id = _save_as_done(context, task.checkpoint, session_ids) if task.checkpoint else None
-    if not all(DISMISSED_AT.write(session_id, time.time()) for session_id in session_ids):
+    checkpoint_id = (
+        _save_as_done(context, task.checkpoint, list(covers.values())) if task.checkpoint else None
+    )
+    if not all(DISMISSED_AT.write(session_id, time.time()) for session_id in covers):
         raise HandoffError(f"Cannot write in {app_folder()}. Free some space, or make it writable.")
     note_closed(context, _known_elsewhere(context, task))
     if config.pushes and context.sync_status != "offline_or_failed":
