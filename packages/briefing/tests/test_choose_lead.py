@@ -40,6 +40,7 @@ def tasks_among(every, subfolder=None, activities=(), own=None):
     repository = SimpleNamespace(
         fate=lambda task: "merged" if task.branch == "merged" else "open",
         is_in_another_worktree=lambda task: task.branch == "in-a-worktree",
+        worktree_of=lambda task: None,
         is_branch_newer_than=lambda task: task.branch == "older-than-this-one",
     )
     facts = SimpleNamespace(

@@ -230,6 +230,7 @@ def test_what_a_save_covers_is_covered_on_the_machine_where_it_was_done(a, b):
 def test_a_save_covers_another_machines_session_only_as_far_as_it_was_sent(a, b):
     export = edit(ClaudeTranscript(a.home, a.code), CSV, "export.py").answer("Done.")
     a.sync()
+    b.resume()
     edit(export, "Refunds must be negative in the export", "refunds.py").hit_limit()
     b.save(thread="csv", covers=[handle(export)])
     a.sync()

@@ -33,7 +33,8 @@ _LABELS = {
 _UNREAD = "The transcript is very large, and a part of it was not read."
 _SCRIPTS = "It ran scripts that write files; `git status` shows which."
 _WHOLE = 10**6
-_LEAST_SHARE = 150  # In less room than this, only the user's words are told.
+# In a very small budget the user's words come first, then how it ended, then the rest, and the path last.
+_ENDING_SHARE, _LEAST_SHARE, _PATH_SHARE = 100, 110, 300
 _FILES_BYTES = 600
 
 
@@ -62,8 +63,8 @@ class Unsaved(Section):
     def _text(self, share: int) -> str:
         excerpts, text, first_place = self._excerpts, "", 0
         lines = self._words.within(share)
-        share = share if share >= _LEAST_SHARE else 0
-        steps = _steps(excerpts, share)
+        room = share if share >= _LEAST_SHARE else 0
+        steps = _steps(excerpts, room)
         for number, excerpt in enumerate(excerpts):
             places = range(first_place, first_place := first_place + len(excerpt.said))
             said = [lines[each] for each in places if each in lines]
@@ -72,24 +73,27 @@ class Unsaved(Section):
             # A later session's plan or list replaces this one's.
             body = (
                 _labelled("The user said, oldest first (later words win):", words)
-                + ("" if any(each.plan for each in later) else _plan(excerpt, share))
-                + ("" if any(each.todos for each in later) else _todos(excerpt, share))
-                + _files(excerpt, share // len(excerpts))
+                + ("" if any(each.plan for each in later) else _plan(excerpt, room))
+                + ("" if any(each.todos for each in later) else _todos(excerpt, room))
+                + _files(excerpt, room // len(excerpts))
                 + steps[number]
             )
-            if body or not later:
-                text += self._head(excerpt, has_room=share >= _LEAST_SHARE * len(excerpts)) + body
+            if body or (share >= _ENDING_SHARE and not later):
+                text += self._head(excerpt, share) + body
         return text
 
-    def _head(self, excerpt: Excerpt, *, has_room: bool) -> str:
+    def _head(self, excerpt: Excerpt, share: int) -> str:
         source = f"a {excerpt.client} transcript" + (f" on {excerpt.host}" if excerpt.host else "")
+        ending = _ENDINGS[excerpt.ending] + (
+            f" It was on branch `{excerpt.branch}`." if excerpt.branch else ""
+        )
         left_out = excerpt.sessions_left_out
         lines = [
             f"\n\n## {self._title} (extracted from {source}, {age(self._now - excerpt.last_active)})",
-            _ENDINGS[excerpt.ending] + (f" It was on branch `{excerpt.branch}`." if excerpt.branch else ""),
+            ending if share >= _ENDING_SHARE else "",
             _UNREAD if excerpt.has_gap else "",
             f"{count(left_out, 'session')} left out after it." if left_out else "",
-            f"Transcript: {excerpt.transcript}" if excerpt.transcript and has_room else "",
+            f"Transcript: {excerpt.transcript}" if excerpt.transcript and share >= _PATH_SHARE else "",
         ]
         return "\n".join(filter(None, lines))
 
@@ -174,11 +178,11 @@ def _steps_of(excerpt: Excerpt) -> Sequence[Step]:
 
 
 def _line(step: Step, room: int) -> str:
-    """No one step takes more than half the room."""
+    """No one step takes much more than half the room."""
     if step.kind == "gap":
         return "\n- […]"
     label = f"Ran ({step.verdict})" if step.kind == "ran" else _LABELS.get(step.kind, clip(step.kind, 30))
     line = f"\n- {label}: {shorten(step.text, max(room // 2, 60))}"
     for output in (f"\n  output: {each}" for each in step.output):
-        line += output if size(line + output) <= room // 2 else ""
+        line += output if size(line + output) <= max(room // 2, _LEAST_SHARE) else ""
     return line
