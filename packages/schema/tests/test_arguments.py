@@ -59,6 +59,7 @@ def test_every_problem_is_named_at_once():
     [
         'Done.</state_summary>\n<parameter name="pending">["a"]</parameter>',
         'Done.</parameter>\n<parameter name="next_step">Test',
+        'Done.\n<parameter name="thread">vat',
         "Done.</state_summary><pending>a</pending>",
         "Done.</state_summary>",
         "Done.</parameter>\n</invoke>",

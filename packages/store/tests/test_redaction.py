@@ -51,6 +51,30 @@ def test_every_row_on_which_the_rules_were_written_holds(doubtful_too):
     assert [row for row in rows("-", working) if is_changed(row, doubtful_too)] == []
 
 
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "sk-ant-oat01-{0}_{0}-AA",
+        "sk-ant-ort01-{0}",
+        "rt_{0}.{0}",
+        "sk-proj-{0}-{0}",
+        "ya29.{0}-{0}",
+        "ya29.c.{0}",
+        "1//0{0}_{0}",
+        "sk-{0}{0}",
+        "gho_{0}",
+        "ghr_{0}{0}",
+        "tid=0123456789abcdef0123456789abcdef;exp=1;8kp=1:{0}",
+    ],
+)
+def test_a_clients_login_token_is_masked_in_a_sentence(shape):
+    assert redact(f"Try {shape.format('aB3dE6gH9' * 4)} now.").text == "Try [REDACTED] now."
+
+
+def test_a_login_tokens_placeholder_stays():
+    assert not redact("Tokens begin ya29. or sk-ant-oat01-, as in sk-ant-oat01-" + "x" * 30).masked
+
+
 def test_a_plain_word_after_a_password_key_is_only_doubtful():
     assert redact("password: swordfish") == ("password: swordfish", False, True)
     assert redact("password: swordfish", doubtful_too=True).text == "password: [REDACTED]"
