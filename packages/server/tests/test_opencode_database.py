@@ -101,20 +101,17 @@ def test_an_odd_part_costs_only_itself(work, repo, odd):
     assert {"Add VAT", "Round each line", "Files edited: tax.py"} <= set(told(repo))
 
 
-def test_of_a_very_long_session_only_the_ends_are_read(work, repo):
+def test_a_very_long_session_is_read_whole(work, repo):
     message = json.dumps({"role": "assistant", "time": {"created": 1}})
-    numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 5000)"
+    numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 2500)"
     latest = "(SELECT max(time_created) FROM message)"
-    work.execute(f"{numbers} INSERT INTO message SELECT 'x' || i, ?, {latest}, 0, ? FROM n", work.id, message)
-    work.ask("Round each line")
-    assert told(repo)[1:4] == [
-        "The transcript is very large, and a part of it was not read.",
-        "Add VAT",
-        "Round each line",
-    ]
+    for letter, words in (("x", "Prices are net"), ("y", "Round each line")):
+        rows = f"SELECT '{letter}' || i, ?, {latest}, 0, ? FROM n"
+        work.execute(f"{numbers} INSERT INTO message {rows}", work.id, message).ask(words)
+    assert {"Add VAT", "Prices are net", "Round each line"} <= set(told(repo))
 
 
 def test_a_skill_is_told_by_its_name_and_not_its_text(work, repo):
     trailer = "Base directory for this skill: /x/handoff\nRelative paths in this skill are relative."
     work.ask(f"Call `memory_checkpoint` now.\n\n{trailer}\n\nadd the button")
-    assert told(repo)[1:3] == ["Add VAT", "/handoff add the button"]
+    assert told(repo)[1:3] == ["Add VAT", "/handoff add the button [runs the skill in /x/handoff]"]

@@ -182,9 +182,9 @@ def test_a_damaged_transcript_gives_what_can_be_read(session, repo):
     assert told(repo)[1:3] == ["Add VAT", "Files edited: tax.py"]
 
 
-def test_a_200_mb_transcript_is_not_read_whole(home, repo):
+def test_a_300_mb_transcript_is_not_read_whole(home, repo):
     work = ClaudeTranscript(home, repo).ask("Add VAT")
-    os.truncate(work.path, 200_000_000)
+    os.truncate(work.path, 300_000_000)
     work.raw(b"\n").edit("tax.py")
     resume(repo)
     tracemalloc.start()

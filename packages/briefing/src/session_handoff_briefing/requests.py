@@ -2,6 +2,8 @@
 
 import re
 
+from session_handoff_clients.session import SKILL_NOTE
+
 # Ways to say "go on", "yes" and "hello". English comes first, and then one line for each other language.
 _FILLER_WORDS = frozenset(
     """
@@ -29,12 +31,13 @@ _BYTES_OF_A_WORD = 12
 
 def is_filler(text: str) -> bool:
     """As "go on", "yes", "hi" and "please continue where you left off"."""
+    text = text.partition(SKILL_NOTE)[0]
     return len(text) < _FILLER_CHARACTERS and _FILLER_WORDS.issuperset(re.findall(r"\w+", text.lower()))
 
 
 def is_a_word_or_two(text: str) -> bool:
     """Too short to state a task."""
-    return _has_at_most(2, text) or is_filler(text)
+    return _has_at_most(2, text.partition(SKILL_NOTE)[0]) or is_filler(text)
 
 
 def is_short_reply(text: str) -> bool:

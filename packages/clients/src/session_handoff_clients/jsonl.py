@@ -6,12 +6,14 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, BinaryIO, NamedTuple, Protocol
+from typing import Any, BinaryIO, Protocol
 
 from .recorder import NOT_UNDERSTOOD, Recorder, with_subagents
 from .search import Source
 from .session import Session
 
+_MAX_BYTES = 200_000_000  # This takes seconds to read, and a hook times out.
+_GLANCE_BYTES = 250_000
 _MAX_LINE_BYTES = 12_000_000
 _SUBAGENT_BYTES = 32_000_000
 _NOISE_WITHIN_BYTES = 400
@@ -29,21 +31,9 @@ class Parser(Protocol):
         """Note what a record says. It may raise on a shape that it does not expect."""
 
 
-class _Bounds(NamedTuple):
-    """A file up to `whole` bytes is read whole. Of a longer one, only the two ends are."""
-
-    whole: int
-    head: int
-    tail: int
-
-
-_FULL = _Bounds(whole=32_000_000, head=2_000_000, tail=4_000_000)
-_GLANCE = _Bounds(whole=250_000, head=50_000, tail=200_000)
-
-
 def read(source: Source, new_parser: Callable[[], Parser]) -> Session:
     """The session, with its subagents' edits and commits."""
-    session = _read_files([*source.earlier_parts, source.path], new_parser(), _FULL)
+    session = _read_files([*source.earlier_parts, source.path], new_parser())
     affordable, bytes_left = [], _SUBAGENT_BYTES
     for path in source.subagents:
         if bytes_left <= 0:
@@ -52,14 +42,14 @@ def read(source: Source, new_parser: Callable[[], Parser]) -> Session:
         with suppress(OSError):
             bytes_left -= os.path.getsize(path)
         affordable.append(path)
-    return with_subagents(session, (_read_files([path], new_parser(), _FULL) for path in affordable))
+    return with_subagents(session, (_read_files([path], new_parser()) for path in affordable))
 
 
 def glance(path: str, new_parser: Callable[[], Parser]) -> Session:
     """The session's two ends."""
-    session = _read_files([path], new_parser(), _GLANCE)
+    session = _read_files([path], new_parser(), _GLANCE_BYTES)
     if session.has_gap and not session.usage.context_tokens:
-        return _read_files([path], new_parser(), _FULL)  # The glance fell inside one long record.
+        return _read_files([path], new_parser())  # The glance fell inside one long record.
     return session
 
 
@@ -71,24 +61,19 @@ def seconds(timestamp: str) -> float:
     return at
 
 
-def _read_files(paths: list[str], parser: Parser, bounds: _Bounds) -> Session:
+def _read_files(paths: list[str], parser: Parser, max_bytes: int = _MAX_BYTES) -> Session:
+    """Of a file that is longer than `max_bytes`, the middle is skipped."""
+    recorder, head = parser.recorder, max_bytes // 5
     for path in filter(os.path.isfile, paths):
         with suppress(OSError), open(path, "rb", buffering=256_000) as file:
             size = os.fstat(file.fileno()).st_size
-            if size <= bounds.whole:
-                _take_lines(parser, file, end=size)
-            else:
-                _take_ends(parser, file, size, bounds)
-    return parser.recorder.session()
-
-
-def _take_ends(parser: Parser, file: BinaryIO, size: int, bounds: _Bounds) -> None:
-    _take_lines(parser, file, end=bounds.head)
-    parser.recorder.skip_ahead()
-    parser.recorder.usage = parser.recorder.usage._replace(context_tokens=0)
-    file.seek(size - bounds.tail)
-    file.readline(bounds.tail)  # The rest of a line that began in the part that is skipped.
-    _take_lines(parser, file, end=size)
+            if size > max_bytes:
+                _take_lines(parser, file, end=head)
+                recorder.has_gap, recorder.usage = True, recorder.usage._replace(context_tokens=0)
+                file.seek(size - max_bytes + head)
+                file.readline(_MAX_LINE_BYTES)  # The rest of a line that began in the part that is skipped.
+            _take_lines(parser, file, end=size)
+    return recorder.session()
 
 
 def _take_lines(parser: Parser, file: BinaryIO, *, end: int) -> None:

@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from .session import (
+    SKILL_NOTE,
     Command,
     Edit,
     Ending,
@@ -28,7 +30,10 @@ PENDING_CALL = "pending"
 # A record of any shape may turn up, and one that is not understood costs only itself.
 NOT_UNDERSTOOD = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
-_OUTPUT_CHARACTERS = 64_000
+_OUTPUT_CHARACTERS, _OUTPUTS_KEPT = 64_000, 1000
+_NO_OUTPUT = re.compile(r"(?i)\s*\((?:\w+ completed with )?no (?:output|content)\)\s*")
+# A client, an editor or a program that drives the client adds these to what the user typed.
+_ADDED = re.compile(r"(?s)<(system[-_](?:reminder|instruction)|ide_\w+)>.*?(</\1>|\Z)")
 _CHECKPOINT_ID = r"\d{8}T\d{9}Z-r\w{8}-w\w{6}-b\w{6}-\w{6}"
 _LIMIT = (
     r"(?i)(usage|rate|spend|spending|session|weekly|monthly|hour).?limit|hit your limit"
@@ -51,6 +56,8 @@ class Recorder:
         self._ending: Ending = "finished"
         self._last_stop: Ending = "finished"
         self.is_scripted = False
+        self.is_subagent = False
+        """Another agent writes its prompts."""
         self.call_ids: list[str] = []
         self._resumed_ids: list[str] = []
         self._opened: list[str] = []
@@ -64,6 +71,7 @@ class Recorder:
         self._events: dict[int, Event] = {}
         self._count = 0
         self._commands: dict[object, int] = {}
+        self._latest_commands: deque[object] = deque()
 
     @property
     def ending(self) -> Ending:
@@ -82,11 +90,21 @@ class Recorder:
             self.cwd = cwd
             self._folders.append(cwd)
 
-    def request(self, text: str, *, question: str = "", refused: str = "") -> None:
-        """The user said something. Some clients file our own reminder under the user's name too."""
-        words = _text(text)
-        if words and not (words.startswith("Session Handoff: ") and "checkpoint" in words):
-            self._add(Request(self.now, words, _text(question), _text(refused)))
+    def request(self, text: str, *, question: str = "", refused: str = "", agent: str = "") -> None:
+        """The user, or the named agent, said something. Some clients file our own reminder so too."""
+        words = without_additions(text)
+        if not words or (words.startswith("Session Handoff: ") and "checkpoint" in words):
+            return
+        if agent or (self.is_subagent and not (question or refused)):
+            words = f"[from the agent {agent or 'that started this one'}, not the user] {words}"
+        self._add(Request(self.now, words, _text(question), _text(refused)))
+
+    def skill(self, folder: str) -> None:
+        """The slash command that was just typed runs the skill in this folder."""
+        last = self._events.get(self._count - 1)
+        if isinstance(last, Request) and last.text.startswith("/"):
+            folder = _text(folder).removeprefix(os.path.join(self.cwd, ""))
+            self._events[self._count - 1] = last._replace(text=f"{last.text}{SKILL_NOTE}{folder}]")
 
     def message(self, text: str) -> None:
         """The agent said something."""
@@ -106,6 +124,12 @@ class Recorder:
         """A plan was proposed, or approved."""
         if words := _text(text):
             self._add(Plan(self.now, words, is_approved))
+
+    def start_on(self, plan: str, words: str = "") -> None:
+        """The user approved a plan, perhaps with some words, and the client sent it as their prompt."""
+        title = _text(plan).partition("\n")[0].lstrip("# ")
+        self.request(f"[approved a plan, to be implemented: {title}] {words}")
+        self.plan(plan, is_approved=True)
 
     def todos(self, items: Iterable[tuple[str, str]]) -> None:
         """The to-do list is now these texts, with these statuses."""
@@ -141,6 +165,9 @@ class Recorder:
         if _text(text):
             self._commands[key] = self._count
             self._add(Command(self.now, text, os.path.join(self.cwd, cwd) if cwd else self.cwd))
+            self._latest_commands.append(key)
+        if len(self._latest_commands) > _OUTPUTS_KEPT:
+            self._drop_output(self._latest_commands.popleft())
 
     def place_command(self, key: object, cwd: str) -> None:
         """The folder in which a command ran, for a client that tells it only afterwards."""
@@ -160,7 +187,7 @@ class Recorder:
         output: str = "",
     ) -> None:
         """News of a command, whose output grows. After its end, only an output that it lacks counts."""
-        command = self.command(key)
+        command, output = self.command(key), "" if _NO_OUTPUT.fullmatch(output) else output
         if command and command.state != "ended":
             self._events[self._commands[key]] = command._replace(
                 state=state,
@@ -187,12 +214,6 @@ class Recorder:
         while self._events and next(reversed(self._events)) >= mark:
             self._events.popitem()
 
-    def skip_ahead(self) -> None:
-        """A part goes unread. It may have overtaken any result, message or to-do so far."""
-        self.has_gap = True
-        overtaken = (Command, Message, Todos)
-        self._events = {n: event for n, event in self._events.items() if not isinstance(event, overtaken)}
-
     def session(self) -> Session:
         """What was recorded."""
         return Session(
@@ -212,6 +233,11 @@ class Recorder:
             damaged_records=self.damaged_records,
             unknown_records=self.unknown_records,
         )
+
+    def _drop_output(self, key: object) -> None:
+        """Outputs would fill the memory. Of an old one, only the id of a save still matters."""
+        if command := self.command(key):
+            self._events[self._commands[key]] = command._replace(output=checkpoint_id_in(command.output))
 
     def _add(self, event: Event) -> None:
         self._events[self._count] = event
@@ -234,6 +260,11 @@ def checkpoint_id_in(result: str) -> str:
     """The id in the result of a save, or an empty text."""
     found = re.search(_CHECKPOINT_ID, result)
     return found[0] if found else ""
+
+
+def without_additions(prompt: str) -> str:
+    """A prompt without what programs added. A tag that is never closed is one that the user speaks of."""
+    return _ADDED.sub(lambda found: "" if found[2] else found[0], prompt).strip()
 
 
 def text_of(content: Any) -> str:

@@ -4,10 +4,12 @@ from typing import Literal, NamedTuple, TypeVar
 
 Ending = Literal["finished", "interrupted", "limit", "error", "open", "unknown"]
 """`open` is in mid-turn. `unknown` is after a message that may or may not have ended its turn."""
+SKILL_NOTE = " [runs the skill in "
+"""Follows a slash command in a request's text, and is followed by the skill's folder."""
 
 
 class Request(NamedTuple):
-    """Something that the user said."""
+    """Something that the user said. If they did not type it, its text says so in square brackets."""
 
     at: float
     text: str

@@ -5,32 +5,15 @@ from typing import Any
 
 from ..jsonl import seconds
 from ..recorder import Recorder, text_of
-from ..session import Usage
+from ..session import Request, Usage
+from .prompts import gist_of_summary, plan_in, sent_by_agents, tag, typed
 
 _CONVERSATION = ("assistant", "user", "attachment", "system", "queue-operation")
 _CONTEXT_PARTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 _SHELLS = ("Bash", "PowerShell")
 _EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-
-# Claude Code files much under the user's name that the user did not type.
-_NOT_TYPED = (
-    "<local-command-",
-    "<bash-",
-    "<task-notification",
-    "<teammate-message",
-    '{"task_id"',
-    "Caveat: The messages below",
-    "Stop hook feedback:",
-)
-# These commands work the client itself, and ask nothing of the agent.
-_HOUSEKEEPING = """
-    add-dir agents clear color compact config context copy cost doctor effort exit export fast help hooks ide
-    login logout mcp memory model permissions plugin plugins quit rate-limit-options reload-plugins
-    remote-control rename resume rewind sandbox skills stats status tasks theme upgrade usage vim
-"""
-_PLAN_OPENING = "Implement the following plan:"
-_PLAN_CLOSING = "\nIf you need specific details from before exiting plan mode"
+_SKILL_OPENING = "Base directory for this skill: "
 
 
 class Parser:
@@ -47,6 +30,8 @@ class Parser:
         """For each record that a prompt followed, the mark at which that turn began."""
         self._queued: dict[str, int] = {}
         """The mark of each message that was typed in mid-turn, and has not yet reached the agent."""
+        self._leads = {"team-lead"}
+        """The agents whose messages are requests. The others only report."""
 
     def take(self, record: dict[str, Any]) -> None:
         if record["type"] not in _CONVERSATION:
@@ -93,7 +78,7 @@ class Parser:
             case {"type": "assistant"} if record["message"].get("model") != "<synthetic>":
                 self._assistant(record)
             case {"type": "user", "isCompactSummary": True}:
-                summary = _gist_of_summary(text_of(record["message"]["content"]))
+                summary = gist_of_summary(text_of(record["message"]["content"]))
                 self.recorder.summary(summary, "compaction summary")
             case {"type": "user"}:
                 self._rewind_if_taken_back(record)
@@ -141,21 +126,36 @@ class Parser:
             self._tools.notify(text)
         elif text.startswith("[Request interrupted"):
             recorder.ending = "interrupted"
-        elif _is_human(record) and not record.get("isMeta") and (words := _typed(text)):
+        elif messages := sent_by_agents(text):
+            self._from_agents(messages)
+        elif text.startswith(_SKILL_OPENING) and record.get("isMeta") and "sourceToolUseID" not in record:
+            recorder.skill(text.partition("\n")[0].removeprefix(_SKILL_OPENING))
+        elif _is_human(record) and not record.get("isMeta") and (words := typed(text)):
             recorder.forget(self._queued.pop(words, -1))
-            recorder.request(_without_plan(words))
-            recorder.plan(_plan_in(words), is_approved=True)
+            plan, feedback = plan_in(words)
+            if plan:
+                recorder.start_on(plan, feedback)
+            else:
+                recorder.request(words)
             recorder.ending = "open"
+
+    def _from_agents(self, messages: list[tuple[str, str]]) -> None:
+        for agent, words in messages:
+            if not self.recorder.last(Request):
+                self._leads.add(agent)
+            if agent in self._leads:
+                self.recorder.request(words, agent=agent)
+                self.recorder.ending = "open"
 
     def _queue(self, operation: str, text: str) -> None:
         """Older versions record a message that was typed in mid-turn only here."""
         if text.startswith("<task-notification"):
             self._tools.notify(text)
-        elif operation == "enqueue" and (words := _typed(text)) and not words.startswith("<"):
+        elif operation == "enqueue" and (words := typed(text)) and not words.startswith("<"):
             self._queued[words] = self.recorder.mark()
             self.recorder.request(words)
         elif operation == "popAll":  # The user took the message back into the editor.
-            self.recorder.forget(self._queued.pop(_typed(text), -1))
+            self.recorder.forget(self._queued.pop(typed(text), -1))
 
 
 def _is_human(record: dict[str, Any]) -> bool:
@@ -208,8 +208,8 @@ class _Tools:
 
     def notify(self, notification: str) -> None:
         """A background task has ended."""
-        call_id = _tag(notification, "tool-use-id") or self._background.get(_tag(notification, "task-id"))
-        codes = re.findall(r"exit code:? (\d{1,9})", _tag(notification, "summary"))
+        call_id = tag(notification, "tool-use-id") or self._background.get(tag(notification, "task-id"))
+        codes = re.findall(r"exit code:? (\d{1,9})", tag(notification, "summary"))
         self._recorder.update_command(call_id, "ended", int(codes[-1]) if codes else None)
 
     def _error(self, call_id: str, text: str) -> None:
@@ -275,38 +275,3 @@ def _words_with_refusal(record: dict[str, Any], result: str) -> str:
     # Claude Code itself words some refusals, as when the user would rather talk than answer.
     is_typed = not words.lstrip().startswith("The user ")
     return words.partition("\n\nNote: ")[0] if is_refusal and is_typed else ""
-
-
-def _typed(text: str) -> str:
-    """What the user typed, or an empty text. A slash command comes back as `/name arguments`."""
-    text = re.sub(r"(?s)<(system-reminder|ide_\w+)>.*?(</\1>|\Z)", "", text).strip()
-    if text.startswith("<command-"):
-        text = f"{_tag(text, 'command-name')} {_tag(text, 'command-args')}".strip()
-    is_housekeeping = text.startswith("/") and text.split()[0][1:] in _HOUSEKEEPING.split()
-    return "" if is_housekeeping or text.startswith(_NOT_TYPED) else text
-
-
-def _plan_in(prompt: str) -> str:
-    """The plan with which a session opens, when the user approved it and cleared the context."""
-    if not prompt.startswith(_PLAN_OPENING):
-        return ""
-    return prompt.removeprefix(_PLAN_OPENING).partition(_PLAN_CLOSING)[0].strip()
-
-
-def _without_plan(prompt: str) -> str:
-    """The prompt, with only the title of a plan that it holds."""
-    title = _plan_in(prompt).partition("\n")[0].lstrip("# ")
-    return f"{_PLAN_OPENING} {title}" if title else prompt
-
-
-def _gist_of_summary(text: str) -> str:
-    """A compaction summary is pages long. These are its parts on the task, and on what was still to do."""
-    summary = text.partition("Summary:")[2] or text
-    parts = re.split(r"(?m)^(?:#+ )?\d+\. ", summary)
-    gist = [part for part in parts if part.lstrip("*").startswith(("Primary Request", "Pending Tasks"))]
-    return "\n".join(gist) or summary
-
-
-def _tag(text: str, name: str) -> str:
-    """What stands between `<name>` and `</name>`."""
-    return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0].strip()

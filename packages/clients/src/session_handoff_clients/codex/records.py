@@ -11,6 +11,9 @@ from ..recorder import Recorder, text_of
 from ..session import Plan
 
 _PATCH_SUCCESS = "Success. Updated the following files:"
+_PLAN_OPENING = "PLEASE IMPLEMENT THIS PLAN:"
+# The command `/init` is recorded as the prompt that it stands for, with no mark.
+_INIT_PROMPT = "Generate a file named AGENTS.md that serves as a contributor guide for this repository.\n"
 
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 # In code mode, calls are recorded only inside the JavaScript that made them.
@@ -47,6 +50,7 @@ class Parser:
                 recorder.move_to(payload["cwd"])
                 recorder.branch = (payload.get("git") or {}).get("branch")
                 recorder.is_scripted = payload.get("source") == "exec"
+                recorder.is_subagent = "subagent" in str(payload.get("source"))
             case "turn_context":
                 recorder.move_to(payload["cwd"])
             case "compacted":
@@ -135,7 +139,10 @@ class Parser:
         if words.startswith("<hook_prompt"):
             return
         self._turns.append(self.recorder.mark())
-        self.recorder.request(words)
+        if words.startswith(_PLAN_OPENING):
+            self.recorder.start_on(words.removeprefix(_PLAN_OPENING))
+        else:
+            self.recorder.request("/init" if words.startswith(_INIT_PROMPT) else words)
         self.recorder.ending = "open"
         if words == "Implement the plan." and (plan := self.recorder.last(Plan)):
             self.recorder.plan(plan.text, is_approved=True)

@@ -19,7 +19,8 @@ _MAX_TODOS = 200
 _SHELLS = ("bash", "powershell")
 _SHELL_READERS = ("read_bash", "read_powershell")
 _CHANGES_TODOS = re.compile(r"(?i)\b(?:insert|update|delete)\b[^;]{0,40}?\btodos\b")
-_SHELL_TRAILER = re.compile(r"<[^<>\n]{0,40}shellId: ([\w-]+)[^<>]{0,400}>\s*\Z")
+_SHELL_TRAILER = re.compile(r"<(?:[^<>\n]{0,40}shellId: ([\w-]+)|exited)([^<>]{0,400})>\s*\Z")
+_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)")
 _KNOWN_FAMILIES = ("session", "assistant", "tool", "hook", "user", "subagent", "permission", "skill")
 
 
@@ -80,7 +81,7 @@ class _Parser:
     def take(self, record: dict[str, Any]) -> None:
         kind, data = record["type"], record["data"]
         self.recorder.now = seconds(record["timestamp"])
-        is_subagents = bool(record.get("agentId"))
+        is_subagents = bool(record.get("agentId") or data.get("parentToolCallId"))
         if kind == "tool.execution_start":
             self._start_call(data, is_subagents=is_subagents)
         elif kind == "tool.execution_complete":
@@ -130,7 +131,9 @@ class _Parser:
 
     def _start_call(self, data: dict[str, Any], *, is_subagents: bool) -> None:
         name, arguments = data["toolName"], data.get("arguments")
-        arguments = arguments if isinstance(arguments, dict) else {}  # A patch is plain text.
+        arguments = (
+            arguments if isinstance(arguments, dict) else {"input": arguments}
+        )  # A patch is plain text.
         self._calls[data["toolCallId"]] = (name, arguments)
         # Of a subagent's commands, only a commit says anything of the work as a whole.
         if name in _SHELLS and (not is_subagents or " commit " in arguments["command"]):
@@ -143,12 +146,14 @@ class _Parser:
             recorder.update_command(call_id, "refused")
             return
         output = (data.get("result") or {}).get("content", "")
-        for edit in data.get("fileEdits") or []:
-            recorder.edit(edit["path"])
+        for path in [edit["path"] for edit in data.get("fileEdits") or []] or _files_named(name, arguments):
+            recorder.edit(path)
         if name in _SHELLS:
             self._shell_news(call_id, data, output)
         elif name in _SHELL_READERS:
             self._shell_news(self._shells.get(str(arguments["shellId"]), ""), data, output)
+        elif name == "view":
+            recorder.open(arguments["path"])
         elif name == "sql" and _CHANGES_TODOS.search(arguments["query"]):
             recorder.todos(())  # Only the time is known here.
         elif name == "ask_user" and (answer := re.match(r"(?s)User (?:selected|responded): (.*)", output)):
@@ -158,8 +163,18 @@ class _Parser:
 
     def _shell_news(self, call_id: str, data: dict[str, Any], output: str) -> None:
         """A failed command is a "success" too. One that has no exit status yet is still running."""
+        code = (data.get("shellExecution") or {}).get("exitCode")
         if trailer := _SHELL_TRAILER.search(output, max(len(output) - 600, 0)):
             self._shells[trailer[1]] = call_id
             output = output[: trailer.start()]
-        code = (data.get("shellExecution") or {}).get("exitCode")
+            # Older versions have the status only here.
+            if code is None and (status := re.search(r"with exit code (-?\d{1,9})", trailer[2])):
+                code = int(status[1])
         self.recorder.update_command(call_id, "background" if code is None else "ended", code, output)
+
+
+def _files_named(tool: str, arguments: dict[str, Any]) -> list[str]:
+    """Older versions do not list a call's edits, so its arguments must tell."""
+    if tool == "apply_patch":
+        return _PATCHED_FILE.findall("\n".join(map(str, arguments.values())))
+    return [arguments["path"]] if tool in ("edit", "create") else []

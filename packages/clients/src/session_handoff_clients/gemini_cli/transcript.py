@@ -20,6 +20,7 @@ _EDITORS = ("replace", "write_file")
 _SHELL = "run_shell_command"
 _ENDED = ("success", "error", "cancelled")
 _HOOK_CONTEXT = re.compile(r"(?s)<hook_context>.*?(</hook_context>|\Z)")
+_ATTACHED_FILES = "\n--- Content from referenced files ---"
 _STATUS_LINES = re.compile(
     r"(?:\n(?:Exit Code|Signal|Background PIDs|Process Group PGID): [^\n]{1,200}){1,4}\Z"
 )
@@ -118,7 +119,7 @@ class _Parser:
                 recorder.ending = "interrupted"
 
     def _prompt(self, text: str) -> None:
-        typed = _HOOK_CONTEXT.sub("", text).strip()
+        typed = _HOOK_CONTEXT.sub("", text).partition(_ATTACHED_FILES)[0].strip()
         if typed.startswith(("<state_snapshot>", "<scratchpad>")):
             gist = re.sub(r"</?\w+>", " ", typed.rpartition("<state_snapshot>")[2])
             self.recorder.summary(gist, "compaction summary")
@@ -159,6 +160,8 @@ class _Parser:
     def _result(self, name: str, arguments: dict[str, Any], output: str) -> None:
         if name in _EDITORS:
             self.recorder.edit(arguments["file_path"])
+        elif name == "read_file":
+            self.recorder.open(arguments["file_path"])
         elif name == "write_todos":
             todos = (todo for todo in arguments["todos"] if todo["status"] != "cancelled")
             self.recorder.todos((todo["description"], todo["status"]) for todo in todos)

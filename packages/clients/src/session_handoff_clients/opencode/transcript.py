@@ -22,8 +22,6 @@ _LONGEST_TURN_SECONDS = 86400  # A session's own time may stand still for a whol
 _BYTES_OF_A_PART = 2000  # About.
 _MAX_PART_BYTES = 12_000_000
 _MAX_SUBAGENTS = 100
-# Of a session with more messages than `_WHOLE`, only the first and the last are read.
-_WHOLE, _FIRST, _LAST = 4000, 300, 700
 _GLANCED_AT = 20
 # A database that cannot be queried passes for one session of damaged records, so that `doctor` reports it.
 _NO_SESSION, _UNREADABLE = "", Session(damaged_records=1000)
@@ -41,7 +39,7 @@ _PARTS = "SELECT CASE WHEN length(data) < ? THEN data END FROM part WHERE messag
 
 _LATEST_MILLISECONDS = 2**35 * 1000
 # A skill is stored as its whole text, with these two lines and then the user's own words at the end.
-_SKILL_TRAILER = re.compile(r"\nBase directory for this skill: [^\n]*?([^/\\\n]+)\nRelative paths[^\n]*")
+_SKILL_TRAILER = re.compile(r"\nBase directory for this skill: ([^\n]*?([^/\\\n]+))\nRelative paths[^\n]*")
 
 
 def find(search: Search) -> Iterator[Source]:
@@ -111,28 +109,18 @@ def _sources(connection: Connection, database: str, search: Search) -> Iterator[
                 )
 
 
-def _read(connection: Connection, session_id: str, *, only_last: int | None = None) -> Session:
+def _read(connection: Connection, session_id: str, *, only_last: int = 0) -> Session:
     cursor = connection.execute("SELECT * FROM session WHERE id = ?", [session_id])
     about = dict(zip((column[0] for column in cursor.description), cursor.fetchone() or (), strict=False))
     parser = _Parser(about)
     ids = [message_id for (message_id,) in connection.execute(_MESSAGES, [session_id])]
     with suppress(*NOT_UNDERSTOOD):  # What the user undid stays in the table until their next prompt.
         ids = ids[: ids.index(json.loads(about["revert"])["messageID"])]
-    if only_last:
-        ids = ids[-only_last:]
-    elif len(ids) > _WHOLE:
-        _take_messages(connection, parser, ids[:_FIRST])
-        parser.recorder.skip_ahead()
-        ids = ids[-_LAST:]
-    _take_messages(connection, parser, ids)
-    return parser.recorder.session()
-
-
-def _take_messages(connection: Connection, parser: "_Parser", ids: list[str]) -> None:
-    for message_id in ids:
+    for message_id in ids[-only_last:]:
         for (message,) in connection.execute(_MESSAGE, [message_id]).fetchall():
             parts = connection.execute(_PARTS, [_MAX_PART_BYTES, message_id])
             parser.take(message, (part for (part,) in parts))
+    return parser.recorder.session()
 
 
 class _Parser:
@@ -141,9 +129,10 @@ class _Parser:
     def __init__(self, session: dict[str, Any]) -> None:
         self.recorder = Recorder()
         self.recorder.move_to(session.get("directory"))
+        self.recorder.is_subagent = bool(session.get("parent_id"))
         # `opencode run` forbids the agent to ask, since nobody could answer.
         may_not_ask = '"question"' in str(session.get("permission"))
-        self.recorder.is_scripted = may_not_ask and not session.get("parent_id")
+        self.recorder.is_scripted = may_not_ask and not self.recorder.is_subagent
 
     def take(self, message_json: str, parts: Iterable[str | None]) -> None:
         """Note a message and its parts. A part that was too large to read is None."""
@@ -188,15 +177,22 @@ class _Parser:
         recorder = self.recorder
         if part.get("type") == "tool":
             self._tool(part["tool"], part["callID"], part["state"])
-        elif part.get("type") != "text" or part.get("synthetic"):
-            return  # Synthetic text comes from a plugin, such as ours, or from OpenCode itself.
+        elif part.get("type") != "text" or part.get("synthetic") or part.get("ignored"):
+            return  # Such text comes from a plugin, such as ours, or from OpenCode itself.
         elif message["role"] == "user":
-            recorder.request(_as_typed(part["text"]))
-            recorder.ending = "open"
+            self._prompt(part["text"])
         elif message.get("summary"):
             recorder.summary(part["text"], "compaction summary")
         else:
             recorder.message(part["text"])
+
+    def _prompt(self, text: str) -> None:
+        if skill := _SKILL_TRAILER.search(text):
+            self.recorder.request(f"/{skill[2]} {text[skill.end() :].strip()}")
+            self.recorder.skill(skill[1])
+        else:
+            self.recorder.request(text)
+        self.recorder.ending = "open"
 
     def _tool(self, name: str, call_id: str, state: dict[str, Any]) -> None:
         recorder, arguments, details = self.recorder, state["input"], state.get("metadata") or {}
@@ -221,6 +217,8 @@ class _Parser:
         match name:
             case "bash":
                 recorder.update_command(call_id, "ended", details.get("exit"), output)
+            case "read":
+                recorder.open(arguments["filePath"])
             case "edit" | "write":
                 recorder.edit(arguments["filePath"])
             case "apply_patch":
@@ -235,8 +233,3 @@ class _Parser:
                     recorder.request(", ".join(answers), question=asked["question"])
             case _:
                 recorder.tool_result(name, arguments, output)
-
-
-def _as_typed(prompt: str) -> str:
-    skill = _SKILL_TRAILER.search(prompt)
-    return f"/{skill[1]} {prompt[skill.end() :].strip()}" if skill else prompt

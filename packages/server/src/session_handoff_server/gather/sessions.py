@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _MAX_SESSIONS = 500
 _MAX_BYTES_READ = 200_000_000
-_MAX_BYTES_OF_ONE = 32_000_000
+_MAX_BYTES_OF_ONE = 100_000_000  # So that one huge session leaves room for others.
 _KEPT_IN_MEMORY = 4
 # A transcript below this size is as quick to read as its stored activity.
 _WORTH_STORING_BYTES = 250_000
