@@ -182,6 +182,8 @@ def _line(step: Step, room: int) -> str:
     if step.kind == "gap":
         return "\n- […]"
     label = f"Ran ({step.verdict})" if step.kind == "ran" else _LABELS.get(step.kind, clip(step.kind, 30))
+    # The reader has marked a request that another agent sent.
+    label = "Request" if step.text.startswith("[from the agent") else label
     line = f"\n- {label}: {shorten(step.text, max(room // 2, 60))}"
     for output in (f"\n  output: {each}" for each in step.output):
         line += output if size(line + output) <= max(room // 2, _LEAST_SHARE) else ""

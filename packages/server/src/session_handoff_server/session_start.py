@@ -81,9 +81,11 @@ def after_compaction(config: Config, caller: Caller, transcript: str) -> Injecti
     if config.auto_resume == "none":
         return Injection()
     client = CLIENTS.get(caller.client) or client_of(transcript)
-    context = open_context(config, caller)
     source = client.reader.locate(transcript)
-    session = with_shell_effects(client.reader.read(source))
+    as_read = client.reader.read(source)
+    # A transcript that has been compacted is long, so the look at its task must not read it again.
+    caller = caller._replace(read_ahead=lambda each: as_read if each == source else None)
+    context, session = open_context(config, caller), with_shell_effects(as_read)
     may_quote = config.recover_unsaved and not worked_in(session, config.ignore_folders)
     said = said_in(session, quoting_in(None)) if may_quote and not client.keeps_users_words else ()
     budget = min(config.max_tokens, _MAX_TOKENS - (_LEAST_RECORD_TOKENS if said else 0))
