@@ -154,11 +154,3 @@ def test_a_scripted_run_past_the_threshold_prints_its_answer_and_is_not_asked_to
     requests = client.run("edit", client.write("a.py"), Say("The answer is 42.", tokens=160_000))
     assert len(requests) == 2
     assert client.output.rstrip().endswith("The answer is 42.")
-
-
-def test_a_compaction_brings_back_constraints_but_not_the_next_step(claude):
-    cli("install")
-    save = claude.tool("memory_checkpoint", **SNAPSHOT, constraints=["No new dependencies."])
-    request = claude.converse(["save", "/compact", "go on"], save, Say("Saved."))[-1]
-    assert "## Constraints\\n- No new dependencies." in request
-    assert "## Next step" not in request

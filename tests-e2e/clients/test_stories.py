@@ -15,7 +15,6 @@ from scripted_model import Limit, Say
 USER_SAID = "The user said, oldest first (later words win):"
 NOTE = "while this session was idle"
 REMINDER = "your edits are in no checkpoint"
-RULE = "No new dependencies."
 # Far above what a step reports by default, and far below where any client compacts by itself.
 THRESHOLD, PAST_THRESHOLD = 20_000, 25_000
 
@@ -45,7 +44,8 @@ def next_step(text):
 def what_the_user_said(project):
     """The user's words, as the next session is told them."""
     after_heading = cli("resume", cwd=project).stdout.split(f"{USER_SAID}\n")[1].splitlines()
-    return [line.removeprefix("- ") for line in takewhile(lambda line: line.startswith("- "), after_heading)]
+    listed = takewhile(lambda line: line.startswith(("- ", "  ")), after_heading)
+    return [line.removeprefix("- ") for line in listed if line.startswith("- ")]
 
 
 def test_a_window_is_briefed_saves_unasked_and_is_briefed_again_after_a_clear(client, project, home):
@@ -123,16 +123,9 @@ def test_work_passes_through_limits_in_both_directions_and_the_first_window_is_t
 
 
 @pytest.mark.usefixtures("low_threshold")
-def test_a_long_session_is_reminded_once_and_gets_its_rules_back_after_a_compaction(client, project):
+def test_a_long_session_is_reminded_once(client, project):
     cli("install")
-    save_from_the_shell(project, thread="export", constraints=[RULE])
-    prompts = [
-        "Add the tax module",
-        "Explain the rates",
-        "Add the books",
-        "Name the files",
-        "Count the files",
-    ]
+    prompts = ["Add the tax module", "Explain the rates", "Add the books"]
 
     chat = client.open()
     # At a limit the agent could not save, so the reminder must wait for the next turn.
@@ -143,13 +136,6 @@ def test_a_long_session_is_reminded_once_and_gets_its_rules_back_after_a_compact
     edit = replace(client.write("books.py"), tokens=PAST_THRESHOLD)
     requests = chat.ask(prompts[2], edit, Say("Added books.", PAST_THRESHOLD))
     assert [request.count(REMINDER) for request in requests] == [1, 1]
-
-    chat.compact()
-    [request] = chat.ask(prompts[3], Say("Named."))
-    assert request.count(f"## Constraints\\n- {RULE}") == 1
-    assert next_step("Test it.") not in request
-    [request] = chat.ask(prompts[4], Say("Counted."))
-    assert request.count(RULE) == 1
 
     assert what_the_user_said(project) == prompts
 

@@ -25,6 +25,12 @@ priority = 100
 """
 
 
+def _count_loads():
+    """Gemini CLI writes this record when it has loaded a session, and at each compaction."""
+    transcripts = Path.home().glob(".gemini/tmp/*/chats/*.jsonl")
+    return sum(each.read_bytes().count(b'{"$set":{"sessionId"') for each in transcripts)
+
+
 class Gemini(Client):
     name = "gemini-cli"
     settings = ".gemini/settings.json"
@@ -54,13 +60,9 @@ class Gemini(Client):
 
     def reopen(self):
         """It takes a prompt before it has loaded the session, and would then send that with no history."""
+        loads = _count_loads()
         chat = super().reopen()
-        transcripts = Path.home().joinpath(".gemini", "tmp").glob
-        eventually(
-            lambda: any(
-                b'{"$set":{"sessionId"' in each.read_bytes() for each in transcripts("*/chats/*.jsonl")
-            )
-        )
+        eventually(lambda: _count_loads() > loads)
         return chat
 
     def dismiss_limit(self, window):

@@ -10,6 +10,8 @@ LIMIT_HEADERS = {}
 
 
 def aside(body):
+    if "CONTEXT CHECKPOINT COMPACTION" in json.dumps(body["input"][-1:]):
+        return Say("A summary.")
     return Say('{"title": "A title"}') if body.get("text", {}).get("format") else None
 
 

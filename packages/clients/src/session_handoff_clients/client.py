@@ -147,5 +147,5 @@ class Client(NamedTuple):
     """The variable that names the session in the agent's shell."""
     shell_variable: str | None = None
     """For a client that names no session there: a variable that it sets in the agent's shell."""
-    keeps_users_words: bool = False
-    """Its compaction keeps the user's messages, so we need not give them back."""
+    kept_words_bytes: int = 0
+    """Its compaction keeps all the user's messages up to this size, so we need not give them back."""

@@ -14,7 +14,7 @@ from session_handoff_briefing.text import one_line
 from session_handoff_clients.client import Client
 from session_handoff_clients.registry import CLIENTS, client_of
 from session_handoff_clients.search import Source
-from session_handoff_clients.session import Save, Session
+from session_handoff_clients.session import Request, Save, Session
 from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_schema import Checkpoint
 from session_handoff_store import state
@@ -87,7 +87,9 @@ def after_compaction(config: Config, caller: Caller, transcript: str) -> Injecti
     caller = caller._replace(read_ahead=lambda each: as_read if each == source else None)
     context, session = open_context(config, caller), with_shell_effects(as_read)
     may_quote = config.recover_unsaved and not worked_in(session, config.ignore_folders)
-    said = said_in(session, quoting_in(None)) if may_quote and not client.keeps_users_words else ()
+    typed_bytes = sum(len(each.text.encode(errors="replace")) for each in session.of(Request))
+    may_be_lost = typed_bytes > client.kept_words_bytes
+    said = said_in(session, quoting_in(None)) if may_quote and may_be_lost else ()
     budget = min(config.max_tokens, _MAX_TOKENS - (_LEAST_RECORD_TOKENS if said else 0))
     rules, restored = Fitted("", []), []
     checkpoint, comes_after = _thread_of_session(context, client, source, session)

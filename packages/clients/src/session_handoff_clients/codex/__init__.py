@@ -147,6 +147,6 @@ CLIENT = Client(
         folder_in=_folder_in,
         capabilities=(_SANDBOX_STATE,),
     ),
-    keeps_users_words=True,
+    kept_words_bytes=60_000,  # It keeps the latest 80,000, but counts text that our reader leaves out.
     session_variable="CODEX_THREAD_ID",
 )

@@ -23,7 +23,8 @@ export const SessionHandoff = async ({ client, directory }) => {
   const subagents = new Set()
   const unbriefed = new Set()
   const reminded = new Set()
-  const restoredRules = new Map() // Session id -> a promise of the rules, from a compaction to the next prompt.
+  const prompted = new Set()
+  const restored = new Map() // Session id -> a promise of what a compaction lost, until the next prompt.
 
   const ask = async (event, sessionID, more = {}) => {
     const reply = await runHook({ event, session_id: sessionID, cwd: directory, window, ...more })
@@ -42,12 +43,20 @@ export const SessionHandoff = async ({ client, directory }) => {
     await client.session.promptAsync({ path: { id: sessionID }, body }).catch(() => {})
   }
 
+  // OpenCode may have been closed between a compaction and the next prompt.
+  const restoreOnResume = async (sessionID) => {
+    const { data } = await client.session.messages({ path: { id: sessionID } }).catch(() => ({}))
+    const parts = (data ?? []).flatMap(({ info, parts }) => (info.role === "user" ? parts : []))
+    const last = parts.findLast(({ type, synthetic }) => type === "compaction" || (type === "text" && !synthetic))
+    return last?.type === "compaction" ? ask("compacted", sessionID) : undefined
+  }
+
   return {
     event: async ({ event: { type, properties } }) => {
       const sessionID = properties?.sessionID ?? properties?.info?.id
       if (type === "session.created") (properties.info.parentID ? subagents : unbriefed).add(sessionID)
       if (subagents.has(sessionID)) return
-      if (type === "session.compacted") restoredRules.set(sessionID, ask("compacted", sessionID))
+      if (type === "session.compacted") restored.set(sessionID, ask("compacted", sessionID))
       if (type === "session.idle") await remind(sessionID)
       // At a limit it may wait for hours before it reports an error, so the first retry counts too.
       const isFirstRetry = properties?.status?.type === "retry" && properties.status.attempt === 1
@@ -56,14 +65,16 @@ export const SessionHandoff = async ({ client, directory }) => {
 
     // After an automatic compaction the turn goes on without a prompt.
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
-      const rules = await restoredRules.get(sessionID)
+      const rules = await restored.get(sessionID)
       if (rules) system.push(rules)
     },
 
     "chat.message": async ({ sessionID }, { message, parts }) => {
       if (subagents.has(sessionID) || !parts.length) return
-      const rules = await restoredRules.get(sessionID)
-      restoredRules.delete(sessionID)
+      const isResumed = !unbriefed.has(sessionID) && !prompted.has(sessionID)
+      prompted.add(sessionID)
+      const rules = await (restored.get(sessionID) ?? (isResumed && restoreOnResume(sessionID)))
+      restored.delete(sessionID)
       const news = await ask(unbriefed.delete(sessionID) ? "started" : "prompted", sessionID)
       const text = [rules, news].filter(Boolean).join("\n\n")
       // Parts are read back in the order of their ids, so this one must sort before the prompt's.
