@@ -205,3 +205,10 @@ def test_a_long_plan_keeps_its_first_and_last_parts_whole(home, repo):
     assert {"rates/country0.py", "rates/country39.py"} <= set(
         map(str.strip, unsaved(repo).replace("- ", "").split("\n"))
     )
+
+
+def test_an_approved_plan_gives_way_once_the_user_has_asked_for_something_else(work, repo):
+    work.tool("ExitPlanMode", {"plan": f"{PLAN}\n{'Look up the next rate. ' * 200}"}).ask("go on")
+    assert unsaved(repo).count("Look up the next rate.") == 200
+    work.ask("Now review the whole shop")
+    assert 10 < unsaved(repo).count("Look up the next rate.") < 50

@@ -62,6 +62,7 @@ def said_in(session: Session, quoting: Quoting) -> tuple[Said, ...]:
 
 def _excerpt(activity: Activity, part: Session, quoting: Quoting) -> Excerpt:
     plans, todos, requests = part.of(Plan), part.of(Todos), part.of(Request)
+    prompts = [each for each in requests if not (each.question or each.refused or is_filler(each.text))]
     files = list(dict.fromkeys(edit.path for edit in reversed(part.of(Edit))))
     return Excerpt(
         client=activity.client,
@@ -73,7 +74,7 @@ def _excerpt(activity: Activity, part: Session, quoting: Quoting) -> Excerpt:
         said=said_in(part, quoting),
         said_count=len(requests),
         plan=_plan(plans[-1], quoting) if plans else None,
-        requests_since_plan=sum(each.at > plans[-1].at for each in requests) if plans else 0,
+        requests_since_plan=sum(each.at > plans[-1].at for each in prompts) if plans else 0,
         todos=_todos(todos[-1], quoting) if todos else (),
         requests_since_todos=sum(each.at > todos[-1].at for each in requests) if todos else 0,
         files=tuple(quoting.line(name, _SHORT_BYTES) for name in files if name),

@@ -35,7 +35,7 @@ _SCRIPTS = "It ran scripts that write files; `git status` shows which."
 _WHOLE = 10**6
 # In a very small budget the user's words come first, then how it ended, then the rest, and the path last.
 _ENDING_SHARE, _LEAST_SHARE, _PATH_SHARE = 100, 110, 300
-_FILES_BYTES = 600
+_FILES_BYTES, _EARLIER_PLAN_BYTES = 600, 1000
 
 
 class Unsaved(Section):
@@ -114,6 +114,10 @@ def _labelled(label: str, lines: str) -> str:
 def _plan(excerpt: Excerpt, room: int) -> str:
     if not (excerpt.plan and room):
         return ""
+    # The user has asked for other things since, and the latest of those should have the room.
+    room = (
+        min(room, _EARLIER_PLAN_BYTES) if excerpt.requests_since_plan and excerpt.plan.is_approved else room
+    )
     text = shorten(re.sub(r"\n\s*\n", "\n", excerpt.plan.text), room)
     state = "approved by the user" if excerpt.plan.is_approved else "only proposed, not approved"
     state += f", {count(excerpt.requests_since_plan, 'request')} ago" if excerpt.requests_since_plan else ""
