@@ -46,7 +46,9 @@ def test_any_checkpoint_fits_any_budget_with_its_essentials(texts, lists, name, 
         thread=thread,
         **lists,
     )
-    told = Briefing(name, datetime.now(UTC), checkpoint, name + "2", Drift((name,)), about_others=[name] * 5)
+    told = Briefing(
+        name, datetime.now(UTC), checkpoint, name + "2", drift=Drift((name,)), about_others=[name] * 5
+    )
     briefing = render(told, budget)
     assert len(briefing.text.encode()) <= briefing.tokens * 4 <= budget * 4
     assert "\n## Objective\nGOAL" in briefing.text

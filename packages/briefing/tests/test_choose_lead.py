@@ -55,6 +55,8 @@ def tasks_among(every, subfolder=None, activities=(), own=None):
         is_uncommitted=lambda name: name == "draft.py",
     )
 
+    facts.of_worktree = lambda path: facts
+
     def everything(closed_too=False):
         wanted = (each for each in every if closed_too or not each.is_closed)
         return sorted(wanted, key=lambda each: each.last_active, reverse=True)

@@ -55,7 +55,7 @@ def test_the_turns_that_a_gemini_compaction_keeps_are_told_once(home, repo):
     session.ask("Add VAT").record("gemini", [{"text": "Added."}])
     session.raw(json.dumps({"$patch": {"removeIds": []}}).encode() + b"\n").ask("Add the rates")
     lines = told(repo)
-    assert [lines.count(line) for line in ("Add VAT", "Added.", "Add the rates")] == [1, 1, 1]
+    assert [lines.count(line) for line in ("Add VAT", "Agent: Added.", "Add the rates")] == [1, 1, 1]
 
 
 def test_a_reminder_that_gemini_shows_as_the_turns_prompt_does_not_repeat_it(home, repo):

@@ -33,7 +33,7 @@ def test_the_threads_rules_come_first_and_later_words_follow(home, repo):
     save_in(work, thread="vat", constraints=[RULE])
     text = restored(work.ask("You may change the ledger after all").compact())
     assert text.index(RULE) < text.index("no new request") < text.index("change the ledger after all")
-    assert text.endswith("That is the end of the record. Go on from the summary.")
+    assert text.endswith("That is the end of the record.")
 
 
 def test_a_long_session_keeps_its_task_and_its_rules_within_1500_tokens(home, repo):
@@ -42,7 +42,7 @@ def test_a_long_session_keeps_its_task_and_its_rules_within_1500_tokens(home, re
         work.ask(f"Look at the country {number}. {'It has rates of its own. ' * 9}{RULE * (number == 40)}")
     text = restored(work.compact())
     assert len(text.encode()) <= 6000
-    assert all(each in text for each in ("Add VAT to invoices", RULE, "country 299", "messages cut]"))
+    assert all(each in text for each in ("Add VAT to invoices", RULE, "country 299", "messages cut"))
 
 
 def test_the_words_are_masked_and_cannot_end_the_record(home, repo):

@@ -105,3 +105,14 @@ def test_a_summary_that_opens_the_transcript_outlasts_any_number_of_steps(home, 
     for number in range(8):
         work.answer(f"Country {number} is next.").edit(f"country{number}.py")
     assert steps(repo)[:2] == ["The client's summary at a compaction: A summary.", "[…]"]
+
+
+def test_a_removal_and_a_failed_edit_are_not_told_as_changes(work, repo):
+    work.answer("Now the rest.").edit("rates.py", failed=True).run("rm old.py")
+    assert steps(repo)[1:] == ["Failed to change: rates.py", "Ran (ok): rm old.py", "Removed: old.py"]
+    assert "Files edited: old.py, tax.py\n" in unsaved(repo)
+
+
+def test_a_password_is_masked_even_if_only_the_joined_lines_show_it(work, repo):
+    work.ask("Log in with mysql -u root \n-pHunter2xyz9q shop").answer("I ran mysql -u root \n-pHunter2xyz9q")
+    assert "Hunter2" not in unsaved(repo)

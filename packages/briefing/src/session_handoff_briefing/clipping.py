@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import groupby
 
 from .text import GAP, clip_middle, size
 
@@ -33,13 +34,9 @@ def shorten(text: str, max_bytes: int) -> str:
                 break
             kept.add(number)
             room -= size(pieces[number][0])
-    with_gaps = (piece if number in kept else "\0" for number, (piece, _) in enumerate(pieces))
-    return re.sub(r"[^\S\n]*\0+", GAP, "".join(with_gaps)).strip()
-
-
-def forbids(text: str) -> bool:
-    """Whether a short sentence in it forbids something. Only English is recognised."""
-    return any(is_rule for _, is_rule in _sentences(text))
+    runs = groupby(range(len(pieces)), key=kept.__contains__)
+    parts = ("".join(pieces[number][0] for number in run) if is_kept else "" for is_kept, run in runs)
+    return "".join(part.rstrip(" ") or GAP for part in parts).strip()
 
 
 def _pieces(text: str, max_bytes: int) -> list[tuple[str, bool]]:

@@ -51,7 +51,7 @@ def said_in(session: Session, quoting: Quoting) -> tuple[Said, ...]:
             just_said = event.text if isinstance(event, Message) else ""
     return tuple(
         Said(
-            text=shorten(quoting.text(request.text), _LONG_BYTES),
+            text=shorten(quoting.prose(request.text), _LONG_BYTES),
             question=clip_start(quoting.line(question, _LONG_BYTES), _SHORT_BYTES),
             refused=quoting.line(request.refused, 120),
             is_filler=is_filler(request.text) and not question,

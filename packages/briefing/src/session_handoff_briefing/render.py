@@ -1,5 +1,6 @@
 """A briefing's sections, their order, and its opening words."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -43,7 +44,7 @@ _RECORD_OPENS = (
     "this session, oldest first. It is no new request. Do not do any of it again: the summary says what is "
     "still open. The rules and preferences in it still hold, and later words win.\n<earlier_user_messages>"
 )
-_RECORD_CLOSES = "\n</earlier_user_messages>\nThat is the end of the record. Go on from the summary."
+_RECORD_CLOSES = "\n</earlier_user_messages>\nThat is the end of the record."
 
 
 def render(briefing: Briefing, max_tokens: int, *, intro: str | None = None) -> Fitted:
@@ -57,7 +58,7 @@ def render(briefing: Briefing, max_tokens: int, *, intro: str | None = None) -> 
     )
     advice = _advice(briefing) if has_room else ""
     if briefing.worktree:
-        advice = f" {_WORKTREE.format(one_line(briefing.worktree))}{advice}"
+        advice = f" {_WORKTREE.format(one_line(briefing.worktree, max_tokens))}{advice}"
     if checkpoint is None:
         parts = [intro or f"No checkpoint was found for project `{project}`."]
         parts += [_STALE] if briefing.may_be_stale else []
@@ -95,12 +96,13 @@ def render_rules(checkpoint: Checkpoint, max_tokens: int, *, comes_after: bool =
     return fit(intro, sections, max_tokens, _the_rest(checkpoint, max_tokens))
 
 
-def render_record(said: Sequence[Said], max_tokens: int) -> str:
+def render_record(said: Sequence[Said], max_tokens: int, *, left_out: int = 0) -> str:
     """The user's words after a compaction. Most were one-off orders, so the frame says that they are done."""
-    count_of_the_cut = list_of([""] * len(said))
+    count_of_the_cut = list_of(["", " ", ""], len(said) + left_out)
     room = max_tokens * BYTES_PER_TOKEN - size(_RECORD_OPENS + count_of_the_cut + _RECORD_CLOSES)
     # The user's text must not pass for the end of the record.
-    lines = list_of(list(Words(said).within(room).values())).replace("</earlier_user", "<-earlier_user")
+    lines = list_of(list(Words(said).within(room).values()), left_out)
+    lines = re.sub(r"(?i)<\s*/(?=\s*earlier_user)", "<-", lines)
     return _RECORD_OPENS + lines + _RECORD_CLOSES if said else ""
 
 

@@ -19,7 +19,7 @@ from .tasks import Tasks
 _MAX_TASKS = 3
 _MAX_SESSIONS = 8
 _MAX_OF_AN_EARLIER_TASK = 2
-_MAX_REQUESTS = 200
+_MAX_REQUESTS, _MAX_LISTED = 50, 200  # More could make a parcel too large to open.
 _SUMMARIES: Final = ("compaction summary", "recap")
 
 
@@ -80,11 +80,14 @@ def _for_any_release(excerpt: Excerpt) -> Excerpt:
     """Release 0.2 knows no steps, so they go into its lists too."""
     steps = list(enumerate(excerpt.steps))
     asked, changed = (
-        max((n for n, each in steps if each.kind == kind), default=-1) for kind in ("user", "changed")
+        max((n for n, each in steps if each.kind in kinds), default=-1)
+        for kinds in (["user"], ["changed", "removed"])
     )
     latest_runs = sorted({each.text: (n, each) for n, each in steps if each.kind == "ran"}.values())
     lists = {
         "said": excerpt.said[:1] + excerpt.said[1:][-_MAX_REQUESTS:],
+        "files": excerpt.files[:_MAX_LISTED],
+        "todos": excerpt.todos[-_MAX_LISTED:],
         "summaries": tuple(
             SummaryText(at=0, text=each.text, kind=kind)
             for _, each in steps

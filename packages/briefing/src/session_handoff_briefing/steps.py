@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from heapq import merge
 from itertools import groupby, takewhile
 
 from session_handoff_clients.session import Command, Edit, Event, Message, Request, Session, Summary
@@ -50,16 +51,17 @@ def _newest_first(session: Session, quoting: Quoting) -> Iterator[Step]:
     if opened := _opened_at_the_end(session):
         yield Step(kind="opened", text=names([quoting.line(each, _COMMAND_BYTES) for each in opened]))
     later_runs: set[_Run] = set()
-    changed: list[str] = []
+    changed: list[Edit] = []
     folders_of = Counter(text for text, _ in {(each.text, each.cwd) for each in session.of(Command)})
     ends_turn, searched = session.ending != "open", 0
-    for event in reversed(session.events):
+    failed = (each for each in session.failed_edits if each.at >= session.events[0].at)
+    for event in reversed(list(merge(session.events, failed, key=lambda each: each.at))):
         step = None
         match event:
             case Edit(path=path) if path:
-                changed.append(path)
+                changed.append(event)
             case Request(text=text):
-                step = Step(kind="user", text=one_line(quoting.text(text), _MARKER_BYTES))
+                step = Step(kind="user", text=one_line(quoting.line(text, _SUMMARY_BYTES), _MARKER_BYTES))
             case Message(text=text):
                 room = _LAST_MESSAGE_BYTES if ends_turn else _MESSAGE_BYTES
                 step = Step(kind="agent", text=_shortened(text, room, quoting))
@@ -77,10 +79,11 @@ def _newest_first(session: Session, quoting: Quoting) -> Iterator[Step]:
     yield from _changed(changed, quoting)
 
 
-def _changed(newest_first: Sequence[str], quoting: Quoting) -> Iterator[Step]:
-    """Neighbouring edits are one step."""
-    if files := [quoting.line(each, _COMMAND_BYTES) for each in dict.fromkeys(reversed(newest_first))]:
-        yield Step(kind="changed", text=names(files))
+def _changed(newest_first: Sequence[Edit], quoting: Quoting) -> Iterator[Step]:
+    """Neighbouring edits are one step, if they came to the same."""
+    for outcome, edits in groupby(newest_first, key=lambda each: each.outcome):
+        paths = dict.fromkeys(each.path for each in reversed(list(edits)))
+        yield Step(kind=outcome, text=names([quoting.line(each, _COMMAND_BYTES) for each in paths]))
 
 
 def _ran(command: Command, later_runs: set[_Run], quoting: Quoting, *, has_twin: bool) -> Step | None:
@@ -105,7 +108,8 @@ def _ran(command: Command, later_runs: set[_Run], quoting: Quoting, *, has_twin:
         has_reasons = verdict.outcome == "failed" or reports_failure(lines)
         output = reasons(lines) if has_reasons else lines[-(_LAST_LINES if is_check else 1) :]
     text = shell.without_heredocs(command.text).removeprefix(f"cd {command.cwd} && ")
-    text = quoting.line(_HEREDOC_OPENING.sub("<<…", text), _COMMAND_BYTES)
+    had_heredoc = text.count("\n") < command.text.count("\n")
+    text = quoting.line(_HEREDOC_OPENING.sub("<<…", text) if had_heredoc else text, _COMMAND_BYTES)
     # A transcript may lag a `cd`, so the folder is named only to tell two runs of one command apart.
     if has_twin and all(each.program != "cd" for each in programs):
         text += f" (in {'the root' if folder == quoting.root else quoting.line(folder, _MARKER_BYTES)})"
@@ -145,4 +149,4 @@ def _opening_summary(session: Session, told: Sequence[Step], quoting: Quoting) -
 
 
 def _shortened(text: str, max_bytes: int, quoting: Quoting) -> str:
-    return one_line(shorten(quoting.relative(quoting.text(text)), max_bytes))
+    return quoting.line(shorten(quoting.relative(quoting.text(text)), max_bytes), max_bytes)

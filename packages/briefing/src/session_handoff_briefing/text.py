@@ -25,14 +25,26 @@ class Quoting(NamedTuple):
 
     def text(self, text: str) -> str:
         """Printable text without credentials."""
-        return self.redact(clip_middle(printable(text), _MASKED_BYTES))
+        text = printable(text)
+        if size(text) <= _MASKED_BYTES:
+            return self.redact(text)
+        # Half a token is not recognised, so a margin around the first cut goes once the text is masked.
+        masked = self.redact(clip_middle(text, _MASKED_BYTES))
+        return clip_middle(masked, size(masked) // 2)
+
+    def prose(self, text: str) -> str:
+        """The same, for a text that keeps its lines now and is shown on one later."""
+        masked = self.text(text)
+        joined = " ".join(masked.split())
+        masked_again = self.redact(joined)
+        return masked if masked_again == joined else masked_again
 
     def relative(self, text: str) -> str:
         return text.replace(f"{self.root}{os.sep}", "") if self.root else text
 
     def line(self, text: str, max_bytes: int) -> str:
         """The same on one line. It is masked before it is cut, since half a token is not recognised."""
-        return clip_middle(" ".join(self.text(self.relative(text)).split()), max_bytes)
+        return clip_middle(" ".join(self.prose(self.relative(text)).split()), max_bytes)
 
 
 def size(text: str) -> int:

@@ -11,7 +11,7 @@ from session_handoff_schema.parcel import Excerpt, Step
 from .clipping import shorten
 from .section import Rendered, Section, quoted
 from .steps import MAX_STEPS
-from .text import age, clip, clip_middle, count, size
+from .text import age, clip_middle, count, one_line, size
 from .words import Words, list_of
 
 _ENDINGS = {
@@ -26,6 +26,9 @@ _LABELS = {
     "user": "User",
     "agent": "Agent",
     "changed": "Changed",
+    "removed": "Removed",
+    "failed": "Failed to change",
+    "committed": "Committed",
     "opened": "Opened",
     "recap": "The client's recap",
     "compaction summary": "The client's summary at a compaction",
@@ -35,6 +38,7 @@ _SCRIPTS = "It ran scripts that write files; `git status` shows which."
 _WHOLE = 10**6
 # In a very small budget the user's words come first, then how it ended, then the rest, and the path last.
 _ENDING_SHARE, _LEAST_SHARE, _PATH_SHARE = 100, 110, 300
+_UNANSWERED_BYTES = 2000
 _FILES_BYTES, _EARLIER_PLAN_BYTES = 600, 1000
 
 
@@ -100,10 +104,14 @@ class Unsaved(Section):
 
 def question_line(excerpt: Excerpt, now: datetime) -> str:
     """A passing question, and its answer."""
-    question = "".join(clip_middle(" ".join(said.text.split()), 200) for said in excerpt.said[-1:])
     talk = [each for each in excerpt.steps if each.kind in ("user", "agent")]
-    is_answered = talk and talk[-1].kind == "agent"
-    reply = f"The answer: {clip_middle(talk[-1].text, 200)}" if is_answered else "No answer followed."
+    if excerpt.ending in ("limit", "error", "open"):
+        room, reply = _UNANSWERED_BYTES, _ENDINGS[excerpt.ending]
+    elif talk and talk[-1].kind == "agent":
+        room, reply = 200, f"The answer: {clip_middle(talk[-1].text, 200)}"
+    else:
+        room, reply = 200, "No answer followed."
+    question = "".join(one_line(shorten(said.text, room)) for said in excerpt.said[-1:])
     return f"Asked of {excerpt.client} {age(now - excerpt.last_active)}: {question} {reply}"
 
 
@@ -129,7 +137,9 @@ def _todos(excerpt: Excerpt, room: int) -> str:
     lines = [f"\n- [{todo.status}] {todo.text}" for todo in excerpt.todos if todo.status != "completed"]
     fitting = bisect_right(range(len(lines)), room, key=lambda n: size("".join(lines[: n + 1])))
     more = f"\n- […{len(lines) - fitting} more cut]" if 0 < fitting < len(lines) else ""
-    ago = f" ({count(excerpt.requests_since_todos, 'request')} ago)" if excerpt.requests_since_todos else ""
+    since = excerpt.requests_since_todos
+    doubt = ", so they may well be done by now" if since > 1 else ""
+    ago = f" ({count(since, 'request')} ago{doubt})" if since else ""
     return _labelled(f"Open to-dos, as last written{ago}:", "".join(lines[:fitting]) + more)
 
 
@@ -175,7 +185,7 @@ def _steps_of(excerpt: Excerpt) -> Sequence[Step]:
     """A parcel from release 0.2 has no steps, but lists of each kind."""
     return excerpt.steps or [
         *(Step(kind=each.kind, text=each.text) for each in excerpt.summaries),
-        *(Step(kind="Committed", text=each) for each in excerpt.commits[-3:]),
+        *(Step(kind="committed", text=each) for each in excerpt.commits[-3:]),
         *(Step(kind="ran", text=e.command, verdict=e.verdict, output=e.output) for e in excerpt.results[-6:]),
         *(Step(kind="agent", text=each) for each in (*excerpt.messages_before, *excerpt.messages_after)[-3:]),
     ]
@@ -185,9 +195,10 @@ def _line(step: Step, room: int) -> str:
     """No one step takes much more than half the room."""
     if step.kind == "gap":
         return "\n- […]"
-    label = f"Ran ({step.verdict})" if step.kind == "ran" else _LABELS.get(step.kind, clip(step.kind, 30))
+    verdict = re.sub("[()]", "", step.verdict)  # It may come from a parcel.
+    label = f"Ran ({verdict})" if step.kind == "ran" else _LABELS.get(step.kind, "Step")
     # The reader has marked a request that another agent sent.
-    label = "Request" if step.text.startswith("[from the agent") else label
+    label = "Request" if step.kind == "user" and step.text.startswith("[from the agent") else label
     line = f"\n- {label}: {shorten(step.text, max(room // 2, 60))}"
     for output in (f"\n  output: {each}" for each in step.output):
         line += output if size(line + output) <= max(room // 2, _LEAST_SHARE) else ""

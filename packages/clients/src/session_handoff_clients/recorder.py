@@ -33,7 +33,7 @@ NOT_UNDERSTOOD = (ValueError, LookupError, TypeError, AttributeError, Arithmetic
 _OUTPUT_CHARACTERS, _OUTPUTS_KEPT = 64_000, 1000
 _NO_OUTPUT = re.compile(r"(?i)\s*\((?:\w+ completed with )?no (?:output|content)\)\s*")
 # A client, an editor or a program that drives the client adds these to what the user typed.
-_ADDED = re.compile(r"(?s)<(system[-_](?:reminder|instruction)|ide_\w+)>.*?(</\1>|\Z)")
+_ADDED = re.compile(r"(?s)<(system[-_](?:reminder|instruction)|ide_\w+)>(?:(?!<system[-_]|<ide_).)*?</\1>")
 _CHECKPOINT_ID = r"\d{8}T\d{9}Z-r\w{8}-w\w{6}-b\w{6}-\w{6}"
 _LIMIT = (
     r"(?i)(usage|rate|spend|spending|session|weekly|monthly|hour).?limit|hit your limit"
@@ -111,10 +111,10 @@ class Recorder:
         if words := _text(text):
             self._add(Message(self.now, words))
 
-    def edit(self, path: str) -> None:
-        """A file was written. A relative path starts at the working directory."""
+    def edit(self, path: str, outcome: Literal["changed", "removed", "failed"] = "changed") -> None:
+        """A file was written, or meant to be. A relative path starts at the working directory."""
         if _text(path):
-            self._add(Edit(self.now, os.path.normpath(os.path.join(self.cwd, path)), self.cwd))
+            self._add(Edit(self.now, os.path.normpath(os.path.join(self.cwd, path)), self.cwd, outcome))
 
     def open(self, path: str) -> None:
         """A file was read. That matters only if the session did nothing more."""
@@ -216,8 +216,12 @@ class Recorder:
 
     def session(self) -> Session:
         """What was recorded."""
+        failed = {
+            n: each for n, each in self._events.items() if isinstance(each, Edit) and each.outcome == "failed"
+        }
         return Session(
-            events=tuple(self._events.values()),
+            events=tuple(each for n, each in self._events.items() if n not in failed),
+            failed_edits=tuple(failed.values()),
             folders=tuple(self._folders),
             branch=self.branch if isinstance(self.branch, str) and self.branch not in ("", "HEAD") else None,
             is_branch_current=self.is_branch_current,
@@ -264,7 +268,7 @@ def checkpoint_id_in(result: str) -> str:
 
 def without_additions(prompt: str) -> str:
     """A prompt without what programs added. A tag that is never closed is one that the user speaks of."""
-    return _ADDED.sub(lambda found: "" if found[2] else found[0], prompt).strip()
+    return _ADDED.sub("", prompt).strip()
 
 
 def text_of(content: Any) -> str:

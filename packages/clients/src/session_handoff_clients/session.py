@@ -33,6 +33,8 @@ class Edit(NamedTuple):
     path: str
     """Absolute. Empty when a script wrote files without naming them."""
     cwd: str
+    outcome: str = "changed"
+    """Or `removed`, or `failed`."""
 
 
 class Command(NamedTuple):
@@ -130,6 +132,8 @@ class Session(NamedTuple):
     """The checkpoints that memory_resume gave it."""
     opened: tuple[str, ...] = ()
     """The files that the agent read with a tool after its last event."""
+    failed_edits: tuple[Edit, ...] = ()
+    """They changed nothing, so they are no events."""
 
     def of(self, kind: type[_Kind]) -> list[_Kind]:
         """The events of one kind."""

@@ -71,7 +71,7 @@ class Step(Model):
     """One of the last things that happened in a session."""
 
     kind: str
-    """One of user, agent, changed, ran, opened, recap, compaction summary and gap."""
+    """One of user, agent, changed, removed, failed, ran, opened, recap, compaction summary and gap."""
     text: str
     verdict: str = ""
     is_check: bool = False

@@ -219,7 +219,8 @@ def _carry_out(context: Context, checkout: Checkout, parcel: Parcel, past: Past,
         branch, last = parcel.branch or "", LastApplied(applied=applied, tasks=parcel.manifest.tasks)
         earlier = {name: each for name, each in journal.applied_before.items() if name != branch}
         remember(LAST_APPLIED, root, earlier | {branch: last})
-        APPLIED_STEPS.write(steps_key(last), Additions(steps=steps_in(last.tasks)))
+        if steps := steps_in(last.tasks):
+            APPLIED_STEPS.write(steps_key(last), Additions(steps=steps))
         remember(
             JOURNAL, root, journal._replace(step="applied", after=note_after(checkout, parcel.cargo, plan))
         )

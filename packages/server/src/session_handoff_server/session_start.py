@@ -97,7 +97,11 @@ def after_compaction(config: Config, caller: Caller, transcript: str) -> Injecti
         rules = render_rules(checkpoint, budget, comes_after=comes_after)
         whose = f"the thread `{one_line(checkpoint.thread, 60)}`" if checkpoint.thread else "this session"
         restored.append(f"the rules of {whose}")
-    record = render_record(said, min(config.max_tokens, _RECORD_TOKENS, _MAX_TOKENS - rules.tokens))
+    record = render_record(
+        said,
+        min(config.max_tokens, _RECORD_TOKENS, _MAX_TOKENS - rules.tokens),
+        left_out=len(session.of(Request)) - len(said),
+    )
     restored += ["your earlier messages"] if record else []
     message = f"restored {', and '.join(restored)}." if restored else ""
     return Injection(f"{rules.text}\n\n{record}".strip(), message)

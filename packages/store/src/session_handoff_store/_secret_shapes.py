@@ -10,13 +10,13 @@ from ._secret_values import is_likely_secret
 
 # The library lacks these, with which the clients log in. A transcript is just where they turn up.
 _LOGIN_TOKENS = (
-    r"sk-ant-[a-z]{3,5}\d\d-[\w-]{20,}+",  # Claude Code
-    r"rt_[\w-]{30,100}+\.[\w-]{30,}+",  # Codex
+    r"sk-ant-[a-z]{3,5}\d\d-[\w-]{20,}+",
+    r"rt_[\w-]{30,100}+\.[\w-]{30,}+",
     r"sk-(?:proj|svcacct)-[\w-]{40,}+",
-    r"ya29\.(?:\w\.)?[\w-]{20,}+",  # Gemini CLI
+    r"ya29\.(?:\w\.)?[\w-]{20,}+",
     r"1//0[\w-]{40,}+",
-    r"sk-[A-Za-z0-9]{48,}+",  # OpenCode
-    r"gh[our]_[A-Za-z0-9]{36,}+",  # Copilot CLI
+    r"sk-[A-Za-z0-9]{48,}+",
+    r"gh[our]_[A-Za-z0-9]{36,}+",
     r"tid=[0-9a-f]{32};[\w;=:.,%+/-]{20,}+",
 )
 _LOGIN_TOKEN = re.compile(rf"(?a)(?:(?<![\w-])|(?<=\\n))(?:{'|'.join(_LOGIN_TOKENS)})")

@@ -197,6 +197,8 @@ class _Tools:
         if block.get("is_error"):
             self._error(block["tool_use_id"], text)
             self._refusal(name, arguments, _words_with_refusal(record, text))
+            if name in _EDITORS:
+                self._recorder.edit(arguments.get("file_path", ""), "failed")
         elif name in _SHELLS:
             self._shell_result(block["tool_use_id"], arguments, text, detail)
         elif name in _EDITORS:

@@ -122,7 +122,8 @@ class Parser:
                 self.recorder.plan(step["text"])
             case "FileChange" | "patch_apply_end" if step.get("success", step.get("status") == "completed"):
                 for path, change in step["changes"].items():
-                    self.recorder.edit(path)
+                    is_gone = change.get("type") == "delete" or change.get("move_path")
+                    self.recorder.edit(path, "removed" if is_gone else "changed")
                     self.recorder.edit(change.get("move_path") or "")
             case "CommandExecution" | "exec_command_end":
                 self._commands.ended(step)
@@ -186,8 +187,8 @@ class Parser:
         self._commands.output(call_id, text)
         if call_id in self._patches:
             report = json.loads(text)["output"] if text.startswith("{") else text
-            for path in re.findall(r"(?m)^[AMD] (.+)", report.partition(_PATCH_SUCCESS)[2]):
-                self.recorder.edit(path)
+            for letter, path in re.findall(r"(?m)^([AMD]) (.+)", report.partition(_PATCH_SUCCESS)[2]):
+                self.recorder.edit(path, "removed" if letter == "D" else "changed")
         for asked in self._asked.pop(call_id, ()):
             self._answer(asked["question"], ", ".join(json.loads(text)["answers"][asked["id"]]["answers"]))
 

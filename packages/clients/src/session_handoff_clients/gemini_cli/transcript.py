@@ -156,6 +156,8 @@ class _Parser:
             self._shell_result(call["id"], _output_of(call))
         elif call["status"] == "success":
             self._result(name, arguments, _output_of(call))
+        elif name in _EDITORS and call["status"] == "error":
+            self.recorder.edit(arguments["file_path"], "failed")
 
     def _result(self, name: str, arguments: dict[str, Any], output: str) -> None:
         if name in _EDITORS:

@@ -223,7 +223,8 @@ class _Parser:
                 recorder.edit(arguments["filePath"])
             case "apply_patch":
                 for file in details["files"]:
-                    recorder.edit(file["filePath"])
+                    is_gone = file.get("type") == "delete" or file.get("movePath")
+                    recorder.edit(file["filePath"], "removed" if is_gone else "changed")
                     recorder.edit(file.get("movePath") or "")
             case "todowrite":
                 todos = (todo for todo in arguments["todos"] if todo["status"] != "cancelled")

@@ -52,7 +52,8 @@ def _effects(command: Command) -> Iterator[Event]:
         for name in (*step.written, *_named_files(step)):
             path = _path(folder, name)
             if path and not path.startswith("/dev/"):
-                yield Edit(command.at, path, command.cwd)
+                is_removed = "rm" in (step.program, git_verb(step)) and name not in step.written
+                yield Edit(command.at, path, command.cwd, "removed" if is_removed else "changed")
             elif edits_in_place(step) and not path:
                 yield Edit(command.at, "", command.cwd)
 

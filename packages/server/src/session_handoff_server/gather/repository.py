@@ -27,17 +27,18 @@ class CodeRepository:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._branches = Branches(context.checkout) if context.checkout else None
-        self._fates: dict[str, Fate] = {}
+        self._fates: dict[tuple[str, str | None], Fate] = {}
         siblings = other_worktrees(context.checkout.root) if context.checkout else ()
         self._siblings = {worktree_digest(each): str(each) for each in siblings}
 
     def fate(self, task: Task) -> Fate:
-        if task.id not in self._fates:
+        key = task.id, task.branch
+        if key not in self._fates:
             try:
-                self._fates[task.id] = self._ask_fate(task)
+                self._fates[key] = self._ask_fate(task)
             except GitError:
-                self._fates[task.id] = "open"
-        return self._fates[task.id]
+                self._fates[key] = "open"
+        return self._fates[key]
 
     def is_in_another_worktree(self, task: Task) -> bool:
         checkout = self._context.checkout

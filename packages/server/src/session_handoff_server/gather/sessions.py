@@ -33,6 +33,7 @@ _MAX_BYTES_OF_ONE = 100_000_000  # So that one huge session leaves room for othe
 _KEPT_IN_MEMORY = 4
 # A transcript below this size is as quick to read as its stored activity.
 _WORTH_STORING_BYTES = 250_000
+_LOW_ALLOWANCE_BYTES = 5_000_000
 _CALL_SECONDS = 120
 _ELSEWHERE = "carried "  # Release 0.2 put this before the id of a session on another machine.
 _FLUSH_WAITS, _FLUSH_SECONDS = 5, 0.1
@@ -145,7 +146,7 @@ class Sessions:
         """None for a session that is empty or ignored, or that is left unread."""
         if source in self._known:
             return self._known[source]
-        stored = _ACTIVITIES.read(_key(source)) if source.size >= _WORTH_STORING_BYTES else None
+        stored = _ACTIVITIES.read(_key(source))
         if stored and stored[0] == self._version(source):
             return self._known.setdefault(source, stored[1])
         if self._bytes_left <= 0:
@@ -159,7 +160,8 @@ class Sessions:
             self.is_complete = False
             return None
         self._known[source] = activity
-        if source.size >= _WORTH_STORING_BYTES:
+        # Once most of the allowance is gone, small ones are stored too, or a later call would get no further.
+        if source.size >= _WORTH_STORING_BYTES or self._bytes_left < _LOW_ALLOWANCE_BYTES:
             _ACTIVITIES.write(_key(source), (self._version(source), activity))
         return activity
 
