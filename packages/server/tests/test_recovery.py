@@ -46,6 +46,7 @@ def test_a_session_cut_off_with_no_checkpoint_is_recovered(cut_off, repo):
         "Files edited: src/rates.py, tax.py",
         "Last steps, oldest first:",
         "- Changed: tax.py",
+        *["- Failed to change: refused.py"] * (cut_off.client in ("claude-code", "gemini-cli")),
         "- Agent: Half done.",
         "- User: Now the rates",
         "- Changed: src/rates.py",
