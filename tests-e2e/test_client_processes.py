@@ -6,12 +6,20 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
 from product import SCRIPT, Wire, cli
 from repos import write
 from samples import SNAPSHOT
-from transcripts import ClaudeTranscript, CopilotTranscript, GeminiTranscript, OpenCodeTranscript
+from session_handoff_clients.registry import CLIENTS
+from transcripts import (
+    ClaudeTranscript,
+    CodexTranscript,
+    CopilotTranscript,
+    GeminiTranscript,
+    OpenCodeTranscript,
+)
 from use_cases import hear, resume
 
 
@@ -46,7 +54,7 @@ def test_only_copilots_own_server_takes_its_session_from_the_environment(
         assert wire.ok("memory_resume", {})["has_unsaved_work"] != is_its_own
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows the client's process")
+@pytest.mark.skipif(sys.platform == "win32", reason="the client's process is not looked at")
 @pytest.mark.parametrize("writer", [GeminiTranscript, CopilotTranscript])
 def test_a_scripted_run_is_known_by_its_process(writer, home, repo, tmp_path):
     def run_hook(occasion):
@@ -69,4 +77,63 @@ def test_a_hook_loads_no_reader_of_a_client_that_the_user_does_not_have(home, re
     imported = {line.split("'")[1] for line in done.stderr.splitlines() if line.startswith("import '")}
     readers = {name.split(".")[-2] for name in imported if name.endswith(".transcript")}
     assert readers == {"claude_code"}
-    assert "sqlite3" not in imported
+    assert not {"sqlite3", "psutil"} & imported
+
+
+@pytest.mark.parametrize("occasion", ["prompt", "stop"])
+def test_a_turn_of_codex_asks_about_no_process(home, repo, occasion):
+    session = CodexTranscript(home, repo).ask("Add VAT").edit("tax.py").answer("Done.")
+    done = cli("hook", stdin=json.dumps(session.hook_input(occasion)), env={"PYTHONVERBOSE": "1"})
+    assert "import 'session_handoff_clients.codex'" in done.stderr
+    assert "import 'psutil'" not in done.stderr
+
+
+@pytest.fixture
+def start_under(home, repo, monkeypatch):
+    """The event of a start, when psutil shows a client that runs the hook through a shell."""
+
+    def start_under(writer, command, *, terminal="/dev/ttys001", started_at=1, error=None):
+        class Process:
+            def __init__(self, pid):
+                self.pid = pid
+
+            def __hash__(self):
+                return hash((self.pid, started_at))
+
+            def ppid(self):
+                return -1
+
+            def cmdline(self):
+                if error:
+                    raise error
+                return command.split() if self.pid == -1 else ["/bin/zsh", "-c", "session-handoff hook"]
+
+            def terminal(self):
+                return terminal
+
+        monkeypatch.setattr(psutil, "Process", Process)
+        return CLIENTS[writer.client].dialect.read(writer(home, repo).hook_input("startup"))
+
+    return start_under
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the client's process is not looked at")
+def test_windows_and_scripts_are_told_apart_by_what_psutil_shows(start_under):
+    for writer, program in [(GeminiTranscript, "node /opt/bin/gemini"), (CopilotTranscript, "copilot")]:
+        first = start_under(writer, program)
+        assert first.window
+        assert not first.is_scripted
+        assert start_under(writer, program).window == first.window
+        assert start_under(writer, program, started_at=2).window != first.window
+        assert start_under(writer, f"{program} -p hello").is_scripted
+        assert start_under(writer, program, terminal=None).is_scripted
+        assert not start_under(writer, f"{program} --acp", terminal=None).is_scripted
+    assert start_under(CodexTranscript, "codex --no-daemon").window
+    assert start_under(CodexTranscript, "codex app-server").window is None
+
+
+@pytest.mark.parametrize("error", [psutil.AccessDenied(), psutil.NoSuchProcess(7), PermissionError(), None])
+def test_a_process_that_cannot_be_seen_counts_as_unknown(start_under, error):
+    for writer in (GeminiTranscript, CopilotTranscript, CodexTranscript):
+        event = start_under(writer, "", error=error)
+        assert (event.kind, event.window, event.is_scripted) == ("started", None, False)

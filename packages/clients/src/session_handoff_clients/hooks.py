@@ -4,11 +4,12 @@ Most follow the JSON that Claude Code introduced. What that leaves out, the clie
 """
 
 import os
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import disk
 from .client import HookEvent, HookKind, Reply
 
 _EVENT_NAMES: dict[HookKind, str] = {
@@ -20,7 +21,6 @@ _EVENT_NAMES: dict[HookKind, str] = {
 }
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish")
 _MAX_SHELLS = 3
-_PARENT_FIELD, _START_FIELD = 1, 19  # Counted from the field after the program's name.
 
 
 def read_common(payload: Mapping[str, Any]) -> HookEvent | None:
@@ -100,26 +100,28 @@ class Process(NamedTuple):
     words: list[str]
     """Its command line."""
     has_terminal: bool
-    """A person can type into it."""
+    """It was started from a terminal, though its input may still be a pipe."""
 
     def has_option(self, *options: str) -> bool:
         return any(word.partition("=")[0] in options for word in self.words[1:])
 
 
 def client_process() -> Process | None:
-    """The hook's nearest ancestor that is no shell, or None. Only Linux shows it, in `/proc`."""
-    process_id = str(os.getppid())
-    for _ in range(_MAX_SHELLS + 1):
-        status = _proc_file(process_id, "stat").rpartition(")")[2].split()
-        if len(status) <= _START_FIELD:
-            return None
-        words = _proc_file(process_id, "cmdline").split("\0")
-        if os.path.basename(words[0]) not in _SHELLS:
-            stdin = os.path.realpath(f"/proc/{process_id}/fd/0")
-            return Process(
-                f"{process_id} {status[_START_FIELD]}", words, stdin.startswith(("/dev/pts", "/dev/tty"))
-            )
-        process_id = status[_PARENT_FIELD]
+    """The hook's nearest ancestor that is no shell. None if it has ended, or may not be looked at."""
+    if sys.platform == "win32":
+        return None  # Launchers stand between a client and its hook there, and no process has a terminal.
+    import psutil  # Only the hooks that ask about a process pay for the import.
+
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(os.getppid())
+        for _ in range(_MAX_SHELLS + 1):
+            words = process.cmdline()
+            if not words:
+                return None
+            if os.path.basename(words[0]) not in _SHELLS:
+                # The hash stands for the start time. Unlike `create_time`, it stays when the clock is set.
+                return Process(f"{process.pid} {hash(process)}", words, process.terminal() is not None)
+            process = psutil.Process(process.ppid())
     return None
 
 
@@ -132,7 +134,3 @@ def with_process(event: HookEvent, program: str) -> HookEvent:
     return event._replace(
         window=process.id, is_scripted=process.has_option("-p", "--prompt") or not is_attended
     )
-
-
-def _proc_file(process_id: str, name: str) -> str:
-    return os.fsdecode(disk.peek(f"/proc/{process_id}/{name}", 65_536))
