@@ -34,19 +34,26 @@ export const SessionHandoff = async ({ client, directory }) => {
     return reply.for_model
   }
 
+  const promptsOf = async (sessionID) => {
+    const { data } = await client.session.messages({ path: { id: sessionID } }).catch(() => ({}))
+    return (data ?? []).filter(({ info }) => info.role === "user")
+  }
+
   const remind = async (sessionID) => {
     // Nothing marks the turn that answers a reminder, so it is remembered here.
     const text = await ask("turn_ended", sessionID, { stop_hook_active: reminded.delete(sessionID) })
-    if (!text) return
+    const last = text && (await promptsOf(sessionID)).at(-1)?.info
+    // A prompt that names no agent runs as Build, which may have rights that the user's agent lacks.
+    if (!last?.agent) return
     reminded.add(sessionID)
-    const body = { parts: [{ type: "text", text, synthetic: true }] }
+    const { agent, model, variant = model?.variant, system, tools } = last
+    const body = { agent, model, variant, system, tools, parts: [{ type: "text", text, synthetic: true }] }
     await client.session.promptAsync({ path: { id: sessionID }, body }).catch(() => {})
   }
 
   // OpenCode may have been closed between a compaction and the next prompt.
   const restoreOnResume = async (sessionID) => {
-    const { data } = await client.session.messages({ path: { id: sessionID } }).catch(() => ({}))
-    const parts = (data ?? []).flatMap(({ info, parts }) => (info.role === "user" ? parts : []))
+    const parts = (await promptsOf(sessionID)).flatMap(({ parts }) => parts)
     const last = parts.findLast(({ type, synthetic }) => type === "compaction" || (type === "text" && !synthetic))
     return last?.type === "compaction" ? ask("compacted", sessionID) : undefined
   }
@@ -84,4 +91,4 @@ export const SessionHandoff = async ({ client, directory }) => {
   }
 }
 
-// Written by `session-handoff install` (4e161ac0), which leaves it alone once you edit it.
+// Written by `session-handoff install` (c035aa85), which leaves it alone once you edit it.
