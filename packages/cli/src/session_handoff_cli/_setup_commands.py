@@ -27,6 +27,11 @@ OneClient = Annotated[
     ClientName | None, typer.Argument(case_sensitive=False, help="Only this client. Default: each one found.")
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]
+_OTHER_MACHINE = (
+    "{path} named {script}, which is not on this machine, so install replaces it. If a container or its host "
+    "shares that file, Session Handoff stops working there. To serve both, put `session-handoff` on the PATH "
+    "of each, and change the path in that file to this bare name. Install leaves it so."
+)
 
 
 @expected_failures()
@@ -37,12 +42,13 @@ def install(
     as_json: AsJson = False,
 ) -> None:
     """Set up your coding agents: the server, the hooks, the handoff skill and permission."""
-    from ._install import installer
+    from ._install import installer, sharing
     from ._install.invocation import installed_script
 
     script = installed_script()
     chosen = [CLIENTS[client]] if client else _present_clients()
-    setups = installer.setups_to_install({each.name: each.setup() for each in chosen})
+    setups = sharing.setups_to_install({each.name: each.setup() for each in chosen})
+    absent = installer.absent_scripts(setups.values())
     results = {
         name: installer.install(setup, script, hooks=not no_hooks, dry_run=dry_run)
         for name, setup in setups.items()
@@ -58,17 +64,19 @@ def install(
         notes += [setup.note for setup in setups.values() if setup.note]
     if not no_hooks and not dry_run:
         notes += [setup.hook_note for setup in setups.values() if setup.hook_note]
-    installer.report(results, notes, dry_run=dry_run, as_json=as_json)
+    replaced = absent if dry_run else absent - installer.absent_scripts(setups.values())
+    cautions = [_OTHER_MACHINE.format(path=path, script=old) for path, old in sorted(replaced)]
+    installer.report(results, notes, cautions=cautions, dry_run=dry_run, as_json=as_json)
 
 
 @expected_failures()
 def uninstall(client: OneClient = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Remove what install added. Checkpoints and the configuration stay."""
-    from ._install import installer
+    from ._install import installer, sharing
 
     chosen = [CLIENTS[client]] if client else CLIENTS.values()
     others = [each.setup() for each in CLIENTS.values() if each not in chosen]
-    setups = installer.setups_to_uninstall({each.name: each.setup() for each in chosen}, others)
+    setups = sharing.setups_to_uninstall({each.name: each.setup() for each in chosen}, others)
     results = {name: installer.uninstall(setup, dry_run=dry_run) for name, setup in setups.items()}
     if not dry_run:
         for each in chosen:

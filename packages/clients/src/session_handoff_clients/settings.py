@@ -137,3 +137,9 @@ def skill_in(folder: Path) -> SettingsFile:
 def shared_skill() -> SettingsFile:
     """The `handoff` skill, in the folder that several clients read."""
     return skill_in(Path.home() / ".agents")
+
+
+def instructions_in(path: Path) -> SettingsFile:
+    """Our block of instructions. It is the same for every client, since users link these files to one."""
+    text = Path(__file__).with_name("instructions.md").read_text(encoding="utf-8")
+    return SettingsFile(path, "text", (Instructions(text),))

@@ -1,5 +1,6 @@
 """Writes that are whole and on disk, or did not happen."""
 
+import errno
 import os
 import shutil
 import sys
@@ -39,7 +40,36 @@ def replace_file(path: Path, content: bytes, *, flush: bool = True) -> None:
     with _staged(target, content, flush=flush) as staged:
         with suppress(FileNotFoundError):
             shutil.copymode(target, staged)
+        move_over(Path(staged), target)
+
+
+def move_over(staged: Path, target: Path) -> None:
+    """Give the target the staged file's content, by a rename wherever one is possible."""
+    try:
         os.replace(staged, target)
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        overwrite(target, staged.read_bytes())  # It is mounted on its own, as in a dev container.
+
+
+def overwrite(path: Path, content: bytes) -> None:
+    """Write into the file itself, so that its mounts and hard links see the change.
+
+    This is the one write here that a crash can leave half done.
+    """
+    size = path.stat().st_size
+    try:
+        # The file grows first, so that a full disk is met before any old byte is lost.
+        with open(path, "ab") as file:
+            file.write(content[size:])
+    except OSError:
+        os.truncate(path, size)
+        raise
+    with open(path, "r+b") as file:
+        file.write(content)
+        file.truncate()
+        os.fsync(file.fileno())
 
 
 def check_writable(folder: Path) -> None:

@@ -4,6 +4,7 @@ A running client may be writing the file too, and clients share no lock with us.
 """
 
 import hashlib
+import math
 import os
 import shutil
 import uuid
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 from session_handoff_clients.settings import SERVER_NAME, SettingsFile
 from session_handoff_store.config import app_folder
-from session_handoff_store.files import create_file
+from session_handoff_store.files import create_file, move_over, overwrite
 
 from .entries import editors_of, is_skill
 from .formats import FORMATS, Format, content_of, text_of
@@ -47,6 +48,11 @@ class _Backup:
 
     def exists(self) -> bool:
         return self._copy.exists() or self._absence_marker.exists()
+
+    def time(self) -> float:
+        """When it was made, which is never if there is none."""
+        made = (path.stat().st_mtime for path in (self._copy, self._absence_marker) if path.exists())
+        return min(made, default=math.inf)
 
     def content(self) -> bytes | None:
         """The file as it first was, or None if there was none."""
@@ -136,6 +142,11 @@ def plan_removal(file: SettingsFile) -> FileChange:
     return FileChange(file, Action.RESTORE, current, new)
 
 
+def first_edited(file: SettingsFile) -> float:
+    """When install first edited the file by this path. It is infinite if install never did."""
+    return _Backup(file.path).time()
+
+
 def _differ_only_in_layout(file_format: Format, one: bytes, other: bytes | None) -> bool:
     if file_format.words and file_format.words(text_of(one)) != file_format.words(text_of(other)):
         return False
@@ -166,6 +177,9 @@ def _replace_file(path: Path, old: bytes | None, new: bytes) -> None:
         with suppress(FileNotFoundError):
             shutil.copymode(target, staged)
         _check_unchanged(target, old)
-        os.replace(staged, target)
+        if old is not None and target.stat().st_nlink > 1:
+            overwrite(target, new)  # A rename would part the file from its other names.
+        else:
+            move_over(staged, target)
     finally:
         staged.unlink(missing_ok=True)

@@ -1,13 +1,13 @@
 """Installs and uninstalls any client's set-up, and reports what became of each file.
 
-A file that cannot be changed does not stop the others. One that several clients read, such as a skill, is
-written once, and stays while a client uses it.
+A file that cannot be changed does not stop the others.
 """
 
 import errno
+import os
 import shutil
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -21,8 +21,9 @@ from session_handoff_store.config import app_folder
 from .._terminal import print_json, say, warn
 from .changes import Action, FileChange, Rewritten, plan_addition, plan_removal
 from .documents import UNREADABLE, NotOurs, Unparsable, WrongShape
-from .entries import Purpose, ServerEditor, editors_of, invocations_in, is_skill
+from .entries import Purpose, ServerEditor, editors_of, invocations_in
 from .formats import read_document
+from .invocation import Invocation
 
 Obstacle = OSError | NotOurs | Rewritten | Unparsable | WrongShape
 _Planner = Callable[[SettingsFile], FileChange]
@@ -53,27 +54,6 @@ def is_present(client: Client) -> bool:
     return bool(shutil.which(client.program)) or client.home().is_dir()
 
 
-def setups_to_install(chosen: dict[str, Setup]) -> dict[str, Setup]:
-    """The set-ups, with each shared file left to the first that lists it."""
-    seen: set[Path] = set()
-    setups = {}
-    for name, setup in chosen.items():
-        setups[name] = _without_files(seen, setup)
-        seen.update(file.path for file in setup.files)
-    return setups
-
-
-def setups_to_uninstall(chosen: dict[str, Setup], others: Iterable[Setup]) -> dict[str, Setup]:
-    """The chosen set-ups, with each shared file once, and not at all if another client still uses it."""
-    seen = {file.path for setup in others if _is_installed(setup) for file in setup.files}
-    setups = {}
-    # Installed clients come first, so that the report names one that used the file.
-    for name, setup in sorted(chosen.items(), key=lambda item: not _is_installed(item[1])):
-        setups[name] = _without_files(seen, setup)
-        seen.update(file.path for file in (*setup.files, *setup.other_files))
-    return setups
-
-
 def install(setup: Setup, script: str, *, hooks: bool, dry_run: bool) -> list[FileResult]:
     """Add our entries to each file."""
     files = list(setup.files)
@@ -94,17 +74,41 @@ def uninstall(setup: Setup, *, dry_run: bool) -> list[FileResult]:
 
 def has_respelled_command(file: SettingsFile) -> bool:
     """Whether the file runs us in the user's own words, which uninstall leaves."""
+    return any(invocation.is_respelled for invocation in _invocations(file))
+
+
+def absent_scripts(setups: Iterable[Setup]) -> set[tuple[Path, str]]:
+    """Each file in which install has registered a script that is not on this machine, with that script."""
+    return {
+        (file.path, script)
+        for setup in setups
+        for file in setup.files
+        for script, is_respelled in _invocations(file)
+        if script and not is_respelled and not os.path.exists(script)
+    }
+
+
+def _invocations(file: SettingsFile) -> list[Invocation]:
     try:
         document = read_document(file)
-        invocations = invocations_in(file, document, "server") + invocations_in(file, document, "hooks")
+        return invocations_in(file, document, "server") + invocations_in(file, document, "hooks")
     except UNREADABLE:
-        return False
-    return any(invocation.is_respelled for invocation in invocations)
+        return []
 
 
-def report(results: dict[str, list[FileResult]], notes: list[str], *, dry_run: bool, as_json: bool) -> None:
-    """Print the results under each client's name. Exit with status 1 if a file was left alone."""
-    files, warnings = [], []
+def report(
+    results: dict[str, list[FileResult]],
+    notes: list[str],
+    *,
+    cautions: Sequence[str] = (),
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Print the results under each client's name. Exit with status 1 if a file was left alone.
+
+    `cautions` are warnings that leave the status as it is.
+    """
+    files, warnings = [], list(cautions)
     for client, of_client in results.items():
         for result in of_client:
             action = _describe_action(result, dry_run=dry_run)
@@ -119,7 +123,7 @@ def report(results: dict[str, list[FileResult]], notes: list[str], *, dry_run: b
             say(f"{file['client']}: {file['action']} {file['path']}")
         for note in notes:
             say(note)
-    if warnings:
+    if any(result.obstacle for of_client in results.values() for result in of_client):
         raise typer.Exit(1)
 
 
@@ -175,25 +179,6 @@ def _change(file: SettingsFile, plan: _Planner, *, dry_run: bool) -> FileResult:
     except (OSError, NotOurs, Rewritten, Unparsable, WrongShape) as obstacle:
         return FileResult(file.path, Action.NOTHING, obstacle)
     return FileResult(file.path, change.action)
-
-
-def _is_installed(setup: Setup) -> bool:
-    """The settings themselves tell, since earlier releases kept no list of clients."""
-    return any(_has_our_entries(file) for file in (*setup.files, *setup.other_files) if not is_skill(file))
-
-
-def _has_our_entries(file: SettingsFile) -> bool:
-    try:
-        return plan_removal(file).action is not Action.NOTHING
-    except UNREADABLE:
-        return True  # When in doubt, the shared file stays.
-
-
-def _without_files(paths: Collection[Path], setup: Setup) -> Setup:
-    return setup._replace(
-        files=tuple(file for file in setup.files if file.path not in paths),
-        other_files=tuple(file for file in setup.other_files if file.path not in paths),
-    )
 
 
 def _describe_action(result: FileResult, *, dry_run: bool) -> str:

@@ -88,7 +88,7 @@ def parse_with_trailing_commas(text: str) -> Document:
 
 def words(text: str) -> list[str]:
     """The text less its layout. Brackets are left out, since an empty file and `{}` say the same."""
-    return re.findall(r"[^\s{}\[\],]+", text)
+    return re.findall(r"[^\s{}\[\],:]+", text)
 
 
 def dump(document: Document, original: str) -> str:

@@ -12,10 +12,10 @@ from ..settings import (
     HookGroup,
     Hooks,
     HookTrust,
-    Instructions,
     Server,
     SettingsFile,
     Setup,
+    instructions_in,
     shared_skill,
     skill_in,
 )
@@ -126,9 +126,8 @@ def _skills() -> tuple[SettingsFile, SettingsFile]:
 
 def _instructions() -> tuple[SettingsFile, SettingsFile]:
     """The file that Codex reads, and the other. An override hides AGENTS.md unless it is empty."""
-    block = Instructions(Path(__file__).with_name("AGENTS.md").read_text(encoding="utf-8"))
-    usual = SettingsFile(home() / "AGENTS.md", "text", (block,))
-    override = SettingsFile(home() / "AGENTS.override.md", "text", (block,))
+    usual = instructions_in(home() / "AGENTS.md")
+    override = instructions_in(home() / "AGENTS.override.md")
     is_overridden = os.path.isfile(override.path) and os.path.getsize(override.path) > _BLANK_LINE_BYTES
     return (override, usual) if is_overridden else (usual, override)
 

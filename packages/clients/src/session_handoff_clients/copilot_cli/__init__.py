@@ -14,12 +14,13 @@ from ..settings import (
     TOOLS,
     HookGroup,
     Hooks,
-    Instructions,
     PermissionHook,
     Server,
     SettingsFile,
     Setup,
+    instructions_in,
     shared_skill,
+    skill_in,
 )
 
 _NAME = "copilot-cli"
@@ -113,15 +114,15 @@ def _wait_for_transcript(transcript: str, timestamp: str) -> None:
 
 
 def _setup() -> Setup:
-    # Copilot CLI does not pass a server's own instructions on to the model.
-    block = Instructions(Path(__file__).with_name("instructions.md").read_text(encoding="utf-8"))
     hooks_path = home() / "hooks" / f"{SERVER_NAME}.json"
     return Setup(
         files=(
             SettingsFile(home() / "mcp-config.json", "jsonc", (_SERVER,)),
             SettingsFile(hooks_path, "json", (_HOOKS, _PERMISSION), boilerplate={"version": 1}),
-            shared_skill(),
-            SettingsFile(home() / "copilot-instructions.md", "text", (block,)),
+            # With a folder of its own, it does not read the shared skills.
+            skill_in(home()) if os.environ.get("COPILOT_HOME") else shared_skill(),
+            # It does not pass a server's own instructions on to the model.
+            instructions_in(home() / "copilot-instructions.md"),
         )
     )
 

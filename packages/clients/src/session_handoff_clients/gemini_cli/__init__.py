@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import disk, hooks
 from ..client import Client, Dialect, HookEvent, HookKind, LazyReader, McpHabits, Reader, Reply
-from ..settings import HookGroup, Hooks, Server, SettingsFile, Setup, shared_skill
+from ..settings import HookGroup, Hooks, Server, SettingsFile, Setup, skill_in
 
 _NAME = "gemini-cli"
 # Gemini CLI puts these words into the model's mouth after each summary. Nothing else marks a compaction.
@@ -85,8 +85,9 @@ def _event(kind: HookKind, payload: Mapping[str, Any]) -> HookEvent:
 
 
 def _setup() -> Setup:
+    skill = skill_in(home().parent / ".agents")  # GEMINI_CLI_HOME moves the shared skills too.
     return Setup(
-        files=(SettingsFile(home() / "settings.json", "jsonc", (_SERVER, _HOOKS)), shared_skill()),
+        files=(SettingsFile(home() / "settings.json", "jsonc", (_SERVER, _HOOKS)), skill),
         note="Gemini CLI runs servers and hooks only in folders that you trust.",
     )
 
