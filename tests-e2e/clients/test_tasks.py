@@ -1,5 +1,7 @@
 """Which task the screen names, and which tasks `threads` lists, as a day goes by in a terminal interface."""
 
+import re
+
 import pytest
 
 from product import cli, cli_json
@@ -107,3 +109,19 @@ def test_a_merged_task_does_not_come_back_after_a_clear(client, project):
     assert EXPORT["next_step"] not in request
     assert "since merged" in request
     assert listed(project, "state") == ["merged"]
+
+
+def test_a_codex_fork_is_one_task_with_its_parent(codex, project):
+    chat = codex.open()
+    chat.ask("Add a cache. Never touch the schema.", codex.write("cache.py"), Say("Which kind?"))
+    chat.window.enter("/fork")
+    chat.window.wait_for("Use current Git worktree")
+    chat.window.press("Enter")
+    chat.window.wait_until(lambda screen: re.search("(?i)forked from|fork created", screen))
+    chat.ask("Try Redis for it", codex.write("redis.py"), Say("Redis is in."))
+
+    chat.clear("Redis is in.")
+    [request] = chat.ask("hello there", Say("Hello."))
+    assert "Never touch the schema" in request
+    assert "Try Redis for it" in request
+    assert listed(project, "objective") == ["Add a cache. Never touch the schema."]

@@ -1,5 +1,6 @@
 """Writes small transcripts in the clients' shapes. All writers take the same steps."""
 
+import copy
 import json
 import re
 import uuid
@@ -112,6 +113,7 @@ class ClaudeTranscript(TranscriptFile):
 class CodexTranscript(TranscriptFile):
     client = "codex"
     mode = "paginated"
+    _inherited = 0
 
     def __init__(self, home, cwd, *, ago=None, parent=None, scripted=False, branch="main"):
         self.id = new_session_id()
@@ -141,6 +143,15 @@ class CodexTranscript(TranscriptFile):
         self.path = self.path.with_stem(f"{self.path.stem}_{new_session_id()}")
         base = {"thread_id": self.id, "end_ordinal_exclusive": kept}
         return self.record("session_meta", id=self.id, cwd=str(self.cwd), source="cli", history_base=base)
+
+    def fork(self):
+        """`/fork`: a new thread, whose file only points at the records so far."""
+        fork, kept = copy.copy(self), self._inherited + len(self.path.read_bytes().splitlines())
+        fork.id, fork._inherited = new_session_id(), kept
+        base = {"thread_id": self.id, "end_ordinal_exclusive": kept}
+        fork.path = self.path.with_name(self.path.name.replace(self.id, fork.id))
+        meta = {"id": fork.id, "forked_from_id": self.id, "cwd": str(self.cwd), "source": "cli"}
+        return fork.record("session_meta", **meta, base_instructions="x" * 20_000, history_base=base)
 
     def _item(self, kind, **fields):
         return self.event("item_completed", item={"type": kind} | fields)

@@ -62,7 +62,10 @@ def only_window(facts: Facts, client: str) -> list[str] | None:
     by_people = (each for each in facts.activities if each.client == client and not each.is_scripted)
     recent = [each for each in by_people if each.last_active > facts.now - _HOUR and not each.is_elsewhere]
     recent.sort(key=lambda each: each.last_active, reverse=True)
-    overlap = any(later.started_at < earlier.last_active for later, earlier in pairwise(recent))
+    # A fork begins when its parent did, and takes its place in the window.
+    overlap = any(
+        earlier.started_at != later.started_at < earlier.last_active for later, earlier in pairwise(recent)
+    )
     return None if overlap else [each.session_id for each in recent]
 
 

@@ -3,14 +3,17 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
+COMPRESSED = ".zst"
+"""Codex may compress a transcript after a week, and then adds this to its name."""
 _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 _COUNTED_BYTES = 32_000_000
 # A file's time trails the clock by up to one tick of its file system.
@@ -50,7 +53,7 @@ def newest_first(entries: Iterable[os.DirEntry[str] | Path], since: float) -> li
     found = []
     for entry in entries:
         try:
-            if entry.name.endswith(".jsonl") and entry.is_file():
+            if entry.name.removesuffix(COMPRESSED).endswith(".jsonl") and entry.is_file():
                 status = entry.stat()
                 if may_be_after(status.st_mtime, since):
                     found.append(File(status.st_mtime, os.fspath(entry), status.st_size))
@@ -66,9 +69,32 @@ def may_be_after(file_time: float, moment: float) -> bool:
     return file_time + tick > moment
 
 
+@contextmanager
+def open_transcript(path: str) -> Iterator[BinaryIO]:
+    """The file's bytes, unpacked if it is compressed. Raises OSError."""
+    if not path.endswith(COMPRESSED):
+        with open(path, "rb", buffering=256_000) as file:
+            yield file
+        return
+    # Few users have a compressed transcript, so the others do not pay for the import.
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    try:
+        with zstd.open(path) as unpacked:
+            yield cast("BinaryIO", unpacked)
+    except (zstd.ZstdError, EOFError) as error:
+        raise OSError(f"{path} is damaged") from error
+
+
 def peek(path: str, size: int) -> bytes:
     """The file's first bytes, or with a negative size its last."""
     try:
+        if path.endswith(COMPRESSED):
+            with open_transcript(path) as file:
+                file.seek(max(file.seek(0, os.SEEK_END) + size, 0) if size < 0 else 0)
+                return file.read(abs(size))
         descriptor = os.open(path, _READ)
         try:
             if size < 0:

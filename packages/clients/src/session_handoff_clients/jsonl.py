@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, BinaryIO, Protocol
 
+from . import disk
 from .recorder import NOT_UNDERSTOOD, Recorder, with_subagents
 from .search import Source
 from .session import Session
@@ -65,8 +66,9 @@ def _read_files(paths: list[str], parser: Parser, max_bytes: int = _MAX_BYTES) -
     """Of a file that is longer than `max_bytes`, the middle is skipped."""
     recorder, head = parser.recorder, max_bytes // 5
     for path in filter(os.path.isfile, paths):
-        with suppress(OSError), open(path, "rb", buffering=256_000) as file:
-            size = os.fstat(file.fileno()).st_size
+        with suppress(OSError), disk.open_transcript(path) as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(0)
             if size > max_bytes:
                 _take_lines(parser, file, end=head)
                 recorder.has_gap, recorder.usage = True, recorder.usage._replace(context_tokens=0)

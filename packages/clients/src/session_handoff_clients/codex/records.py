@@ -11,6 +11,7 @@ from ..recorder import Recorder, text_of
 from ..session import Plan
 
 _PATCH_SUCCESS = "Success. Updated the following files:"
+_IMPORT_END = "<EXTERNAL SESSION IMPORTED>"
 _PLAN_OPENING = "PLEASE IMPLEMENT THIS PLAN:"
 # The command `/init` is recorded as the prompt that it stands for, with no mark.
 _INIT_PROMPT = "Generate a file named AGENTS.md that serves as a contributor guide for this repository.\n"
@@ -51,6 +52,8 @@ class Parser:
                 recorder.branch = (payload.get("git") or {}).get("branch")
                 recorder.is_scripted = payload.get("source") == "exec"
                 recorder.is_subagent = "subagent" in str(payload.get("source"))
+                if payload.get("forked_from_id"):
+                    recorder.ending = "finished"  # How its parent's last turn ended is not the fork's affair.
             case "turn_context":
                 recorder.move_to(payload["cwd"])
             case "compacted":
@@ -117,7 +120,7 @@ class Parser:
             case "UserMessage" | "user_message":
                 self._request(text_of(step.get("content") or step["message"]))
             case "AgentMessage" | "agent_message":
-                self.recorder.message(text_of(step.get("content") or step["message"]))
+                self._message(text_of(step.get("content") or step["message"]))
             case "Plan":
                 self.recorder.plan(step["text"])
             case "FileChange" | "patch_apply_end" if step.get("success", step.get("status") == "completed"):
@@ -133,6 +136,14 @@ class Parser:
                 self._tool_result(step["invocation"], step["result"]["Ok"])
             case _:
                 self.recorder.unknown_records += 1
+
+    def _message(self, text: str) -> None:
+        if text.strip() == _IMPORT_END:
+            # All before it is a copy of another client's session, with every record dated at the import.
+            self.recorder.rewind(0)
+            self.recorder.ending = "finished"
+        else:
+            self.recorder.message(text)
 
     def _request(self, text: str) -> None:
         # The editor extension puts its own context before the user's words.

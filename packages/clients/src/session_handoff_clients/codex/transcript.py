@@ -1,6 +1,7 @@
 """Finds Codex's rollouts: `sessions/YYYY/MM/DD/rollout-<time>-<thread id>.jsonl`.
 
 When the user takes turns back, the thread goes on in a new file, with `_<another id>` after its name.
+A fork's file repeats nothing either, so its parent's files are read before it.
 """
 
 import functools
@@ -18,9 +19,11 @@ from .records import Parser
 
 _HEAD_BYTES = 2048
 _MAX_PEEKS = 20_000
+_FIRST_RECORD_BYTES = 256_000
 _ID_LENGTH = 36
 # A rollout's first record is too long to parse thousands of times, so these pick fields from its start.
 _ANCESTOR = rb'"(?:session_id|parent_thread_id)": ?"([^"]+)"'
+_FORKED_FROM = rb'"forked_from_id": ?"([^"]+)"'
 _SUBAGENT = rb'"source": ?\{ ?"(subagent|internal)"'
 
 
@@ -73,11 +76,41 @@ def _with_heads(entries: list[os.DirEntry[str]], since: float) -> Iterator[tuple
 
 def _source(file: disk.File, subagents: list[disk.File], entries: list[os.DirEntry[str]]) -> Source:
     thread = _thread_id(file.path)
-    parts = [file.path]
-    if any("_" in entry.name and thread in entry.name for entry in entries):
-        same_thread = (entry for entry in entries if _thread_id(entry.name) == thread)
-        parts = [entry.path for entry in sorted(same_thread, key=lambda entry: entry.name)]
-    return source_of(file, thread, subagents)._replace(path=parts[-1], earlier_parts=tuple(parts[:-1]))
+    has_parts = any("_" in entry.name and thread in entry.name for entry in entries)
+    parts = (has_parts and _files_of(thread, entries)) or [file.path]
+    *earlier, last = *_inherited(parts[0], entries), *parts
+    return source_of(file, thread, subagents)._replace(path=last, earlier_parts=tuple(earlier))
+
+
+def _files_of(thread: str, entries: list[os.DirEntry[str]]) -> list[str]:
+    """Oldest first. While Codex compresses a file there are two of it, and the plain one counts."""
+    found = [entry for entry in entries if thread in entry.name and _thread_id(entry.name) == thread]
+    by_name: dict[str, str] = {}
+    for entry in sorted(found, key=lambda entry: entry.name):
+        by_name.setdefault(entry.name.removesuffix(disk.COMPRESSED), entry.path)
+    return list(by_name.values())
+
+
+def _inherited(path: str, entries: list[os.DirEntry[str]]) -> list[str]:
+    """The files of a fork's ancestors, oldest first."""
+    inherited: list[str] = []
+    while parent := _parent_of(path):
+        # Turns that the parent took back after the fork are still the fork's.
+        forked_at = _start_of(path)
+        files = [each for each in _files_of(parent, entries) if _start_of(each) <= forked_at]
+        if not files or files[0] in inherited:
+            break
+        inherited, path = [*files, *inherited], files[0]
+    return inherited
+
+
+def _parent_of(path: str) -> str | None:
+    """The thread that this one was forked from. An older fork copied its parent, and so needs none."""
+    parent = re.search(_FORKED_FROM, disk.peek(path, _HEAD_BYTES))
+    if parent is None:
+        return None
+    first_record = disk.peek(path, _FIRST_RECORD_BYTES).partition(b"\n")[0]
+    return parent[1].decode(errors="replace") if re.search(rb'"history_base": ?\{', first_record) else None
 
 
 def _start_of(path: str) -> float:
@@ -95,4 +128,5 @@ def _started_by(path: str, head: bytes) -> str | None:
 
 
 def _thread_id(path: str) -> str:
-    return os.path.basename(path).removesuffix(".jsonl").partition("_")[0][-_ID_LENGTH:]
+    name = os.path.basename(path).removesuffix(disk.COMPRESSED).removesuffix(".jsonl")
+    return name.partition("_")[0][-_ID_LENGTH:]
