@@ -38,10 +38,15 @@ def _import_reader() -> Reader:
 
 def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
     """The hook's variables tell a little more than its input does."""
+    if payload.get("hook_event_name") == "SessionStart" and payload.get("source") == "new":
+        # VS Code's agent runs these hooks too. It ignores matchers, so it runs both of those for a start.
+        return hooks.event_of("started", payload)._replace(is_in_race=True)
     event = hooks.read_common(payload)
     if event is None:
         return None
-    is_scripted = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+    # `claude --bg` is unattended too, but a person comes back to it. Its entry point is the usual one.
+    is_unattended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+    is_scripted = is_unattended and os.environ.get("CLAUDE_CODE_ENTRYPOINT") != "cli"
     return event._replace(
         window=os.environ.get("CLAUDE_PID") or None, may_continue=event.may_continue and not is_scripted
     )

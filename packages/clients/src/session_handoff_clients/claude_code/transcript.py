@@ -13,6 +13,7 @@ from .records import Parser
 _HEAD_BYTES = 64_000
 _MAX_FILES = 2000
 _WHOLE_NAME_LENGTH = 100  # Claude Code shortens the names of long folders.
+_NAMED_AFTER_A_PATH = "-|[A-Za-z]--"
 
 
 def find(search: Search) -> Iterator[Source]:
@@ -41,7 +42,8 @@ def _launch_folders(search: Search) -> Iterator[os.DirEntry[str]]:
     above = {_folder_name(str(parent)) for parent in search.root.parents}
     for folder in disk.listing(search.home / "projects"):
         name = _folder_name(folder.name)
-        if name.startswith(inside) or name in above:
+        # A folder that `CLAUDE_CODE_PROJECT_DIR_NAME` named may hold any project's sessions.
+        if name.startswith(inside) or name in above or not re.match(_NAMED_AFTER_A_PATH, folder.name):
             yield folder
 
 

@@ -12,15 +12,18 @@ from ..jsonl import seconds
 from ..recorder import Recorder, text_of
 from ..search import Search, Source, source_of
 from ..session import Session, Summary, Usage
-from . import REPLY_TO_SUMMARY
+from . import REPLY_TO_SUMMARY, home
 
 _HEAD_BYTES = 4096
+_PLAN_BYTES = 200_000
 
 _EDITORS = ("replace", "write_file")
 _SHELL = "run_shell_command"
 _ENDED = ("success", "error", "cancelled")
 _HOOK_CONTEXT = re.compile(r"(?s)<hook_context>.*?(</hook_context>|\Z)")
 _ATTACHED_FILES = "\n--- Content from referenced files ---"
+_LEFT_PLAN_MODE = "User has manually exited Plan Mode."
+_OWN_PLAN_FILE = r"\.gemini[/\\]tmp[/\\].+[/\\]plans[/\\]"
 _STATUS_LINES = re.compile(
     r"(?:\n(?:Exit Code|Signal|Background PIDs|Process Group PGID): [^\n]{1,200}){1,4}\Z"
 )
@@ -28,7 +31,7 @@ _STATUS_LINES = re.compile(
 
 def find(search: Search) -> Iterator[Source]:
     files: list[os.DirEntry[str]] = []
-    for project in disk.listing(search.home / "tmp"):
+    for project in _projects(search.home):
         folder = _launch_folder(project.path)
         if search.is_inside(folder) or search.is_nearby(folder):
             files += disk.listing(Path(project.path, "chats"))
@@ -48,6 +51,13 @@ def read(source: Source) -> Session:
 
 def glance(transcript: str) -> Session:
     return jsonl.glance(transcript, lambda: _Parser(_folder_of(transcript)))
+
+
+def _projects(folder: Path) -> list[os.DirEntry[str]]:
+    """Under its macOS sandbox, Gemini CLI keeps them in `~/.cache/.gemini`."""
+    # The folder that we are given has its links resolved, so its parent may not be the user's home.
+    user_home = home().parent if os.path.realpath(home()) == str(folder) else folder.parent
+    return [*disk.listing(folder / "tmp"), *disk.listing(user_home / ".cache" / ".gemini" / "tmp")]
 
 
 def _source(file: disk.File) -> Source:
@@ -117,12 +127,16 @@ class _Parser:
                 recorder.fail(text)
             case "info" if text == "Request cancelled.":
                 recorder.ending = "interrupted"
+            case "info" if text == "Switched to Plan Mode.":
+                recorder.in_plan_mode = True
 
     def _prompt(self, text: str) -> None:
         typed = _HOOK_CONTEXT.sub("", text).partition(_ATTACHED_FILES)[0].strip()
         if typed.startswith(("<state_snapshot>", "<scratchpad>")):
             gist = re.sub(r"</?\w+>", " ", typed.rpartition("<state_snapshot>")[2])
             self.recorder.summary(gist, "compaction summary")
+        elif typed.startswith(_LEFT_PLAN_MODE):
+            self.recorder.in_plan_mode = False
         elif typed and not typed.startswith(("<session_context>", "System: ")):
             self.recorder.request(typed)
             self.recorder.ending = "open"
@@ -152,16 +166,40 @@ class _Parser:
         if call["status"] not in _ENDED:
             return
         self._told.add(call["id"])
+        if call["status"] == "error" and "You are in Plan Mode" in str(call.get("result")):
+            recorder.in_plan_mode = True
         if name == _SHELL:
             self._shell_result(call["id"], _output_of(call))
+        elif name in _EDITORS and call["status"] == "success":
+            self._edit(call)
         elif call["status"] == "success":
             self._result(name, arguments, _output_of(call))
         elif name in _EDITORS and call["status"] == "error":
             self.recorder.edit(arguments["file_path"], "failed")
 
+    def _edit(self, call: dict[str, Any]) -> None:
+        """In plan mode, the agent can write only its plan. A bare name then means a file of Gemini CLI's."""
+        path, shown = call["args"]["file_path"], call.get("resultDisplay")
+        written = shown.get("filePath", path) if isinstance(shown, dict) else path
+        self.recorder.in_plan_mode = bool(re.search(_OWN_PLAN_FILE, written))
+        if not self.recorder.in_plan_mode:
+            self.recorder.edit(path)
+
+    def _plan_verdict(self, output: str) -> None:
+        """The transcript names the plan's file, and does not hold its final text."""
+        is_approved = output.startswith("Plan approved.")
+        self.recorder.in_plan_mode = not is_approved
+        if paths := re.findall(r"(?m)^The (?:approved implementation )?plan is stored at: (.+)", output):
+            plan = disk.peek(paths[-1], _PLAN_BYTES).decode(errors="replace")
+            self.recorder.plan(plan, is_approved=is_approved)
+        if feedback := re.match(r"(?s)Plan rejected\. User feedback: (.*)\n\nThe plan is stored at", output):
+            self.recorder.request(feedback[1], refused="the plan")
+
     def _result(self, name: str, arguments: dict[str, Any], output: str) -> None:
-        if name in _EDITORS:
-            self.recorder.edit(arguments["file_path"])
+        if name == "enter_plan_mode":
+            self.recorder.in_plan_mode = output.startswith("Switching to Plan mode")
+        elif name == "exit_plan_mode":
+            self._plan_verdict(output)
         elif name == "read_file":
             self.recorder.open(arguments["file_path"])
         elif name == "write_todos":
