@@ -263,16 +263,14 @@ def test_the_doctor_names_each_fault_with_its_fix(home, tmp_path):
     write(data.parent / "config.yaml", "auto_push: true")
     git(data, "remote", "set-url", "origin", tmp_path / "gone.git")
     damaged = write(put_checkpoint(data), "'")
-    (home / ".claude").mkdir()
     cli("install", "codex")
     config = home / ".codex" / "config.toml"
     write(config, config.read_text().replace(os.path.dirname(SCRIPT), "/gone"))
     found = failures()
-    assert list(found) == ["files", "remote", "git", "claude-code", "codex"]
+    assert list(found) == ["files", "remote", "git", "codex"]
     assert str(damaged) in found["files"]
     assert "gone.git" in found["remote"]
     assert found["git"] == "1 commit unpushed. Run `session-handoff sync`."
-    assert found["claude-code"].startswith("the server is not registered")
     assert "no longer exists" in found["codex"]
 
 

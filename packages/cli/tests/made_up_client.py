@@ -47,7 +47,8 @@ def write_reply(kind, reply):
 def describe_setup():
     server = Server("servers", defaults={})
     hooks = Hooks((HookGroup("wake", timeout=30),), client="quill")
-    return Setup(files=(SettingsFile(home() / "quill.json", "json", (server, hooks)),))
+    file = SettingsFile(home() / "quill.json", "json", (server, hooks))
+    return Setup(files=(file,), start_event={"on": "wake", "folder": "."})
 
 
 CLIENT = Client(

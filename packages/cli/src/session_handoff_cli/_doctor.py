@@ -5,6 +5,7 @@ To add a check, write a function that yields `Check`s, and give it a line in `ex
 
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from session_handoff_clients.settings import Setup
 from session_handoff_gitsync.data import DataFolder, Health
 from session_handoff_gitsync.version import OLDEST, installed_version, version_problem
 from session_handoff_server.carry.senders import remote_takes_no_parcels
+from session_handoff_server.hooks.failures import log_of
 from session_handoff_server.readability import readability
 from session_handoff_server.sync import data_folder, failed_sends, identity_problem
 from session_handoff_store.checkpoints import Store
@@ -22,6 +24,7 @@ from session_handoff_store.config import Config, config_path, load_config
 from session_handoff_store.errors import ConfigError
 from session_handoff_store.files import check_writable
 
+from ._hook_trial import REPAIR, hook_fault, traceback_in
 from ._install.documents import UNREADABLE
 from ._install.entries import editors_of, invocations_in
 from ._install.formats import read_document
@@ -30,6 +33,7 @@ from ._install.invocation import running_script
 from ._sync_commands import TAKES_NO_CODE
 
 _RUN_SYNC = "Run `session-handoff sync`."
+_FAILURE_DAYS = 7  # For so long a hook's failure is shown.
 
 
 class Check(NamedTuple):
@@ -46,12 +50,14 @@ class _ClientState(NamedTuple):
     check: Check
     scripts: tuple[str, ...] = ()
     """What the client runs, if its settings are sound."""
+    start_command: str | list[str] | None = None
+    """Its hook's command, if its settings are sound."""
 
 
 def examine() -> list[Check]:
     """Run every check that the configuration allows."""
-    clients = [_client_state(client) for client in CLIENTS.values()]
-    client_checks = [client.check for client in clients]
+    clients = {client.name: _client_state(client) for client in CLIENTS.values()}
+    client_checks = list(_clients_are_set_up(clients))
     try:
         config = load_config()
     except ConfigError as error:
@@ -62,8 +68,10 @@ def examine() -> list[Check]:
         *_checkpoints_are_readable(config),
         *_git_checks(config),
         *client_checks,
+        *_hooks_work(clients),
+        *_hooks_have_not_failed(),
         *_transcripts_are_understood(config),
-        *_servers_answer(clients),
+        *_servers_answer(list(clients.values())),
     ]
 
 
@@ -165,6 +173,28 @@ def _nothing_waits_for_sync(health: Health, *, pushes: bool) -> Iterator[Check]:
         yield Check("git", True, f"every checkpoint is {state}")
 
 
+def _clients_are_set_up(clients: dict[str, _ClientState]) -> Iterator[Check]:
+    """Whoever has set up one client may have left another out on purpose."""
+    set_up = [name for name in clients if _is_set_up(CLIENTS[name].setup())]
+    for name, client in clients.items():
+        if client.check.ok or name in set_up or not set_up:
+            yield client.check
+        else:
+            yield Check(name, True, f"found, but not set up: {client.check.detail}", notice=True)
+
+
+def _is_set_up(setup: Setup) -> bool:
+    """Whether any of its files runs us. One that cannot be read may do so."""
+    try:
+        return any(
+            invocations_in(file, read_document(file), purpose)
+            for file in (*setup.files, *setup.other_files)
+            for purpose in ("server", "hooks")
+        )
+    except UNREADABLE:
+        return True
+
+
 def _client_state(client: Client) -> _ClientState:
     def failed(detail: str) -> _ClientState:
         return _ClientState(Check(client.name, False, detail))
@@ -176,6 +206,7 @@ def _client_state(client: Client) -> _ClientState:
     scripts: list[str] = []
     outdated: list[str] = []
     notices: list[str] = []
+    start_commands: list[str | list[str] | None] = []
     has_hooks = False
     for file in setup.files:
         try:
@@ -183,6 +214,7 @@ def _client_state(client: Client) -> _ClientState:
             server_invocations = invocations_in(file, document, "server")
             hook_invocations = invocations_in(file, document, "hooks")
             diagnoses = [editor.check(document, setup, fix) for editor in editors_of(file)]
+            start_commands += [editor.start_command(document, client.name) for editor in editors_of(file)]
         except UNREADABLE as error:
             return failed(f"{file.path} cannot be read ({error}). Correct it.")
         if problems := [each.problem for each in diagnoses if each.problem]:
@@ -201,12 +233,24 @@ def _client_state(client: Client) -> _ClientState:
             else:
                 return failed(f"the registered command {command} no longer exists. {fix}")
 
-    if outdated:
-        return failed(
-            f"the set-up is from an earlier version, so an upgrade is due ({', '.join(outdated)}). {fix}"
-        )
+    upgrade = f"the set-up is from an earlier version, so an upgrade is due ({', '.join(outdated)}). {fix}"
+    if fault := _switched_off(setup, has_hooks=has_hooks) or (upgrade if outdated else None):
+        return failed(fault)
+    start_command = next(filter(None, start_commands), None)
     detail = _describe_sound_setup(setup, notices, fix, has_hooks=has_hooks)
-    return _ClientState(Check(client.name, True, detail, notice=bool(notices)), tuple(scripts))
+    return _ClientState(Check(client.name, True, detail, notice=bool(notices)), tuple(scripts), start_command)
+
+
+def _switched_off(setup: Setup, *, has_hooks: bool) -> str | None:
+    """The client's own settings that keep it from running us, each with its fix."""
+    found = []
+    for file, stops, find in setup.off_switches:
+        try:
+            if (has_hooks or stops != "hooks") and (setting := find(read_document(file))):
+                found.append(f"{file.path} switches our {stops} off: {setting}.")
+        except UNREADABLE as error:
+            return f"{file.path} cannot be read ({error}). Correct it."
+    return " ".join(found) or None
 
 
 def _describe_sound_setup(setup: Setup, notices: list[str], fix: str, *, has_hooks: bool) -> str:
@@ -215,6 +259,30 @@ def _describe_sound_setup(setup: Setup, notices: list[str], fix: str, *, has_hoo
     # A record of trust may be for a hook that has since changed, so the reminder stays.
     advice = notices or [note for note in (setup.note, setup.hook_note) if note]
     return " ".join(["server and hooks registered.", *advice])
+
+
+def _hooks_work(clients: dict[str, _ClientState]) -> Iterator[Check]:
+    if os.environ.get("SESSION_HANDOFF_HOOKS", "").strip().lower() == "off":
+        detail = "SESSION_HANDOFF_HOOKS is off, so no hook acts in a client that starts here. Unset it."
+        yield Check("hook", True, detail, notice=True)
+    for name, state in clients.items():
+        if state.start_command:
+            fault = hook_fault(CLIENTS[name], state.start_command)
+            yield Check("hook", not fault, fault or f"{CLIENTS[name].title}'s runs on a made-up session")
+
+
+def _hooks_have_not_failed() -> Iterator[Check]:
+    """A past failure is only a notice, since its cause may be gone."""
+    for client in CLIENTS.values():
+        log = log_of(client.name)
+        try:
+            failed_at, traceback = log.stat().st_mtime, traceback_in(log)
+        except OSError:
+            continue
+        if time.time() - failed_at < _FAILURE_DAYS * 86400:
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(failed_at))
+            detail = f"{client.title}'s hook failed on {when}. {REPAIR} Then delete {log}.\n{traceback}"
+            yield Check("hook log", True, detail, notice=True)
 
 
 def _transcripts_are_understood(config: Config) -> Iterator[Check]:

@@ -41,8 +41,6 @@ class Hooks(NamedTuple):
     """The first gives the briefing. Add new ones at the end, since installed ones are never edited."""
     client: str | None
     """The value for `hook --client`. It is None only for the two clients that run the bare `hook`."""
-    off_switch: str | None = None
-    """The setting that turns every hook off."""
     takes_args: bool = False
     """A hook may list `args`, and then needs no shell. Otherwise Windows gets a line for PowerShell."""
     is_flat: bool = False
@@ -114,6 +112,15 @@ class HookTrust(NamedTuple):
     """It gets the file's content, the hook's event, its group's position, and its position in the group."""
 
 
+class OffSwitch(NamedTuple):
+    """A setting of the client's own that keeps it from running us. Only the user may change it."""
+
+    file: SettingsFile
+    stops: Literal["hooks", "server"]
+    find: Callable[[dict[str, Any]], str | None]
+    """It gets the file's content. If the switch is set, it names the setting and says what to do."""
+
+
 class Setup(NamedTuple):
     """How one client is set up on this machine."""
 
@@ -126,6 +133,9 @@ class Setup(NamedTuple):
     """How `doctor` can tell that `hook_note` has been followed."""
     note: str | None = None
     """What the user should know, with or without hooks."""
+    off_switches: tuple[OffSwitch, ...] = ()
+    start_event: Mapping[str, str] = {"hook_event_name": "SessionStart", "source": "startup"}
+    """A new session's input to the hook, less its `cwd`. `doctor` tries the hook on it."""
 
 
 def skill_in(folder: Path) -> SettingsFile:

@@ -9,6 +9,8 @@ from .errors import ConfigError
 
 __all__ = ["Config", "Line", "app_folder", "client_home", "config_path", "lines_in", "load_config"]
 
+TRIAL_VARIABLE = "SESSION_HANDOFF_TRIAL"
+"""`doctor` names a throwaway folder here when it tries a hook, so that ours stays as it is."""
 _CONFIG_VARIABLE = "SESSION_HANDOFF_CONFIG"
 _CLIENT_HOMES = {"claude-code": ("CLAUDE_CONFIG_DIR", ".claude"), "codex": ("CODEX_HOME", ".codex")}
 
@@ -39,7 +41,7 @@ class Config(NamedTuple):
 
 def app_folder() -> Path:
     """Our folder. It ignores `XDG_*`, which a client may hide from the server but not from hooks."""
-    return Path.home() / ".session-handoff"
+    return Path(os.environ.get(TRIAL_VARIABLE) or Path.home() / ".session-handoff")
 
 
 def client_home(client: str) -> Path:

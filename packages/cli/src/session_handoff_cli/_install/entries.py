@@ -87,6 +87,10 @@ class Editor(ABC, Generic[_EntryT]):
         """Our commands that the entry has the client run."""
         return []
 
+    def start_command(self, document: Document, client: str) -> str | list[str] | None:
+        """What the client runs when a session starts: a line for a shell, or a program and its arguments."""
+        return None
+
 
 def editors_of(file: SettingsFile) -> list[Editor[Any]]:
     """An editor for each of the file's entries."""
@@ -260,11 +264,14 @@ class HooksEditor(Editor[Hooks]):
     def invocations(self, document: Document) -> list[Invocation]:
         return [each.invocation for event in self._events() for each in self._installed(document, event)]
 
+    def start_command(self, document: Document, client: str) -> str | list[str] | None:
+        for ours in self._installed(document, self.entry.groups[0].event):
+            command, arguments = str(ours.hook["command"]), ours.hook.get("args")
+            return [command, *map(str, arguments)] if arguments else command
+        return None
+
     def _problem(self, document: Document) -> str | None:
         """Why hooks that are there would give no briefing."""
-        off_switch = self.entry.off_switch
-        if off_switch and document.get(off_switch):
-            return f"`{off_switch}` turns the hooks off, so remove it first"
         briefing_event = self.entry.groups[0].event
         if not self._installed(document, briefing_event):
             return f"the {briefing_event} hook is missing"
@@ -485,6 +492,10 @@ class PluginEditor(_WholeFileEditor[Plugin]):
         if self._mark() not in text:
             return []
         return [Invocation(_script_in(text), is_respelled=not self._is_unedited(text))]
+
+    def start_command(self, document: Document, client: str) -> str | list[str] | None:
+        script = next((each.script for each in self.invocations(document)), None)
+        return [script, "hook", "--client", client] if script else None
 
     def _body(self, script: str) -> str:
         return self.entry.text.replace('"@SCRIPT@"', json.dumps(script))

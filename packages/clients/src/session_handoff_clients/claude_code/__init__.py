@@ -7,7 +7,18 @@ from typing import Any
 
 from .. import hooks
 from ..client import Client, Dialect, HookEvent, LazyReader, McpHabits, Reader
-from ..settings import SERVER_NAME, TOOLS, HookGroup, Hooks, Permission, Server, SettingsFile, Setup, skill_in
+from ..settings import (
+    SERVER_NAME,
+    TOOLS,
+    HookGroup,
+    Hooks,
+    OffSwitch,
+    Permission,
+    Server,
+    SettingsFile,
+    Setup,
+    skill_in,
+)
 
 _SERVER = Server("mcpServers", defaults={"type": "stdio"}, expands_variables=True)
 _HOOKS = Hooks(
@@ -20,7 +31,6 @@ _HOOKS = Hooks(
         HookGroup("SessionEnd", timeout=10),
     ),
     client=None,
-    off_switch="disableAllHooks",
     takes_args=True,
 )
 _PERMISSION = Permission("permissions", "allow", tuple(f"mcp__{SERVER_NAME}__{tool}" for tool in TOOLS))
@@ -53,15 +63,25 @@ def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
 
 
 def _setup() -> Setup:
-    # The list of servers lies beside the default folder, but inside one that was moved.
-    servers_folder = home() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+    servers, *hidden = (SettingsFile(path, "json", (_SERVER,)) for path in _lists_of_servers())
+    settings = SettingsFile(home() / "settings.json", "json", (_HOOKS, _PERMISSION))
     return Setup(
-        files=(
-            SettingsFile(servers_folder / ".claude.json", "json", (_SERVER,)),
-            SettingsFile(home() / "settings.json", "json", (_HOOKS, _PERMISSION)),
-            skill_in(home()),
-        )
+        files=(servers, settings, skill_in(home())),
+        other_files=tuple(hidden),
+        off_switches=(OffSwitch(settings, "hooks", _hooks_switch),),
     )
+
+
+def _lists_of_servers() -> list[Path]:
+    """The file that Claude Code reads comes first. One from its early releases hides the usual one."""
+    # The usual one lies beside the default folder, but inside one that was moved.
+    usual = (home() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
+    early = home() / ".config.json"
+    return [early, usual] if os.path.exists(early) else [usual]
+
+
+def _hooks_switch(settings: dict[str, Any]) -> str | None:
+    return "`disableAllHooks` is set. Remove it" if settings.get("disableAllHooks") else None
 
 
 CLIENT = Client(

@@ -12,6 +12,7 @@ from ..settings import (
     HookGroup,
     Hooks,
     HookTrust,
+    OffSwitch,
     Server,
     SettingsFile,
     Setup,
@@ -102,7 +103,17 @@ def _setup() -> Setup:
         other_files=(other_skill, other_instructions),
         hook_note="Codex runs new hooks only once you trust them: open `codex` and accept its review.",
         hook_trust=HookTrust(config, _is_trust_recorded),
+        off_switches=(OffSwitch(config, "hooks", _hooks_switch),),
+        # The transcript's name tells the hook that this is Codex.
+        start_event={"hook_event_name": "SessionStart", "source": "startup", "transcript_path": "rollout-0"},
     )
+
+
+def _hooks_switch(config: dict[str, Any]) -> str | None:
+    match config:
+        case {"features": {"hooks": False}}:
+            return "`[features]` has `hooks = false`. Remove that line"
+    return None
 
 
 def _is_trust_recorded(config: dict[str, Any], event: str, group: int, position: int) -> bool:

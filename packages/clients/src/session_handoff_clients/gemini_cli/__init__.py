@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import disk, hooks
 from ..client import Client, Dialect, HookEvent, HookKind, LazyReader, McpHabits, Reader, Reply
-from ..settings import HookGroup, Hooks, Server, SettingsFile, Setup, skill_in
+from ..settings import SERVER_NAME, HookGroup, Hooks, OffSwitch, Server, SettingsFile, Setup, skill_in
 
 _NAME = "gemini-cli"
 # Gemini CLI puts these words into the model's mouth after each summary. Nothing else marks a compaction.
@@ -85,11 +85,34 @@ def _event(kind: HookKind, payload: Mapping[str, Any]) -> HookEvent:
 
 
 def _setup() -> Setup:
+    settings = SettingsFile(home() / "settings.json", "jsonc", (_SERVER, _HOOKS))
     skill = skill_in(home().parent / ".agents")  # GEMINI_CLI_HOME moves the shared skills too.
     return Setup(
-        files=(SettingsFile(home() / "settings.json", "jsonc", (_SERVER, _HOOKS)), skill),
+        files=(settings, skill),
         note="Gemini CLI runs servers and hooks only in folders that you trust.",
+        off_switches=(
+            OffSwitch(settings, "hooks", _hooks_switch),
+            OffSwitch(settings, "server", _server_switch),
+        ),
     )
+
+
+def _hooks_switch(settings: dict[str, Any]) -> str | None:
+    match settings:
+        case {"hooksConfig": {"enabled": False}}:
+            return "`hooksConfig.enabled` is false. Remove it"
+        case {"hooksConfig": {"disabled": list(hooks_off)}} if SERVER_NAME in str(hooks_off):
+            return "`hooksConfig.disabled` lists our hook. Take it off that list"
+    return None
+
+
+def _server_switch(settings: dict[str, Any]) -> str | None:
+    match settings:
+        case {"mcp": {"excluded": list(names)}} if SERVER_NAME in names:
+            return f"`mcp.excluded` lists `{SERVER_NAME}`. Take it off that list"
+        case {"mcp": {"allowed": [_, *_] as names}} if SERVER_NAME not in names:
+            return f"`mcp.allowed` lacks `{SERVER_NAME}`. Add it to that list"
+    return None
 
 
 CLIENT = Client(

@@ -53,7 +53,11 @@ def _setup() -> Setup:
     settings, other_settings = _settings()
     plugin = Plugin(Path(__file__).with_name("plugin.js").read_text(encoding="utf-8"))
     plugin_file = SettingsFile(_settings_folder() / "plugins" / f"{SERVER_NAME}.js", "text", (plugin,))
-    return Setup(files=(settings, plugin_file, shared_skill()), other_files=(other_settings,))
+    return Setup(
+        files=(settings, plugin_file, shared_skill()),
+        other_files=(other_settings,),
+        start_event={"event": "started"},
+    )
 
 
 def _settings() -> tuple[SettingsFile, SettingsFile]:

@@ -14,6 +14,7 @@ from ..caller import Caller
 from ..folders import is_ignored, working_folder
 from ..quick_config import load_config_quickly
 from .coming_back import welcome_back
+from .failures import log_failure
 from .reminder import forget_reminders, remind
 from .sending import send_in_background
 
@@ -24,6 +25,14 @@ _DELIVERY_SECONDS = 1.0  # Ample time for a hook to exit, and for its client to 
 def answer(payload: Mapping[str, Any], client: Client | None = None) -> dict[str, Any] | None:
     """The JSON to print for a hook's input, if any. Without a client, its transcript tells which it is."""
     client = client or client_of(str(payload.get("transcript_path")))
+    try:
+        return _answer(client, payload)
+    except Exception as error:  # noqa: BLE001 - Reading the event or spelling the reply failed.
+        log_failure(client.name, error)
+        return None
+
+
+def _answer(client: Client, payload: Mapping[str, Any]) -> dict[str, Any] | None:
     event = client.dialect.read(payload)
     if event is None:
         return None
@@ -32,6 +41,7 @@ def answer(payload: Mapping[str, Any], client: Client | None = None) -> dict[str
     except HandoffError as error:
         reply = _fault(event, " ".join(str(error).split()))
     except Exception as error:  # noqa: BLE001 - The session must go on whatever went wrong.
+        log_failure(client.name, error)
         reply = _fault(event, f"the hook failed with {type(error).__name__}. Run `session-handoff doctor`.")
     if reply.for_user:
         reply = reply._replace(for_user=f"Session Handoff: {reply.for_user}")
