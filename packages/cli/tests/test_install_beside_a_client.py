@@ -1,6 +1,7 @@
 """A running client writes its settings between our reading them and our last look."""
 
 import json
+import os
 
 import pytest
 
@@ -62,3 +63,19 @@ def test_uninstall_removes_an_entry_that_the_client_wrote_back(file):
 def test_a_client_that_never_stops_writing_is_reported(file, moment):
     writes = (json.dumps({"starts": number}) for number in range(2, 100))
     assert isinstance(change(file, addition, **{moment: writes}).obstacle, Rewritten)
+
+
+def test_a_file_that_the_client_holds_open_on_windows_is_read_again(file, monkeypatch):
+    """Windows was not run. A stand-in for the rename plays its refusal."""
+    rename = os.replace
+
+    def refuse_once(source, target):
+        monkeypatch.setattr(os, "replace", rename)
+        write(file.path, '{"starts": 2}')
+        error = PermissionError()
+        error.winerror = 32
+        raise error
+
+    monkeypatch.setattr(os, "replace", refuse_once)
+    assert change(file, addition).action is Action.UPDATE
+    assert json.loads(file.path.read_text())["starts"] == 2

@@ -30,6 +30,21 @@ class File(NamedTuple):
     size: int
 
 
+def path_of(location: str) -> str:
+    """The path that a `file:` URI names. Anything else is taken to be a path already."""
+    from urllib.parse import unquote  # Every hook loads this file, and few meet a URI.
+
+    uri = re.fullmatch(r"file:(?://(?P<host>[^/]*))?(?P<path>.*)", location)
+    if uri is None:
+        return location
+    path = unquote(uri["path"])
+    if sys.platform == "win32":
+        is_on_network = uri["host"] not in (None, "", "localhost")
+        path = f"//{uri['host']}{path}" if is_on_network else re.sub(r"^/(?=[A-Za-z]:)", "", path)
+        path = path.replace("/", "\\")
+    return path
+
+
 def listing(folder: str | os.PathLike[str]) -> list[os.DirEntry[str]]:
     """The folder's entries, or none if it cannot be listed."""
     try:

@@ -186,7 +186,7 @@ def run(
         GitMissing: Git is not on PATH.
         GitTimeout: It ran out of time, and it and its children are gone.
     """
-    executable = shutil.which("git")
+    executable = find_git()
     if executable is None:
         raise GitMissing("Git is not installed")
     command = [executable, "-C", str(folder)]
@@ -203,6 +203,16 @@ def run(
     _check_length(stdout, max_bytes)
     text = stdout.decode(encoding) if encoding else os.fsdecode(stdout)
     return Output(process.returncode, text, stderr.decode(errors="replace"))
+
+
+def find_git() -> str | None:
+    """Git, from the absolute entries of PATH only, so that a program in the project's folder never runs.
+
+    Given a bare name, `shutil.which` would look in the working folder first on Windows.
+    """
+    name = "git.exe" if sys.platform == "win32" else "git"
+    candidates = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
+    return next(filter(None, map(shutil.which, candidates)), None)
 
 
 def _inherited_variables() -> dict[str, str]:

@@ -5,11 +5,15 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 __all__ = ["check_writable", "create_file", "make_folder", "replace_file"]
+
+_IN_USE = (5, 32)  # Windows' codes for "access is denied" and "used by another process".
+_PAUSES_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2)
 
 
 def make_folder(folder: Path) -> None:
@@ -40,7 +44,19 @@ def replace_file(path: Path, content: bytes, *, flush: bool = True) -> None:
     with _staged(target, content, flush=flush) as staged:
         with suppress(FileNotFoundError):
             shutil.copymode(target, staged)
-        move_over(Path(staged), target)
+        for pause in (*_PAUSES_SECONDS, None):
+            try:
+                move_over(Path(staged), target)
+                break
+            except OSError as error:
+                if pause is None or not is_in_use(error):
+                    raise
+                time.sleep(pause)
+
+
+def is_in_use(error: OSError) -> bool:
+    """Whether Windows may have refused only because another program has the file open."""
+    return getattr(error, "winerror", None) in _IN_USE
 
 
 def move_over(staged: Path, target: Path) -> None:

@@ -17,6 +17,7 @@ import typer
 from session_handoff_clients.client import Client
 from session_handoff_clients.settings import SettingsFile, Setup
 from session_handoff_store.config import app_folder
+from session_handoff_store.files import is_in_use
 
 from .._terminal import print_json, say, warn
 from .changes import Action, FileChange, Rewritten, plan_addition, plan_removal
@@ -145,6 +146,8 @@ def change_all(files: Sequence[SettingsFile], plan: _Planner, *, dry_run: bool) 
 
 
 def _needs_another_look(result: FileResult) -> bool:
+    if isinstance(result.obstacle, OSError):
+        return is_in_use(result.obstacle)
     # A file that does not parse may have been read halfway through a client's write.
     return result.action in _WRITES or isinstance(result.obstacle, Rewritten | Unparsable)
 
@@ -197,6 +200,8 @@ def _advice(obstacle: Obstacle) -> str:
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             places = f"for it and for its backup in {app_folder()}"
             return f"{obstacle.strerror}. Free some space {places}, then run this again"
+        case OSError() if is_in_use(obstacle):
+            return f"{obstacle.strerror}. Close the client, or make the file writable, then run this again"
         case PermissionError() | OSError(errno=errno.EROFS):
             return f"{obstacle.strerror}. Make it readable and writable, then run this again"
         case OSError():

@@ -4,8 +4,8 @@ import json
 import re
 from contextlib import suppress
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
+from ..disk import path_of
 from ..jsonl import seconds
 from ..recorder import Recorder, text_of
 from ..session import Plan
@@ -273,7 +273,7 @@ class _Commands:
         if self._recorder.command(key) is None:
             self._start(key, text, None)
         if folder := event.get("cwd"):
-            self._recorder.place_command(key, unquote(folder[7:]) if folder.startswith("file://") else folder)
+            self._recorder.place_command(key, path_of(folder))
         if event.get("status") == "declined":
             self._unfinished.pop(key, None)
             self._recorder.update_command(key, "refused")

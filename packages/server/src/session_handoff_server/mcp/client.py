@@ -5,13 +5,12 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from mcp import types
 from mcp.server import ServerRequestContext
 
 from session_handoff_briefing.text import one_line
+from session_handoff_clients.disk import path_of
 from session_handoff_clients.recorder import PENDING_CALL
 from session_handoff_clients.registry import CLIENTS
 
@@ -91,10 +90,7 @@ def _is_safe_to_ask(caller: Caller) -> bool:
 
 def _path(location: str) -> Path | None:
     """The folder that a `file:` URI or an absolute path names."""
-    try:
-        path = Path(url2pathname(urlsplit(location).path) if location.startswith("file:") else location)
-    except (ValueError, OSError):
-        return None
+    path = Path(path_of(location))
     return path if path.is_absolute() else None
 
 
