@@ -1,9 +1,11 @@
 """Quick, read-only looks at the clients' files, of which there may be many thousands. None raises."""
 
+import functools
 import json
 import os
 import re
 import sys
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -28,6 +30,34 @@ class File(NamedTuple):
     modified: float
     path: str
     size: int
+
+
+def real_path(path: str | os.PathLike[str]) -> Path:
+    """The path with its links followed, and spelled as on the disk, so that equal places compare equal.
+
+    A Mac's disk takes a name in any letter case or Unicode form, and `realpath` keeps the given one.
+    """
+    try:
+        real = Path(os.path.realpath(path))
+    except ValueError:  # A damaged record may hold a name that no file system can, such as one with a null.
+        return Path(path)
+    if sys.platform != "darwin":
+        return real
+    spelled = Path(real.anchor)
+    for name in real.parts[1:]:
+        spelled /= _name_on_disk(spelled, name) if os.path.lexists(spelled / name) else name
+    return spelled
+
+
+@functools.lru_cache(maxsize=4096)
+def _name_on_disk(folder: Path, name: str) -> str:
+    names = [entry.name for entry in listing(folder)]
+    return name if name in names else next((each for each in names if folded(each) == folded(name)), name)
+
+
+def folded(name: str) -> str:
+    """What the names have in common that a Mac's disk usually takes for one."""
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def path_of(location: str) -> str:

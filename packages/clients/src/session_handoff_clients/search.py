@@ -2,7 +2,6 @@
 
 import json
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,8 +71,4 @@ def source_of(file: disk.File, session_id: str, subagents: list[disk.File]) -> S
 
 
 def _real(folder: str) -> Path:
-    # A damaged record may hold a name that no file system can, such as one with a null in it.
-    with suppress(ValueError):
-        if os.path.isabs(folder):
-            return Path(os.path.realpath(folder))
-    return Path("unknown")
+    return disk.real_path(folder) if os.path.isabs(folder) else Path("unknown")

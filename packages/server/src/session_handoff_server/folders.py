@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeGuard
 
+from session_handoff_clients.disk import folded, real_path
 from session_handoff_clients.session import Command, Edit, Session
 from session_handoff_gitsync.roots import find_root
 from session_handoff_store.errors import HandoffError
@@ -20,7 +21,7 @@ def is_project_folder(folder: Path | None) -> TypeGuard[Path]:
     if folder is None:
         return False
     is_root = folder == folder.parent
-    return not is_root and folder != Path(os.path.realpath(Path.home()))
+    return not is_root and folder != real_path(Path.home())
 
 
 def worktree_of(folder: Path) -> Path | None:
@@ -45,11 +46,11 @@ def folder_of_call(project_path: str | None, reported: Path | None) -> Path | No
     """
     base = reported if reported and os.path.isdir(reported) else working_folder()
     if project_path is None:
-        return Path(os.path.realpath(base)) if base else None
+        return real_path(base) if base else None
     if "\0" not in project_path:
         folder = Path(base or Path.home(), os.path.expanduser(project_path))
         if os.path.isdir(folder):
-            return Path(os.path.realpath(folder))
+            return real_path(folder)
     raise HandoffError(f"`project_path` {project_path!r} is not a folder. Pass the project's absolute path.")
 
 
@@ -88,7 +89,7 @@ def _spellings(path: str | Path) -> set[Path]:
     with suppress(ValueError):  # A damaged record may hold a name that no file system can.
         names.append(os.path.realpath(path))
     # A Mac's disk usually ignores letter case, and `Path` knows that only of Windows.
-    return {Path(name.lower() if sys.platform == "darwin" else name) for name in names}
+    return {Path(folded(name) if sys.platform == "darwin" else name) for name in names}
 
 
 def from_home(path: str) -> str:

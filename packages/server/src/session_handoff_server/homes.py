@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from session_handoff_clients.client import Client
+from session_handoff_clients.disk import real_path
 from session_handoff_store import state
 
 __all__ = ["forget_home", "remember_home"]
@@ -26,7 +27,7 @@ def forget_home(client: Client) -> None:
 def homes_of(client: Client) -> list[Path]:
     """The present folder, and the others for which the client was set up. Only those that exist."""
     homes = [str(client.home()), *(home for name, home in _remembered() if name == client.name)]
-    return list(dict.fromkeys(Path(os.path.realpath(home)) for home in homes if os.path.isdir(home)))
+    return list(dict.fromkeys(real_path(home) for home in homes if os.path.isdir(home)))
 
 
 def _entry(client: Client) -> tuple[str, str]:

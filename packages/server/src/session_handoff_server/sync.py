@@ -1,6 +1,5 @@
 """Syncing on request: the checkpoints, and the parcels of the worktrees under `carry_work`."""
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from session_handoff_briefing import parcels as wording
 from session_handoff_briefing.text import one_line
+from session_handoff_clients.disk import real_path
 from session_handoff_gitsync.checkout import GitError, read_status
 from session_handoff_gitsync.roots import main_root_of, other_worktrees
 from session_handoff_gitsync.shelf import ShelfError
@@ -108,7 +108,7 @@ def _senders(config: Config) -> list[Path]:
 
     Where `connect` took in a whole clone, its other worktrees count too.
     """
-    listed = [Path(os.path.realpath(folder)) for folder in config.carry_work]
+    listed = [real_path(folder) for folder in config.carry_work]
     below = [git.parent for folder in listed for git in sorted(folder.glob("*/.git"))]
     folders = filter(None, [working_folder(), *listed, *below, *known_senders(config)])
     roots = list(filter(None, map(worktree_of, folders)))

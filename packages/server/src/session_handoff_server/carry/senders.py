@@ -6,6 +6,7 @@ The hooks of every turn load this module, so it imports little.
 import os
 from pathlib import Path
 
+from session_handoff_clients.disk import real_path
 from session_handoff_gitsync.roots import main_root_of
 from session_handoff_store import state
 from session_handoff_store.config import Config
@@ -26,7 +27,7 @@ def is_carried(config: Config, root: Path) -> bool:
 
 def is_listed(config: Config, root: Path) -> bool:
     """Whether it lies under a folder of `carry_work`."""
-    return any(root.is_relative_to(os.path.realpath(folder)) for folder in config.carry_work)
+    return any(root.is_relative_to(real_path(folder)) for folder in config.carry_work)
 
 
 def is_whole_clone(main_root: Path) -> bool:

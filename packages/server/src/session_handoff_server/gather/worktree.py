@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_handoff_briefing.activity import Activity
+from session_handoff_clients.disk import real_path
 from session_handoff_clients.session import Edit
 from session_handoff_gitsync.roots import other_worktrees
 
@@ -28,7 +29,7 @@ class Worktree:
         self.siblings = other_worktrees(root) if self._is_repository else ()
         # Sessions name the same few folders and files many times over.
         self._owner_of = functools.cache(self._find_owner)
-        self.real = functools.cache(_real)
+        self.real = functools.cache(real_path)
         self._file_at = functools.cache(self._find_file)
 
     def has_folder(self, folder: str) -> bool:
@@ -83,10 +84,3 @@ class Worktree:
         if worktree in (self.root, *self.siblings):
             return worktree
         return self.root if worktree is None and folder.is_relative_to(self.root) else None
-
-
-def _real(folder: str) -> Path:
-    try:
-        return Path(os.path.realpath(folder))
-    except ValueError:  # No file system can hold this name.
-        return Path(folder)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from session_handoff_clients.disk import real_path
 from session_handoff_store.config import Config
 
 from ..carry.senders import is_carried, note_failure
@@ -10,7 +11,7 @@ from ..folders import worktree_of
 
 def send_in_background(config: Config, folder: Path | None, *, is_last_chance: bool) -> None:
     """After a turn, the process first lets a pause pass since the last send. On a last chance it does not."""
-    root = worktree_of(folder.resolve()) if folder and config.carry_work and config.pushes else None
+    root = worktree_of(real_path(folder)) if folder and config.carry_work and config.pushes else None
     if root is None or not is_carried(config, root):
         return
     from session_handoff_gitsync.background import start_in_background  # Not on a hook's quiet path.
