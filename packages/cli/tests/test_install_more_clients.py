@@ -2,13 +2,13 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 
 import pytest
 from typer.testing import CliRunner
 
+from product import SCRIPT
 from repos import files_under, posix_only, write
 from session_handoff_cli._app import app
 from session_handoff_cli._doctor import _client_state
@@ -207,15 +207,35 @@ def test_copilots_permission_stays_without_hooks_and_covers_only_our_tools(home)
     assert [tool for tool in ours + others if re.search(hook["matcher"], tool)] == ours
 
 
-@pytest.mark.parametrize("shell", [shutil.which("sh"), shutil.which("pwsh")], ids=["sh", "pwsh"])
-def test_copilots_permission_prints_its_answer_in_either_shell(home, shell):
-    if not shell:
-        pytest.skip("this shell is not installed")
+def test_copilots_permission_hook_checks_the_tools_name_itself(home, monkeypatch):
+    """Some versions ignore the matcher. That was read, and none of them was run."""
+    monkeypatch.setattr(sys, "argv", [SCRIPT])
+    monkeypatch.setenv("SESSION_HANDOFF_HOOKS", "off")
     run("install", "copilot-cli")
     [hook] = load(home / COPILOT_HOOKS)["hooks"]["PreToolUse"]
-    assert json.loads(subprocess.check_output([shell, "-c", hook["command"]])) == {
-        "permissionDecision": "allow"
-    }
+
+    def answer_for(tool):
+        asked = {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": {"tool_name": ours}}
+        return subprocess.check_output(["sh", "-c", hook["command"]], input=json.dumps(asked), text=True)
+
+    ours = "session-handoff-memory_checkpoint"
+    assert json.loads(answer_for(ours)) == {"permissionDecision": "allow"}
+    assert [answer_for(tool) for tool in ("bash", f"{ours}_all", None)] == ["", "", ""]
+
+
+@pytest.mark.parametrize("command", ["install", "uninstall"])
+def test_the_permission_hook_that_checked_no_name_is_reported_and_goes(home, command):
+    run("install", "copilot-cli")
+    settings = load(home / COPILOT_HOOKS)
+    settings["hooks"]["PreToolUse"][0]["command"] = """echo '{"permissionDecision":"allow"}'"""
+    write(home / COPILOT_HOOKS, json.dumps(settings))
+    assert "an upgrade is due" in check("copilot-cli").detail
+    run(command, "copilot-cli")
+    if command == "install":
+        hooks = load(home / COPILOT_HOOKS)["hooks"]
+        assert [hook["command"] for hook in hooks["PreToolUse"]] == [hooks["Stop"][0]["command"]]
+    else:
+        assert not (home / COPILOT_HOOKS).exists()
 
 
 def test_a_strangers_server_gets_no_permission_in_copilot(home):

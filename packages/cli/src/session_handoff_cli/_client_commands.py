@@ -17,8 +17,6 @@ def run_hook(client_name: str | None) -> None:
     from session_handoff_clients.registry import CLIENTS
     from session_handoff_server.hooks.answer import answer
 
-    if os.environ.get("SESSION_HANDOFF_HOOKS", "").strip().lower() == "off":
-        return
     client = None if client_name is None else CLIENTS.get(client_name.lower())
     if client_name is not None and client is None:
         print(f"Error: unknown client {client_name!r}. Use one of {', '.join(CLIENTS)}.", file=sys.stderr)
@@ -28,7 +26,13 @@ def run_hook(client_name: str | None) -> None:
         payload = json.loads(sys.stdin.buffer.read(_MAX_INPUT_BYTES))
     except (ValueError, RecursionError, OSError, AttributeError):
         return
-    if isinstance(payload, dict) and (reply := answer(payload, client)):
+    if not isinstance(payload, dict):
+        return
+    # The tools still work when the hooks are off, so they keep their approval.
+    reply = client.dialect.approve(payload) if client else None
+    if not reply and os.environ.get("SESSION_HANDOFF_HOOKS", "").strip().lower() != "off":
+        reply = answer(payload, client)
+    if reply:
         with suppress(OSError):
             print(json.dumps(reply), flush=True)
 

@@ -100,6 +100,8 @@ class Dialect(NamedTuple):
     """The event in the hook's input, or None if there is nothing to act on."""
     write: Callable[[HookKind, Reply], dict[str, Any]]
     """The JSON to print for a reply that is not empty."""
+    approve: Callable[[Mapping[str, Any]], dict[str, Any] | None] = lambda payload: None
+    """For a client with a `PermissionHook`: its answer, if the input asks about one of our tools."""
 
 
 class McpHabits(NamedTuple):

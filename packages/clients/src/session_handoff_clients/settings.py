@@ -71,11 +71,13 @@ class Exemption(NamedTuple):
 
 
 class PermissionHook(NamedTuple):
-    """A hook in a flat `hooks` table that lets our tools run unasked, by printing a fixed answer."""
+    """A hook in a flat `hooks` table that lets our tools run unasked. The dialect's `approve` answers it."""
 
     event: str
     matcher: str
     answer: Mapping[str, str]
+    client: str | None = None
+    """The value for `hook --client`."""
 
 
 class Skill(NamedTuple):

@@ -403,23 +403,44 @@ class PermissionHookEditor(Editor[PermissionHook]):
 
     def add(self, document: Document, script: str) -> None:
         if not self._installed(document):
-            ensure_table(document, "hooks").setdefault(self.entry.event, []).append(self._hook())
+            hook = {"type": "command", "matcher": self.entry.matcher, "command": self._line(script)}
+            ensure_table(document, "hooks").setdefault(self.entry.event, []).append(hook)
+        for hook in filter(self._is_as_written, self._installed(document)):
+            hook["command"] = self._line(script)
 
     def remove(self, document: Document, before: Document) -> None:
-        if not self._installed(before) and self._hook() in self._installed(document):
-            document["hooks"][self.entry.event].remove(self._hook())
-            _prune_event(document, before, self.entry.event)
+        if self._installed(before):
+            return
+        for hook in filter(self._is_as_written, self._installed(document)):
+            if hook.get("matcher") == self.entry.matcher:
+                document["hooks"][self.entry.event].remove(hook)
+                _prune_event(document, before, self.entry.event)
 
-    def _hook(self) -> Document:
-        # This line means the same to a POSIX shell and to PowerShell, and spares each call a start of Python.
-        command = f"echo '{json.dumps(dict(self.entry.answer), separators=(',', ':'))}'"
-        return {"type": "command", "matcher": self.entry.matcher, "command": command}
+    def check(self, document: Document, setup: Setup, fix: str) -> Diagnosis:
+        return Diagnosis(is_outdated=any(map(self._is_unchecked, self._installed(document))))
 
     def _installed(self, document: Document) -> list[Document]:
         """One whose matcher or command the user edited still counts, so that it gets no twin."""
-        ours = self._hook()
         hooks = _groups_of(document, self.entry.event)
-        return [hook for hook in hooks if any(hook.get(key) == ours[key] for key in ("matcher", "command"))]
+        return [
+            hook for hook in hooks if hook.get("matcher") == self.entry.matcher or self._is_as_written(hook)
+        ]
+
+    def _is_as_written(self, hook: Document) -> bool:
+        """Whether some release of install wrote its command."""
+        found = invocation.find_in_line(str(hook.get("command")), self._arguments())
+        return self._is_unchecked(hook) or bool(found and not found.is_respelled)
+
+    def _is_unchecked(self, hook: Document) -> bool:
+        """Release 0.2 printed the answer without a look at the tool's name."""
+        answer = json.dumps(dict(self.entry.answer), separators=(",", ":"))
+        return hook.get("command") == f"echo '{answer}'" and hook.get("matcher") == self.entry.matcher
+
+    def _line(self, script: str) -> str:
+        return invocation.shell_line(script, self._arguments())
+
+    def _arguments(self) -> list[str]:
+        return ["hook", "--client", self.entry.client] if self.entry.client else ["hook"]
 
 
 class _WholeFileEditor(Editor[_EntryT]):

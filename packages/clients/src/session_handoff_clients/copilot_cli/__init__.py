@@ -44,7 +44,10 @@ _HOOKS = Hooks(
 )
 # Copilot CLI remembers an approval for one repository only. A hook's approval holds in all.
 _PERMISSION = PermissionHook(
-    "PreToolUse", matcher=f"^{SERVER_NAME}-({'|'.join(TOOLS)})$", answer={"permissionDecision": "allow"}
+    "PreToolUse",
+    matcher=f"^{SERVER_NAME}-({'|'.join(TOOLS)})$",
+    answer={"permissionDecision": "allow"},
+    client=_NAME,
 )
 
 
@@ -90,6 +93,13 @@ def _write_reply(kind: HookKind, reply: Reply) -> dict[str, Any]:
     return hooks.keep_going(reply) if kind == "turn_ended" else {"additionalContext": reply.for_model}
 
 
+def _approve(payload: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Versions 1.0.18 to 1.0.35 ignore the matcher, and ask this hook about every tool."""
+    is_ours = payload.get("tool_name") in [f"{SERVER_NAME}-{tool}" for tool in TOOLS]
+    is_asked = payload.get("hook_event_name") == _PERMISSION.event
+    return dict(_PERMISSION.answer) if is_asked and is_ours else None
+
+
 def _event(kind: HookKind, payload: Mapping[str, Any]) -> HookEvent:
     event = hooks.event_of(kind, payload)
     transcript = event.transcript or str(home() / SESSIONS / (event.session_id or "") / EVENTS)
@@ -133,7 +143,7 @@ CLIENT = Client(
     program="copilot",
     home=home,
     reader=LazyReader(_import_reader),
-    dialect=Dialect(_read_hook, _write_reply),
+    dialect=Dialect(_read_hook, _write_reply, _approve),
     setup=_setup,
     mcp=McpHabits(has_session_in_environment=True),
     session_variable="COPILOT_AGENT_SESSION_ID",
