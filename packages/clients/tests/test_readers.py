@@ -232,6 +232,31 @@ def test_a_summary_comes_without_what_claude_code_puts_around_it(home, repo, sum
     assert texts(work, Summary) == [summary.removeprefix("Summary:\n7. ")]
 
 
+def test_copilots_plan_is_refused_then_approved_and_autopilot_ends_with_its_summary(home, repo):
+    work = CopilotTranscript(home, repo).ask("Add VAT")
+    refusal = "Plan not approved. User feedback:\n\nBooks too\n\nPlease update the plan and try again."
+    work.tool("exit_plan_mode", {"summary": "Rates"}, refusal)
+    work.tool("create", {"path": str(plan_file := work.path.with_name("plan.md"))})
+    work.tool("exit_plan_mode", {"summary": "Books"}, "Plan approved! Exited plan mode.")
+    assert read(work.record("session.task_complete", summary="Too early.", success=False)).ending == "open"
+    session = read(work.record("session.task_complete", summary="Books are taxed.", success=True))
+    assert [(plan.text, plan.is_approved) for plan in session.of(Plan)] == [
+        ("Rates", False),
+        (f"Books\nThe whole plan is in {plan_file}", True),
+    ]
+    assert texts(work, Request) == ["Add VAT", "Books too"]
+    assert (session.ending, texts(work, Message)) == ("finished", ["Books are taxed."])
+
+
+def test_a_person_who_goes_on_with_an_opencode_run_makes_it_theirs(home, repo):
+    work, reader = OpenCodeTranscript(home, repo, scripted=True).ask("Add VAT"), CLIENTS["opencode"].reader
+    assert reader.glance(work.inject("A note.").compact().id).is_scripted
+    work.ask("Books too")
+    for _ in range(21):  # More than a glance takes in.
+        work.answer("Working.")
+    assert not reader.glance(work.id).is_scripted
+
+
 def test_an_older_copilot_cli_is_read_like_a_new_one(home, repo):
     work = CopilotTranscript(home, repo).ask("Add VAT").tool("edit", {"path": "a.py"})
     work.tool("create", {"path": "b.py"}).tool("edit", {"path": "locked.py"}, failed=True)

@@ -63,8 +63,7 @@ def test_a_different_job_after_a_clear_is_a_task_of_its_own(begin, repo, writer)
     second, _ = begin(writer, "clear")
     edit(second, LOGIN, "login.py").answer("Begun.")
     third, heard = begin(writer, "clear")
-    if writer.client != "copilot-cli":  # Its hook's answer has no line for the screen.
-        assert heard.screen.index(LOGIN) < heard.screen.index("came after `csv-export`")
+    assert heard.screen.index(LOGIN) < heard.screen.index("came after `csv-export`")
     assert heard.context.index(LOGIN) < heard.context.index("## Before that") < heard.context.index(RULE)
     assert "If this continues `csv-export`, save under that name." in heard.context
     assert f"`{handle(second)}`" in heard.context

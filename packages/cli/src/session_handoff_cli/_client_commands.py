@@ -34,7 +34,7 @@ def run_hook(client_name: str | None) -> None:
         reply = answer(payload, client)
     if reply:
         with suppress(OSError):
-            print(json.dumps(reply), flush=True)
+            print(client.dialect.as_text(reply) if client else json.dumps(reply), flush=True)
 
 
 def serve() -> int:

@@ -3,6 +3,7 @@
 Hook events and replies are in terms that are the same for every client.
 """
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
@@ -80,6 +81,8 @@ class HookEvent(NamedTuple):
 
     Whichever hook is ready first then gives the briefing.
     """
+    has_lost_briefing: bool = False
+    """At a resume: the client keeps the conversation, but not what the start hook said."""
     compactions: int = 0
     """At a prompt: how many the session has had, for a client that runs no hook after one."""
     is_scripted: bool = False
@@ -102,6 +105,8 @@ class Dialect(NamedTuple):
     """The JSON to print for a reply that is not empty."""
     approve: Callable[[Mapping[str, Any]], dict[str, Any] | None] = lambda payload: None
     """For a client with a `PermissionHook`: its answer, if the input asks about one of our tools."""
+    as_text: Callable[[dict[str, Any]], str] = json.dumps
+    """How that JSON is printed."""
 
 
 class McpHabits(NamedTuple):

@@ -78,6 +78,11 @@ def on_start(
 
 def after_compaction(config: Config, caller: Caller, transcript: str) -> Injection:
     """The rules of the session's thread, and then the user's words. An old next step would derail it."""
+    return restore(config, caller, transcript, with_words=True)
+
+
+def restore(config: Config, caller: Caller, transcript: str, *, with_words: bool) -> Injection:
+    """The rules of the session's thread, with the user's words if the session has lost those too."""
     if config.auto_resume == "none":
         return Injection()
     client = CLIENTS.get(caller.client) or client_of(transcript)
@@ -88,7 +93,7 @@ def after_compaction(config: Config, caller: Caller, transcript: str) -> Injecti
     context, session = open_context(config, caller), with_shell_effects(as_read)
     may_quote = config.recover_unsaved and not worked_in(session, config.ignore_folders)
     typed_bytes = sum(len(each.text.encode(errors="replace")) for each in session.of(Request))
-    may_be_lost = typed_bytes > client.kept_words_bytes
+    may_be_lost = with_words and typed_bytes > client.kept_words_bytes
     said = said_in(session, quoting_in(None)) if may_quote and may_be_lost else ()
     budget = min(config.max_tokens, _MAX_TOKENS - (_LEAST_RECORD_TOKENS if said else 0))
     rules, restored = Fitted("", []), []

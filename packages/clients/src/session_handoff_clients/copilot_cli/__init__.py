@@ -1,5 +1,6 @@
 """Copilot CLI: its folder, its hooks and what goes into its settings. `CLIENT`, at the end, sums them up."""
 
+import json
 import os
 import time
 from collections.abc import Mapping
@@ -67,8 +68,8 @@ def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
         case {"agent_id": str()}:
             return None  # A subagent's.
         case {"hook_event_name": "SessionStart", "source": "resume"}:
-            # The prompt's hook follows at once, and tells what happened meanwhile.
-            return _event("resumed", payload)._replace(transcript="")
+            # A fork is reported so too.
+            return _event("resumed", payload)._replace(has_lost_briefing=True)
         case {"hook_event_name": "SessionStart"}:
             return _event("started", payload)
         case {"hook_event_name": "UserPromptSubmit"}:
@@ -87,10 +88,18 @@ def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
 
 
 def _write_reply(kind: HookKind, reply: Reply) -> dict[str, Any]:
-    """It takes only bare context, and has no way to show the user a line."""
-    if not reply.for_model:
-        return {}
-    return hooks.keep_going(reply) if kind == "turn_ended" else {"additionalContext": reply.for_model}
+    """It takes only bare context."""
+    if kind == "turn_ended":
+        return hooks.keep_going(reply) if reply.for_model else {}
+    answer = {"additionalContext": reply.for_model, "systemMessage": reply.for_user}
+    return {key: text for key, text in answer.items() if text}
+
+
+def _as_text(answer: dict[str, Any]) -> str:
+    """It ignores `systemMessage`, but shows the user a line of progress that comes before the answer."""
+    line = answer.get("systemMessage")
+    progress = [{"type": "progress", "message": line}] if line else []
+    return "\n".join(map(json.dumps, [*progress, answer]))
 
 
 def _approve(payload: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -143,7 +152,7 @@ CLIENT = Client(
     program="copilot",
     home=home,
     reader=LazyReader(_import_reader),
-    dialect=Dialect(_read_hook, _write_reply, _approve),
+    dialect=Dialect(_read_hook, _write_reply, _approve, _as_text),
     setup=_setup,
     mcp=McpHabits(has_session_in_environment=True),
     session_variable="COPILOT_AGENT_SESSION_ID",

@@ -21,6 +21,9 @@ _SHELL_READERS = ("read_bash", "read_powershell")
 _CHANGES_TODOS = re.compile(r"(?i)\b(?:insert|update|delete)\b[^;]{0,40}?\btodos\b")
 _SHELL_TRAILER = re.compile(r"<(?:[^<>\n]{0,40}shellId: ([\w-]+)|exited)([^<>]{0,400})>\s*\Z")
 _PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)")
+_PLAN_FEEDBACK = re.compile(
+    r"(?s)Plan not approved\. User feedback:(.*?)(?:Please update the plan[^\n]*\s*)?\Z"
+)
 _KNOWN_FAMILIES = ("session", "assistant", "tool", "hook", "user", "subagent", "permission", "skill")
 
 
@@ -77,6 +80,7 @@ class _Parser:
         self._shells: dict[str, str] = {}
         """The call that each shell is running."""
         self._hooks_reason: object = None
+        self._plan_file = ""
 
     def take(self, record: dict[str, Any]) -> None:
         kind, data = record["type"], record["data"]
@@ -124,6 +128,10 @@ class _Parser:
                 recorder.summary(
                     re.sub(r"</?\w+>", " ", data.get("summaryContent") or ""), "compaction summary"
                 )
+            case "task_complete" if data.get("success", True) or data.get("outcome") == "blocked":
+                # Autopilot ends its turn with this, and with no closing message.
+                recorder.message(data.get("summary") or "")
+                recorder.ending = "finished"
             case "mode_changed":
                 recorder.in_plan_mode = data["newMode"] == "plan"
             case "error":
@@ -148,10 +156,14 @@ class _Parser:
         output = (data.get("result") or {}).get("content", "")
         for path in [edit["path"] for edit in data.get("fileEdits") or []] or _files_named(name, arguments):
             recorder.edit(path)
+            if Path(path).match(f"{SESSIONS}/*/plan.md"):
+                self._plan_file = path
         if name in _SHELLS:
             self._shell_news(call_id, data, output)
         elif name in _SHELL_READERS:
             self._shell_news(self._shells.get(str(arguments["shellId"]), ""), data, output)
+        elif name == "exit_plan_mode":
+            self._plan_verdict(arguments["summary"], output)
         elif name == "view":
             recorder.open(arguments["path"])
         elif name == "sql" and _CHANGES_TODOS.search(arguments["query"]):
@@ -160,6 +172,13 @@ class _Parser:
             recorder.request(answer[1], question=arguments.get("question") or arguments.get("message", ""))
         else:
             recorder.tool_result(name, arguments, output)
+
+    def _plan_verdict(self, summary: str, output: str) -> None:
+        """The user is shown the summary. The call is a "success" whatever they say to it."""
+        plan = f"{summary}\nThe whole plan is in {self._plan_file}" if self._plan_file else summary
+        self.recorder.plan(plan, is_approved=output.startswith("Plan approved"))
+        if feedback := _PLAN_FEEDBACK.match(output):
+            self.recorder.request(feedback[1], refused="the plan")
 
     def _shell_news(self, call_id: str, data: dict[str, Any], output: str) -> None:
         """A failed command is a "success" too. One that has no exit status yet is still running."""

@@ -40,7 +40,11 @@ def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
     # All sessions share one database, so the id stands for the transcript.
     window = str(payload.get("window") or "") or None
     return event._replace(
-        transcript=event.session_id or "", window=window, after_clear=None, may_be_cut_off=True
+        transcript=event.session_id or "",
+        window=window,
+        after_clear=None,
+        may_be_cut_off=True,
+        is_scripted=payload.get("is_scripted") is True,
     )
 
 

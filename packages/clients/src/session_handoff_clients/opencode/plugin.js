@@ -3,6 +3,8 @@ import { execFile } from "node:child_process"
 
 const SCRIPT = "@SCRIPT@"
 const TIMEOUT_MS = 30000
+// These commands hold many sessions side by side, so a new one is no sign of a clear.
+const SERVERS = ["serve", "web", "acp"]
 
 // Resolves to { for_model, for_user }, either of which may be missing. It never rejects.
 const runHook = (payload) =>
@@ -19,7 +21,9 @@ const runHook = (payload) =>
   }).catch(() => ({}))
 
 export const SessionHandoff = async ({ client, directory }) => {
-  const window = `${process.pid} ${Date.now()}`
+  const command = process.argv.slice(2).find((word) => ["run", ...SERVERS].includes(word))
+  const window = SERVERS.includes(command) ? undefined : `${process.pid} ${Date.now()}`
+  const about = { cwd: directory, window, is_scripted: command === "run" }
   const subagents = new Set()
   const unbriefed = new Set()
   const reminded = new Set()
@@ -27,7 +31,7 @@ export const SessionHandoff = async ({ client, directory }) => {
   const restored = new Map() // Session id -> a promise of what a compaction lost, until the next prompt.
 
   const ask = async (event, sessionID, more = {}) => {
-    const reply = await runHook({ event, session_id: sessionID, cwd: directory, window, ...more })
+    const reply = await runHook({ event, session_id: sessionID, ...about, ...more })
     if (reply.for_user) {
       client.tui.showToast({ body: { message: reply.for_user, variant: "info" } }).catch(() => {})
     }
@@ -51,12 +55,11 @@ export const SessionHandoff = async ({ client, directory }) => {
     await client.session.promptAsync({ path: { id: sessionID }, body }).catch(() => {})
   }
 
-  // OpenCode may have been closed between a compaction and the next prompt.
-  const restoreOnResume = async (sessionID) => {
-    const parts = (await promptsOf(sessionID)).flatMap(({ parts }) => parts)
-    const last = parts.findLast(({ type, synthetic }) => type === "compaction" || (type === "text" && !synthetic))
-    return last?.type === "compaction" ? ask("compacted", sessionID) : undefined
-  }
+  // The latest thing that the user typed, or a compaction that came after it.
+  const lastStepOf = async (sessionID) =>
+    (await promptsOf(sessionID))
+      .flatMap(({ parts }) => parts)
+      .findLast(({ type, synthetic }) => type === "compaction" || (type === "text" && !synthetic))
 
   return {
     event: async ({ event: { type, properties } }) => {
@@ -78,11 +81,14 @@ export const SessionHandoff = async ({ client, directory }) => {
 
     "chat.message": async ({ sessionID }, { message, parts }) => {
       if (subagents.has(sessionID) || !parts.length) return
-      const isResumed = !unbriefed.has(sessionID) && !prompted.has(sessionID)
+      const lastStep = prompted.has(sessionID) ? undefined : await lastStepOf(sessionID)
       prompted.add(sessionID)
-      const rules = await (restored.get(sessionID) ?? (isResumed && restoreOnResume(sessionID)))
+      // OpenCode may have been closed, or the session forked, between a compaction and this prompt.
+      const rules = await (restored.get(sessionID) ?? (lastStep?.type === "compaction" && ask("compacted", sessionID)))
       restored.delete(sessionID)
-      const news = await ask(unbriefed.delete(sessionID) ? "started" : "prompted", sessionID)
+      // A new session that has a history is a fork, and that history holds the briefing.
+      const opening = lastStep ? "resumed" : "started"
+      const news = await ask(unbriefed.delete(sessionID) ? opening : "prompted", sessionID)
       const text = [rules, news].filter(Boolean).join("\n\n")
       // Parts are read back in the order of their ids, so this one must sort before the prompt's.
       const id = `${parts[0].id.slice(0, 16)}00000000000000`

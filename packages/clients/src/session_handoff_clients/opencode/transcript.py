@@ -15,7 +15,7 @@ from typing import Any
 from .. import disk
 from ..recorder import NOT_UNDERSTOOD, Recorder, with_subagents
 from ..search import Search, Source
-from ..session import Session, Usage
+from ..session import Request, Session, Usage
 from . import home
 
 _LONGEST_TURN_SECONDS = 86400  # A session's own time may stand still for a whole turn.
@@ -116,11 +116,14 @@ def _read(connection: Connection, session_id: str, *, only_last: int = 0) -> Ses
     ids = [message_id for (message_id,) in connection.execute(_MESSAGES, [session_id])]
     with suppress(*NOT_UNDERSTOOD):  # What the user undid stays in the table until their next prompt.
         ids = ids[: ids.index(json.loads(about["revert"])["messageID"])]
-    for message_id in ids[-only_last:]:
+    # A person may go on with a session that `opencode run` began. Only a second prompt shows that.
+    began_scripted = parser.recorder.is_scripted
+    for message_id in ids if began_scripted else ids[-only_last:]:
         for (message,) in connection.execute(_MESSAGE, [message_id]).fetchall():
             parts = connection.execute(_PARTS, [_MAX_PART_BYTES, message_id])
             parser.take(message, (part for (part,) in parts))
-    return parser.recorder.session()
+    session = parser.recorder.session()
+    return session._replace(is_scripted=began_scripted and len(session.of(Request)) <= 1)
 
 
 class _Parser:

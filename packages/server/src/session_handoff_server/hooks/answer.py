@@ -58,6 +58,8 @@ def _reply(client: Client, event: HookEvent) -> Reply:
             return _on_start(config, client, event)
         case "resumed":
             _enter_window(client, event)
+            if event.has_lost_briefing:  # The prompt's hook follows at once, and tells the news.
+                return _restore_briefed_rules(config, client, event)
             return welcome_back(config, client, event)
         case "prompted":
             return _on_prompt(config, client, event)
@@ -156,6 +158,13 @@ def _restore_rules(config: Config, client: Client, event: HookEvent) -> Reply:
     forget_reminders(event.session_id or "")
     caller = Caller(client.name, event.folder, event.session_id)
     return Reply(*after_compaction(config, caller, event.transcript))
+
+
+def _restore_briefed_rules(config: Config, client: Client, event: HookEvent) -> Reply:
+    from ..session_start import restore  # The hooks of every turn must not pay for pydantic.
+
+    caller = Caller(client.name, event.folder, event.session_id)
+    return Reply(*restore(config, caller, event.transcript, with_words=False))
 
 
 def _enter_window(client: Client, event: HookEvent) -> list[str] | None:
