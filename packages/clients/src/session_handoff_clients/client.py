@@ -81,12 +81,12 @@ class HookEvent(NamedTuple):
 
     Whichever hook is ready first then gives the briefing.
     """
-    has_lost_briefing: bool = False
-    """At a resume: the client keeps the conversation, but not what the start hook said."""
     compactions: int = 0
     """At a prompt: how many the session has had, for a client that runs no hook after one."""
     is_scripted: bool = False
     """A program started the session, for a client whose transcript does not say so."""
+    has_lost_briefing: bool = False
+    """At a resume: the client keeps the conversation, but not what the start hook said."""
 
 
 class Reply(NamedTuple):
