@@ -82,10 +82,30 @@ def test_the_two_main_tools_are_loaded_up_front(offered):
     assert [name for name, tool in tools.items() if "_meta" in tool] == ["memory_checkpoint", "memory_resume"]
 
 
-def test_no_tool_needs_approval(offered):
+def test_no_tool_destroys_anything_or_takes_unknown_arguments(offered):
     _, tools = offered
-    hints = [tool["annotations"] for tool in tools.values()]
-    assert not any(hint["destructiveHint"] or hint["openWorldHint"] for hint in hints)
+    assert not any(tool["annotations"]["destructiveHint"] for tool in tools.values())
+    assert all(tool["inputSchema"]["additionalProperties"] is False for tool in tools.values())
+
+
+@pytest.mark.parametrize(
+    ("config", "code", "saves_push"),
+    [
+        ("sync_mode: pull", WITHOUT_SDK, False),
+        ("auto_push: true", WITHOUT_SDK, True),
+        ("sync_mode: pull-push", WITHOUT_SDK, True),
+        ("sync_mode: pull-push", SDK_ALONE, True),
+    ],
+    ids=["pull", "auto_push", "pull-push", "by the SDK"],
+)
+def test_a_tool_that_may_use_the_network_says_so(home, config, code, saves_push):
+    write(home / ".session-handoff" / "config.yaml", config)
+    tools = opening(Wire(command=python(code)))[1]["result"]["tools"]
+    assert {tool["name"]: tool["annotations"]["openWorldHint"] for tool in tools} == {
+        "memory_checkpoint": saves_push,
+        "memory_resume": True,
+        "memory_history": False,
+    }
 
 
 def test_the_first_line_of_the_instructions_names_every_tool(offered):

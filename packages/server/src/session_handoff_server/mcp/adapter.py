@@ -20,6 +20,7 @@ from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
 from .client import Request, identify, with_root, without_added
+from .network import may_use_network
 from .tools import INSTRUCTIONS, TOOLS
 
 
@@ -37,7 +38,7 @@ def serve(config: Config, lines: Iterator[bytes], wire: BinaryIO, *, answered_id
         "session-handoff",
         version=version("session-handoff-server"),
         instructions=INSTRUCTIONS,
-        on_list_tools=_list_tools,
+        on_list_tools=functools.partial(_list_tools, config),
         on_call_tool=functools.partial(_call_tool, config),
     )
     streams = cast("anyio.AsyncFile[str]", _Streams(lines, wire, answered_id))
@@ -77,7 +78,9 @@ class _Streams:
         gc.collect()  # A call's listing of the store hangs in reference cycles, and a dozen would pile up.
 
 
-async def _list_tools(request: Request, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+async def _list_tools(
+    config: Config, request: Request, params: types.PaginatedRequestParams | None
+) -> types.ListToolsResult:
     up_front = {key: True for client in CLIENTS.values() if (key := client.mcp.load_up_front_key)}
     return types.ListToolsResult(
         tools=[
@@ -86,9 +89,10 @@ async def _list_tools(request: Request, params: types.PaginatedRequestParams | N
                 description=tool.description,
                 input_schema=tool.input_schema(),
                 output_schema=tool.result.model_json_schema(),
-                # Some clients ask for approval unless a tool is marked both harmless and closed.
                 annotations=types.ToolAnnotations(
-                    read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False
+                    read_only_hint=tool.read_only,
+                    destructive_hint=False,
+                    open_world_hint=may_use_network(name, config),
                 ),
                 _meta=up_front if tool.load_up_front else None,
             )

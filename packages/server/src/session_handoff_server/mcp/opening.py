@@ -16,6 +16,8 @@ from typing import Any
 
 from session_handoff_store.config import Config
 
+from .network import may_use_network
+
 _META = "io.modelcontextprotocol/"
 _REPLAYED = "session-handoff-opening"
 _HEAD_START_SECONDS = 0.05
@@ -28,7 +30,10 @@ def serve(config: Config) -> None:
     os.dup2(2, 1)
     # A client may stop us with SIGINT. Nothing needs tidying: writes are atomic, and Git ends when we do.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    opening = _Opening(json.loads(Path(__file__).with_suffix(".json").read_bytes()))
+    static = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+    for tool in static["tools"]:
+        tool["annotations"]["openWorldHint"] = may_use_network(tool["name"], config)
+    opening = _Opening(static)
     loader = threading.Timer(_HEAD_START_SECONDS, _load_sdk)
     loader.daemon = True
     loader.start()

@@ -43,7 +43,7 @@ class Tool(NamedTuple):
         # A finished task needs no next step, and a client may refuse a call that lacks a required field.
         names = [name for name in schema.get("required", ()) if name != "next_step"]
         required = {"required": names} if names else {}
-        return {"type": "object", "properties": properties, **required}
+        return {"type": "object", "properties": properties, **required, "additionalProperties": False}
 
 
 def _essentials(field: dict[str, Any]) -> dict[str, Any]:
