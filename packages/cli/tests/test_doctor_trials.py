@@ -36,7 +36,7 @@ def files_in(folder):
 @pytest.mark.parametrize(
     ("name", "setting", "words"),
     [
-        ("claude-code", {"disableAllHooks": True}, "`disableAllHooks` is set. Remove it"),
+        ("claude-code", {"disableAllHooks": True}, "`disableAllHooks` turns the hooks off, so remove it"),
         ("codex", "[features]\nhooks = false\n", "`hooks = false`. Remove that line"),
         ("gemini-cli", {"hooksConfig": {"enabled": False}}, "`hooksConfig.enabled` is false. Remove it"),
         ("gemini-cli", {"hooksConfig": {"disabled": [f"{SCRIPT} hook"]}}, "`hooksConfig.disabled` lists"),
@@ -46,7 +46,7 @@ def files_in(folder):
 )
 def test_a_clients_own_switch_is_named_until_it_is_removed(name, setting, words):
     set_up(name)
-    path = CLIENTS[name].setup().off_switches[0].file.path
+    path = CLIENTS[name].home() / ("config.toml" if name == "codex" else "settings.json")
     sound = path.read_text()
     write(path, sound + setting if isinstance(setting, str) else json.dumps(json.loads(sound) | setting))
     check = check_of(name)

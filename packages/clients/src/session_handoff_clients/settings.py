@@ -41,6 +41,8 @@ class Hooks(NamedTuple):
     """The first gives the briefing. Add new ones at the end, since installed ones are never edited."""
     client: str | None
     """The value for `hook --client`. It is None only for the two clients that run the bare `hook`."""
+    off_switch: str | None = None
+    """The setting beside the table that turns every hook off. Any other kind is an `OffSwitch`."""
     takes_args: bool = False
     """A hook may list `args`, and then needs no shell. Otherwise Windows gets a line for PowerShell."""
     is_flat: bool = False

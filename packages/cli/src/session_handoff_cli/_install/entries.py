@@ -272,6 +272,9 @@ class HooksEditor(Editor[Hooks]):
 
     def _problem(self, document: Document) -> str | None:
         """Why hooks that are there would give no briefing."""
+        off_switch = self.entry.off_switch
+        if off_switch and document.get(off_switch):
+            return f"`{off_switch}` turns the hooks off, so remove it first"
         briefing_event = self.entry.groups[0].event
         if not self._installed(document, briefing_event):
             return f"the {briefing_event} hook is missing"

@@ -12,7 +12,6 @@ from ..settings import (
     TOOLS,
     HookGroup,
     Hooks,
-    OffSwitch,
     Permission,
     Server,
     SettingsFile,
@@ -31,6 +30,7 @@ _HOOKS = Hooks(
         HookGroup("SessionEnd", timeout=10),
     ),
     client=None,
+    off_switch="disableAllHooks",
     takes_args=True,
 )
 _PERMISSION = Permission("permissions", "allow", tuple(f"mcp__{SERVER_NAME}__{tool}" for tool in TOOLS))
@@ -68,7 +68,6 @@ def _setup() -> Setup:
     return Setup(
         files=(servers, settings, skill_in(home())),
         other_files=tuple(hidden),
-        off_switches=(OffSwitch(settings, "hooks", _hooks_switch),),
     )
 
 
@@ -78,10 +77,6 @@ def _lists_of_servers() -> list[Path]:
     usual = (home() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
     early = home() / ".config.json"
     return [early, usual] if os.path.exists(early) else [usual]
-
-
-def _hooks_switch(settings: dict[str, Any]) -> str | None:
-    return "`disableAllHooks` is set. Remove it" if settings.get("disableAllHooks") else None
 
 
 CLIENT = Client(
