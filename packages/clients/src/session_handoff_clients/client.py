@@ -82,7 +82,7 @@ class HookEvent(NamedTuple):
     Whichever hook is ready first then gives the briefing.
     """
     compactions: int = 0
-    """At a prompt: how many the session has had, for a client that runs no hook after one."""
+    """At a prompt or a resume: how many the session has had, for a client that runs no hook after one."""
     is_scripted: bool = False
     """A program started the session, for a client whose transcript does not say so."""
     has_lost_briefing: bool = False

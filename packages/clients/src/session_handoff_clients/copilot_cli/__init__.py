@@ -69,14 +69,11 @@ def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
             return None  # A subagent's.
         case {"hook_event_name": "SessionStart", "source": "resume"}:
             # A fork is reported so too.
-            return _event("resumed", payload)._replace(has_lost_briefing=True)
+            return _with_compactions(_event("resumed", payload))._replace(has_lost_briefing=True)
         case {"hook_event_name": "SessionStart"}:
             return _event("started", payload)
         case {"hook_event_name": "UserPromptSubmit"}:
-            event = _event("prompted", payload)
-            return event._replace(
-                compactions=disk.count_in(event.transcript, b'"type":"session.compaction_complete"')
-            )
+            return _with_compactions(_event("prompted", payload))
         case {"hook_event_name": "Stop"}:
             event = _event("turn_ended", payload)
             if not event.is_scripted:
@@ -85,6 +82,12 @@ def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
         case {"hook_event_name": "SessionEnd" | "ErrorOccurred"}:
             return hooks.event_of("stopped", payload)
     return None
+
+
+def _with_compactions(event: HookEvent) -> HookEvent:
+    return event._replace(
+        compactions=disk.count_in(event.transcript, b'"type":"session.compaction_complete"')
+    )
 
 
 def _write_reply(kind: HookKind, reply: Reply) -> dict[str, Any]:

@@ -161,6 +161,8 @@ def _restore_rules(config: Config, client: Client, event: HookEvent) -> Reply:
 
 
 def _restore_briefed_rules(config: Config, client: Client, event: HookEvent) -> Reply:
+    if event.compactions > (state.COMPACTIONS.read(event.session_id or "") or 0):
+        return Reply()  # The prompt's hook is about to restore them.
     from ..session_start import restore  # The hooks of every turn must not pay for pydantic.
 
     caller = Caller(client.name, event.folder, event.session_id)
