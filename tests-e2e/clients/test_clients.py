@@ -125,7 +125,8 @@ def test_a_task_its_rule_and_its_failing_test_survive_a_chain_of_limits(client, 
     check(client.run("continue", Limit())[0])
     last = other.run("continue")[0]
     check(last)
-    assert last.count("cut off by a usage limit") > 1
+    # A scripted run that neither edited nor saved is no work, so only the first session is told.
+    assert last.count("cut off by a usage limit") == 1
 
 
 def test_the_edits_of_a_codex_subagent_count_but_its_prompt_does_not(codex, project):
