@@ -44,7 +44,9 @@ def shop(machine):
 
 
 def test_its_sessions_and_its_code_are_briefed(shop):
-    result = resume(shop, max_tokens=8000)
+    # Its sessions are on another branch, and came after the thread, so they are a task of their own.
+    assert "`0000a1`" in resume(shop).briefing
+    result = resume(shop, thread="0000a1", max_tokens=8000)
     assert (result.thread, result.has_unsaved_work, result.warnings) == ("csv-export", True, [])
     expected = [
         "Never put prices in the invoice",
@@ -101,6 +103,8 @@ def test_every_field_of_its_sessions_travels_on_under_the_same_key(machine, shop
     # The release leaves these two empty in a real send, and overwrites them when it reads a parcel.
     for each in then["tasks"][0]["sessions"]:
         del each["extract"]["host"], each["extract"]["transcript"]
+    # Both sessions edited cart.py, so the second now belongs to the first's task by the record.
+    then["tasks"][0]["sessions"][1]["extract"]["is_guess"] = False
     code = then["code"]
     expected = {
         "format": 1,

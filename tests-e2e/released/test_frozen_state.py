@@ -140,7 +140,7 @@ def test_an_applied_parcel_is_not_offered_again(machine, restore, is_kept):
 
 def test_an_applied_parcels_sessions_outlast_it(restore, is_kept):
     briefing = resume(restore("receipts", "applied")).briefing
-    assert ("Never put prices in the receipt" in briefing) == is_kept
+    assert ("Use semicolons in the invoice" in briefing) == is_kept
 
 
 def test_an_apply_that_was_stopped_after_its_last_file_is_finished(machine, is_kept):
