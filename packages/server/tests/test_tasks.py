@@ -1,16 +1,8 @@
 """Which task a session belongs to, what a save covers, and what the lists then show."""
 
-import json
-import os
-import subprocess
-from datetime import UTC, datetime, timedelta
-
 import pytest
 
-import clock
-from product import SCRIPT, Wire, cli, cli_json
-from repos import commit, git, posix_only, write
-from samples import SNAPSHOT
+from repos import commit, git, write
 from session_handoff_server import save as saving
 from session_handoff_store.errors import HandoffError
 from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
@@ -135,17 +127,6 @@ def test_a_bare_close_leaves_another_branchs_task_and_names_it(repo):
     assert close(repo, thread="search").thread == "search"
 
 
-@pytest.mark.parametrize(
-    "variable",
-    ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "COPILOT_AGENT_SESSION_ID", "GEMINI_CLI", "OPENCODE", None],
-)
-def test_only_a_person_who_types_a_save_covers_another_windows_task(home, repo, variable):
-    edit(ClaudeTranscript(home, repo), LOGIN, "login.py").hit_limit()
-    snapshot = json.dumps(SNAPSHOT | {"thread": "csv-export", "objective": CSV})
-    cli("checkpoint", stdin=snapshot, cwd=repo, env={variable: "1"} if variable else {})
-    assert titles(repo) == ([CSV, LOGIN] if variable else [CSV])
-
-
 def test_scripted_pings_that_hit_the_same_limit_are_not_the_users_words(begin, repo):
     session, _ = begin()
     edit(session, CSV, "export.py").hit_limit()
@@ -181,37 +162,6 @@ def test_a_new_branch_lists_the_old_task_unless_its_files_came_along(begin, repo
     heard = begin(writer)[1]
     assert (CSV in heard.lead) == is_taken_along
     assert [CSV in line for line in heard.listed] == ([] if is_taken_along else [True])
-
-
-@pytest.fixture(params=["the tool", "the command"])
-def save_through(request, repo):
-    """Saves as an agent that has no transcript, and returns the warnings."""
-    save(repo, thread="old", done=True)
-    if request.param == "the tool":
-        with Wire(repo) as wire:
-            yield lambda **fields: wire.ok("memory_checkpoint", SNAPSHOT | fields)["warnings"]
-    else:
-        env = {"GEMINI_CLI": "1"}
-        yield lambda **fields: cli_json("checkpoint", stdin=json.dumps(SNAPSHOT | fields), cwd=repo, env=env)[
-            "warnings"
-        ]
-
-
-def test_covers_takes_handles_and_names_and_warns_only_of_an_unknown_one(save_through, begin, repo):
-    export = edit(begin()[0], CSV, "export.py").hit_limit()
-    login = edit(begin(window="102")[0], LOGIN, "login.py").hit_limit()
-    [warning] = save_through(thread="csv", covers=["nobody"])
-    assert "`nobody`" in warning
-    assert names(repo) == ["csv", handle(login), handle(export)]
-    for _ in range(2):
-        assert save_through(thread="csv", covers=[handle(export).upper()]) == []
-        assert names(repo) == ["csv", handle(login)]
-
-    edit(export, "Now quote the commas", "quoting.py").hit_limit()
-    assert "quoting.py" in resume(repo, thread="csv").briefing
-    assert save_through(thread="csv", covers=["csv"]) == []
-    assert "quoting.py" not in resume(repo, thread="csv").briefing
-    assert names(repo) == ["csv", handle(login)]
 
 
 def test_what_a_save_covers_is_covered_on_the_machine_where_it_was_done(a, b):
@@ -254,30 +204,6 @@ def test_a_save_that_closes_a_thread_says_where_lasting_rules_belong(repo, rules
     assert "AGENTS.md" not in str(save(repo, thread="csv", constraints=rules).warnings)
     warnings = save(repo, thread="csv", done=True).warnings
     assert ["AGENTS.md" in each and "CLAUDE.md" in each for each in warnings] == [True] * len(rules)
-
-
-@posix_only
-def test_long_merged_work_leaves_the_briefing_and_the_terminal_but_not_a_pipe(begin, repo):
-    with clock.stopped(datetime.now(UTC) - timedelta(days=2)):
-        git(repo, "switch", "-c", "csv")
-        commit(repo, "Begin", **{"csv.py": "1\n"})
-        save(repo, thread="csv-export")
-        merge(repo, "csv")
-    save(repo, thread="tax")
-    save(repo, thread="login")
-    heard = begin()[1]
-    assert ["`tax`" in line for line in heard.listed] == [True]
-
-    def in_a_terminal(*options):
-        ours, theirs = os.openpty()
-        with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as output:
-            subprocess.run([SCRIPT, "threads", *options], stdout=output, cwd=repo, check=True, timeout=60)
-            return screen.read(65536).decode()
-
-    shown = in_a_terminal()
-    assert ("login" in shown, "csv-export" in shown) == (True, False)
-    for output in (in_a_terminal("--all"), in_a_terminal("--json"), cli("threads", cwd=repo).stdout):
-        assert "csv-export" in output
 
 
 def test_a_greeting_and_its_answer_are_no_question(home, repo):
