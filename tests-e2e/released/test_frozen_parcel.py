@@ -47,8 +47,9 @@ def test_its_sessions_and_its_code_are_briefed(shop):
     # Its sessions are on another branch, and came after the thread, so they are a task of their own.
     assert "`0000a1`" in resume(shop).briefing
     result = resume(shop, thread="0000a1", max_tokens=8000)
-    assert (result.thread, result.has_unsaved_work, result.warnings) == ("csv-export", True, [])
+    assert (result.has_unsaved_work, result.warnings) == (True, [])
     expected = [
+        "thread `csv-export`",
         "Never put prices in the invoice",
         "Use semicolons in the receipt",
         "Commas or semicolons in the receipt?",
