@@ -139,13 +139,14 @@ class Activity(NamedTuple):
         return last_deed <= self.since and not self.unsaved_edits
 
     @property
+    def known_until(self) -> float:
+        """For another machine's session. A parcel holds a time less exactly than a transcript may."""
+        return self.last_active + 0.001
+
+    @property
     def in_covers(self) -> str:
         """As a checkpoint names it. Another machine's session may have gone on since its parcel was sent."""
-        return (
-            f"{self.session_id} until {self.last_active + 0.001:.3f}"
-            if self.is_elsewhere
-            else self.session_id
-        )
+        return f"{self.session_id} until {self.known_until:.3f}" if self.is_elsewhere else self.session_id
 
     def made(self, saved: "Saved") -> bool:
         return saved.session_id == self.session_id or any(

@@ -27,8 +27,6 @@ from .save_thread import join_thread
 
 __all__ = ["Closed", "Thread", "close", "threads"]
 
-_ROUNDING_SECONDS = 0.001  # A parcel holds a time less exactly than a transcript may.
-
 
 class Thread(NamedTuple):
     """One task. It has no next step if nobody saved it."""
@@ -90,9 +88,7 @@ def _known_elsewhere(context: Context, task: Task) -> dict[str, float]:
 
     Another machine's session is closed only as far as it was seen here, since it may have gone on.
     """
-    up_to = {
-        each.session_id: each.last_active + _ROUNDING_SECONDS for each in task.sessions if each.is_elsewhere
-    }
+    up_to = {each.session_id: each.known_until for each in task.sessions if each.is_elsewhere}
     if context.checkout and is_carried(context.config, context.checkout.root):
         up_to |= {each.session_id: time.time() for each in task.sessions if not each.is_elsewhere}
     return up_to
