@@ -9,10 +9,11 @@ import pytest
 
 import clock
 from product import SCRIPT, Wire, cli, cli_json
-from repos import commit, git, posix_only, write
+from repos import commit, git, posix_only
 from samples import SNAPSHOT
+from task_scenes import edit, handle, merge, names, titles
 from transcripts import ClaudeTranscript
-from use_cases import hear_briefing, resume, save, threads
+from use_cases import hear_briefing, resume, save
 
 CSV, LOGIN = "Build the CSV export", "Different job: the login page returns 500"
 
@@ -27,29 +28,6 @@ def begin(home, repo, monkeypatch):
         return session, hear_briefing(session, source)
 
     return begin
-
-
-def edit(session, request, name):
-    write(session.cwd / name, request)
-    return session.ask(request).edit(name)
-
-
-def titles(repo):
-    return [each.entry.objective for each in threads(repo)]
-
-
-def names(repo):
-    return [each.entry.thread for each in threads(repo)]
-
-
-def handle(session):
-    return session.id[-6:].lower()
-
-
-def merge(repo, branch):
-    commit(repo, f"Finish {branch}", **{f"{branch}.py": "done\n"})
-    git(repo, "switch", "main")
-    git(repo, "merge", "--no-ff", "-m", "Merge", branch)
 
 
 @pytest.mark.parametrize(

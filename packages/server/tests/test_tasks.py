@@ -5,8 +5,9 @@ import pytest
 from repos import commit, git, write
 from session_handoff_server import save as saving
 from session_handoff_store.errors import HandoffError
+from task_scenes import edit, handle, merge, names, titles
 from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
-from use_cases import close, hear, hear_briefing, resume, save, save_in, threads
+from use_cases import close, hear, hear_briefing, resume, save, save_in
 
 CSV, LOGIN = "Build the CSV export", "Different job: the login page returns 500"
 RULE = "Never touch db.py."
@@ -23,29 +24,6 @@ def begin(home, repo, monkeypatch):
         return session, hear_briefing(session, source)
 
     return begin
-
-
-def edit(session, request, name):
-    write(session.cwd / name, request)
-    return session.ask(request).edit(name)
-
-
-def titles(repo):
-    return [each.entry.objective for each in threads(repo)]
-
-
-def names(repo):
-    return [each.entry.thread for each in threads(repo)]
-
-
-def handle(session):
-    return session.id[-6:].lower()
-
-
-def merge(repo, branch):
-    commit(repo, f"Finish {branch}", **{f"{branch}.py": "done\n"})
-    git(repo, "switch", "main")
-    git(repo, "merge", "--no-ff", "-m", "Merge", branch)
 
 
 @every_writer
