@@ -179,18 +179,22 @@ class Sessions:
         return session
 
     def _as_told(self, activity: Activity) -> Session:
-        """The session with only its edits in the repository, under the names that a briefing shows."""
         session = self._session(CLIENTS[activity.client], self._sources[activity.session_id])
-        events: list[Event] = []
-        for event in session.events:
-            if not isinstance(event, Edit):
-                events.append(event)
-            elif file := self._worktree.file_of(event):
-                is_elsewhere = file.name and file.worktree != self._worktree.root
-                kind = "worktree" if file.worktree in self._worktree.siblings else "removed folder"
-                place = f" (in the {kind} {from_home(str(file.worktree))})" if is_elsewhere else ""
-                events.append(event._replace(path=file.name + place))
-        return session._replace(events=tuple(events))
+        return as_told(session, self._worktree)
+
+
+def as_told(session: Session, worktree: Worktree) -> Session:
+    """The session with only its edits in the repository, under the names that a briefing shows."""
+    events: list[Event] = []
+    for event in session.events:
+        if not isinstance(event, Edit):
+            events.append(event)
+        elif file := worktree.file_of(event):
+            is_elsewhere = file.name and file.worktree != worktree.root
+            kind = "worktree" if file.worktree in worktree.siblings else "removed folder"
+            place = f" (in the {kind} {from_home(str(file.worktree))})" if is_elsewhere else ""
+            events.append(event._replace(path=file.name + place))
+    return session._replace(events=tuple(events))
 
 
 def quoting_in(root: Path | None) -> Quoting:
