@@ -42,19 +42,21 @@ def test_git_gets_the_environment_that_we_rely_on(
 def test_a_child_that_ignores_sigterm_does_not_survive_the_deadline(tmp_path, fake_git, start):
     fake_git(f"trap '' TERM; sleep 600 & echo $! > {tmp_path}/pid; wait")
     with pytest.raises(GitTimeout):
-        run(tmp_path, ["status"], start=start, timeout=1)
+        run(tmp_path, ["status"], start=start, timeout=1, only_reads=start is start_directly)
     child = int((tmp_path / "pid").read_text())
     eventually(lambda: not is_running(child))
 
 
 @posix_only
-def test_git_does_not_outlive_a_reader_that_is_killed(tmp_path, fake_git):
+def test_a_git_that_may_write_does_not_outlive_a_caller_that_is_killed(tmp_path, fake_git):
     pid = tmp_path / "pid"
     fake_git(f"echo $$ > {pid}.new; mv {pid}.new {pid}; exec sleep 600")
-    script = "import pathlib, session_handoff_gitsync.checkout as c; c.Checkout(pathlib.Path.cwd())"
-    with subprocess.Popen([sys.executable, "-c", script]) as reader:
+    script = (
+        "from session_handoff_gitsync._runner import *; run('.', ['gc'], start=start_directly, timeout=60)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script]) as caller:
         eventually(pid.exists)
-        reader.kill()
+        caller.kill()
     eventually(lambda: not is_running(int(pid.read_text())))
 
 

@@ -1,4 +1,4 @@
-"""Runs one Git command so that it cannot prompt, hang, or outlive this process.
+"""Runs one Git command so that it cannot prompt, hang, or write after this process has died.
 
 It also holds what both repositories are asked: their settings, their HEAD and their lock files.
 """
@@ -173,6 +173,7 @@ def run(
     settings: Sequence[str] = (),
     environment: Mapping[str, str] | None = None,
     is_private: bool = True,
+    only_reads: bool = False,
     stdin: Path | None = None,
     max_bytes: int | None = None,
     encoding: str | None = None,
@@ -180,6 +181,7 @@ def run(
     """Run Git in the folder, with `-c` for each setting. With `is_private`, only the user can read its files.
 
     `stdin` is a file for Git to read. Its output is decoded like a file name, unless `encoding` is given.
+    A command that `only_reads` holds no lock and ends by itself, so it is spared the cost of a watcher.
 
     Raises:
         TooMuchOutput: Its output passed `max_bytes`. On Windows that shows only when Git has ended.
@@ -194,7 +196,7 @@ def run(
         command += ["-c", setting]
     command += arguments
     variables = {**_ENVIRONMENT, **(environment or {})}
-    with _watched(command, variables, is_private, stdin) as launch, start(launch) as process:
+    with _launch(command, variables, stdin, is_private, only_reads) as launch, start(launch) as process:
         try:
             stdout, stderr = _wait(process, timeout, max_bytes)
         finally:
@@ -222,25 +224,23 @@ def _inherited_variables() -> dict[str, str]:
 
 
 @contextmanager
-def _watched(
-    command: list[str], variables: dict[str, str], is_private: bool, stdin: Path | None
+def _launch(
+    command: list[str], variables: dict[str, str], stdin: Path | None, is_private: bool, only_reads: bool
 ) -> Iterator[Launch]:
-    """The launch of a command that, on POSIX, has its own process group and dies with us."""
-    if sys.platform == "win32":
+    """On POSIX the command has its own process group, and one that may write dies with us."""
+    is_posix = sys.platform != "win32"
+    options = {"start_new_session": True, "umask": 0o077 if is_private else -1} if is_posix else {}
+    if only_reads or not is_posix:
         with open(stdin or os.devnull, "rb") as file:
-            yield Launch(command, variables, stdin=file.fileno(), options={})
-    else:
-        watched_end, our_end = os.pipe()
-        try:
-            yield Launch(
-                ["/bin/sh", "-c", _WITH_WATCHER, "git", str(stdin or os.devnull), *command],
-                variables,
-                stdin=watched_end,
-                options={"start_new_session": True, "umask": 0o077 if is_private else -1},
-            )
-        finally:
-            os.close(watched_end)
-            os.close(our_end)
+            yield Launch(command, variables, file.fileno(), options)
+        return
+    watched = ["/bin/sh", "-c", _WITH_WATCHER, "git", str(stdin or os.devnull), *command]
+    watched_end, our_end = os.pipe()
+    try:
+        yield Launch(watched, variables, watched_end, options)
+    finally:
+        os.close(watched_end)
+        os.close(our_end)
 
 
 def _wait(process: Process, timeout: float, max_bytes: int | None) -> tuple[bytes, bytes]:

@@ -120,6 +120,7 @@ class Checkout:
                 arguments,
                 start=start_directly,
                 timeout=timeout,
+                only_reads=True,
                 settings=(*_SETTINGS, *settings),
                 environment=_ENVIRONMENT,
             )
