@@ -1,14 +1,17 @@
 """Every check. `uv run nox` runs the default ones, and `uv run nox -l` lists them all."""
 
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import nox
 
 nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
+nox.options.parallel = 2
 
-PACKAGES = ["schema", "store", "gitsync", "clients", "briefing", "server", "cli"]
+PACKAGES = ["server", "cli", "gitsync", "store", "clients", "briefing", "schema"]
 CLIENTS = [
     "@anthropic-ai/claude-code@2.1.358",
     "@openai/codex@0.177.3",
@@ -23,8 +26,23 @@ PARALLEL = ["--numprocesses=2", "--dist=worksteal"]
 
 def _install(session: nox.Session, *options: str) -> None:
     location = session.virtualenv.location
-    command = ["uv", "sync", "--quiet", "--compile-bytecode", "--no-default-groups", f"--python={location}"]
+    command = ["uv", "sync", "--quiet", "--no-default-groups", f"--python={location}"]
     session.run_install(*command, *options, env={"UV_PROJECT_ENVIRONMENT": location})
+
+
+def _pytest(session: nox.Session, *arguments: str) -> None:
+    session.run("pytest", "-q", *arguments, *session.posargs, env={"TMPDIR": _folder_in_memory()})
+
+
+def _folder_in_memory() -> str | None:
+    """The tests flush and delete thousands of files, and on a disk they spend much of their time waiting."""
+    folder = "/dev/shm"
+    if sys.platform == "linux" and os.path.isdir(folder):
+        # A container's is often small, and cannot hold programs.
+        is_fit = shutil.disk_usage(folder).free > 10**9 and not os.statvfs(folder).f_flag & os.ST_NOEXEC
+        if is_fit:
+            return folder
+    return os.environ.get("TMPDIR")
 
 
 def _npm_install(session: nox.Session, *packages: str) -> Path:
@@ -37,7 +55,33 @@ def _npm_install(session: nox.Session, *packages: str) -> Path:
     return prefix / "node_modules" / ".bin"
 
 
-@nox.session
+# Two sessions run at a time. The long ones come first, so that no core is idle at the end.
+@nox.session(allow_parallel=True)
+def e2e(session: nox.Session) -> None:
+    """The product as real processes, and the commands in the docs."""
+    _install(session, "--group=test")
+    _pytest(session, "tests-e2e", "-m", "not packaging and not slow", *PARALLEL)
+
+
+@nox.session(allow_parallel=True)
+@nox.parametrize("package", PACKAGES, ids=PACKAGES)
+def unit(session: nox.Session, package: str) -> None:
+    """One package's tests, with only that package's dependencies."""
+    # The root distribution adds only the console script to the CLI's package.
+    name = "session-handoff" if package == "cli" else f"session-handoff-{package}"
+    _install(session, f"--package={name}", "--group=test")
+    workers = PARALLEL if package == "server" else []  # The others are too small to gain from workers.
+    _pytest(session, f"packages/{package}", "-m", "not slow", *workers)
+
+
+@nox.session(allow_parallel=True)
+def released(session: nox.Session) -> None:
+    """Nothing that a release offered is removed or narrowed, and its data still opens."""
+    _install(session, "--group=test", "--group=released")
+    _pytest(session, "tests-e2e/released")
+
+
+@nox.session(allow_parallel=True)
 def lint(session: nox.Session) -> None:
     """Style, the layers, and that generated files are current."""
     _install(session, "--group=lint")
@@ -47,39 +91,16 @@ def lint(session: nox.Session) -> None:
     session.run("python", "scripts/generate.py", "--check")
 
 
-@nox.session
+@nox.session(allow_parallel=True)
 def types(session: nox.Session) -> None:
     """Strict mypy, for this platform and for Windows."""
     _install(session, "--group=types", "--group=dev", "--group=released")
     session.run("mypy")
-    session.run("mypy", "--platform=win32")
+    # With one cache, each run would discard what the other has stored.
+    session.run("mypy", "--platform=win32", "--cache-dir=.mypy_cache/win32")
 
 
-@nox.session
-@nox.parametrize("package", PACKAGES, ids=PACKAGES)
-def unit(session: nox.Session, package: str) -> None:
-    """One package's tests, with only that package's dependencies."""
-    # The root distribution adds only the console script to the CLI's package.
-    name = "session-handoff" if package == "cli" else f"session-handoff-{package}"
-    _install(session, f"--package={name}", "--group=test")
-    session.run("pytest", "-q", f"packages/{package}", "-m", "not slow", *PARALLEL, *session.posargs)
-
-
-@nox.session
-def e2e(session: nox.Session) -> None:
-    """The product as real processes, and the commands in the docs."""
-    _install(session, "--group=test")
-    session.run("pytest", "-q", "tests-e2e", "-m", "not packaging and not slow", *PARALLEL, *session.posargs)
-
-
-@nox.session
-def released(session: nox.Session) -> None:
-    """Nothing that a release offered is removed or narrowed, and its data still opens."""
-    _install(session, "--group=test", "--group=released")
-    session.run("pytest", "-q", "tests-e2e/released", *PARALLEL, *session.posargs)
-
-
-@nox.session
+@nox.session(allow_parallel=True)
 def demo(session: nox.Session) -> None:
     """A thread from its first save, through a usage limit and a switch, to its end."""
     _install(session)
@@ -90,7 +111,7 @@ def demo(session: nox.Session) -> None:
 def slow(session: nox.Session) -> None:
     """Several machines and their parcels, kills, full disks and the doctor."""
     _install(session, "--group=test")
-    session.run("pytest", "-q", "packages", "tests-e2e", "-m", "slow", *PARALLEL, *session.posargs)
+    _pytest(session, "packages", "tests-e2e", "-m", "slow", *PARALLEL)
 
 
 @nox.session(default=False)
@@ -131,7 +152,7 @@ def clients(session: nox.Session) -> None:
 @nox.session(default=False)
 def bench(session: nox.Session) -> None:
     """The installed product beside the reference memory server. Needs Linux and Node."""
-    _install(session, "--no-editable")
+    _install(session, "--no-editable", "--compile-bytecode")
     peer = _npm_install(session, PEER) / "mcp-server-memory"
     session.run("python", "scripts/bench.py", str(peer), *session.posargs)
 

@@ -10,13 +10,14 @@ import pytest
 import clock
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX processes or file modes")
+# Without the last, each commit would start a second process.
+_SETTINGS = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com", "-c", "maintenance.auto=false"]
 
 
 def git(folder, *arguments, check=True):
     clock.tick()
-    identity = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com"]
     done = subprocess.run(
-        ["git", *identity, "-C", str(folder), *map(str, arguments)], capture_output=True, encoding="utf-8"
+        ["git", *_SETTINGS, "-C", str(folder), *map(str, arguments)], capture_output=True, encoding="utf-8"
     )
     assert done.returncode == 0 or not check, done.stderr
     return done.stdout.strip()
