@@ -8,26 +8,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import clock
+import task_scenes
 from product import SCRIPT, Wire, cli, cli_json
 from repos import commit, git, posix_only
 from samples import SNAPSHOT
-from task_scenes import edit, handle, merge, names, titles
+from task_scenes import CSV, LOGIN, edit, handle, merge, names, titles
 from transcripts import ClaudeTranscript
-from use_cases import hear_briefing, resume, save
+from use_cases import resume, save
 
-CSV, LOGIN = "Build the CSV export", "Different job: the login page returns 500"
-
-
-@pytest.fixture
-def begin(home, repo, monkeypatch):
-    """Starts a session in a window, and returns it with what it was told."""
-
-    def begin(writer=ClaudeTranscript, source="startup", window="101", **options):
-        monkeypatch.setenv("CLAUDE_PID", window)
-        session = writer(home, repo, branch=git(repo, "branch", "--show-current"), **options)
-        return session, hear_briefing(session, source)
-
-    return begin
+begin = task_scenes.begin
 
 
 @pytest.mark.parametrize(

@@ -6,20 +6,9 @@ from dataclasses import replace
 import pytest
 
 from product import cli
+from samples import EXPORT, LOGIN
 from scripted_model import Limit, Say
 
-EXPORT = {
-    "thread": "csv-export",
-    "objective": "Ship the export.",
-    "state_summary": "The writer is there.",
-    "next_step": "Export the refunds.",
-}
-LOGIN = {
-    "thread": "login-bug",
-    "objective": "Mend the login.",
-    "state_summary": "The cookie expires early.",
-    "next_step": "Renew the cookie.",
-}
 NOTE = "while this session was idle"
 REMINDER = "your edits are in no checkpoint"
 

@@ -9,6 +9,18 @@ SNAPSHOT = {
     "state_summary": "The contract is done.",
     "next_step": "Test it.",
 }
+EXPORT = {
+    "thread": "csv-export",
+    "objective": "Ship the export.",
+    "state_summary": "The writer is there.",
+    "next_step": "Export the refunds.",
+}
+LOGIN = {
+    "thread": "login-bug",
+    "objective": "Mend the login.",
+    "state_summary": "The cookie expires early.",
+    "next_step": "Renew the cookie.",
+}
 # In two halves, so that secret scanners leave this file alone.
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 

@@ -1,7 +1,24 @@
 """The steps from which the tests of tasks build their scenes."""
 
+import pytest
+
 from repos import commit, git, write
-from use_cases import threads
+from transcripts import ClaudeTranscript
+from use_cases import hear_briefing, threads
+
+CSV, LOGIN = "Build the CSV export", "Different job: the login page returns 500"
+
+
+@pytest.fixture
+def begin(home, repo, monkeypatch):
+    """Starts a session in a window, and returns it with what it was told."""
+
+    def begin(writer=ClaudeTranscript, source="startup", window="101", **options):
+        monkeypatch.setenv("CLAUDE_PID", window)
+        session = writer(home, repo, branch=git(repo, "branch", "--show-current"), **options)
+        return session, hear_briefing(session, source)
+
+    return begin
 
 
 def edit(session, request, name):

@@ -2,28 +2,17 @@
 
 import pytest
 
+import task_scenes
 from repos import commit, git, write
 from session_handoff_server import save as saving
 from session_handoff_store.errors import HandoffError
-from task_scenes import edit, handle, merge, names, titles
+from task_scenes import CSV, LOGIN, edit, handle, merge, names, titles
 from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
-from use_cases import close, hear, hear_briefing, resume, save, save_in
+from use_cases import close, hear, resume, save, save_in
 
-CSV, LOGIN = "Build the CSV export", "Different job: the login page returns 500"
+begin = task_scenes.begin
 RULE = "Never touch db.py."
 every_writer = pytest.mark.parametrize("writer", WRITERS)
-
-
-@pytest.fixture
-def begin(home, repo, monkeypatch):
-    """Starts a session in a window, and returns it with what it was told."""
-
-    def begin(writer=ClaudeTranscript, source="startup", window="101", **options):
-        monkeypatch.setenv("CLAUDE_PID", window)
-        session = writer(home, repo, branch=git(repo, "branch", "--show-current"), **options)
-        return session, hear_briefing(session, source)
-
-    return begin
 
 
 @every_writer
