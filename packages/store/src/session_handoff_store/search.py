@@ -10,18 +10,12 @@ from session_handoff_schema import Checkpoint, Snapshot, texts_in
 
 from ._folding import fold_for_search
 from .checkpoints import Store
+from .query import FILLER_WORDS, Word, places_in, words_of
 
 __all__ = ["Match", "search", "search_partly"]
 
 # Escapes that can hide a letter or split a word in a file's raw text.
 _ESCAPE = re.compile(r"\\[xuU\r\n]")
-# People ask in sentences, and these words say nothing of what they are after.
-_FILLER_WORDS = frozenset(
-    """
-    a about already an and any are as at be before by did do does ever for from has have how i in is it of
-    on or our that the this to tried try us use used was we were what when where which why with you
-    """.split()  # noqa: SIM905
-)
 
 
 class Match(NamedTuple):
@@ -40,9 +34,9 @@ def search(
 
     Snapshots carry items forward, so an item is reported only with the newest checkpoint that holds it.
     """
-    words = fold_for_search(query).split()
+    words = words_of(query)
     # YAML may double or escape punctuation, so only runs of letters are looked for in the raw text.
-    letter_runs = re.findall(r"\w+", " ".join(words))
+    letter_runs = re.findall(r"\w+", " ".join(word[0] for word in words if len(word) == 1))
     contents = ((entry, store.read(entry)) for entry in store.entries(project_id))
     likely = (store.parse(entry, raw) for entry, raw in contents if raw and _may_hold(raw, letter_runs))
     return _each_item_once((each, _matches(each, words)) for each in likely if _is_of(each, thread))
@@ -52,9 +46,10 @@ def search_partly(
     store: Store, project_id: str | None, query: str, *, thread: str | None = None
 ) -> Iterator[tuple[Checkpoint, list[Match]]]:
     """The checkpoints that hold some of the words, best first. A rare word counts for more."""
-    asked = dict.fromkeys(re.findall(r"\w+", fold_for_search(query)))
-    words = [word for word in asked if word not in _FILLER_WORDS]
-    if len(query.split()) < 2 or not words:
+    asked = words_of(query)
+    letter_runs = re.findall(r"\w+", " ".join(each for word in asked for each in word))
+    words = [word for word in dict.fromkeys(letter_runs) if word not in FILLER_WORDS]
+    if len(asked) < 2 or not words:
         return iter(())
     entries = list(store.entries(project_id))
     texts = (fold_for_search((store.read(entry) or b"").decode(errors="replace")) for entry in entries)
@@ -100,7 +95,8 @@ def _best_matches(checkpoint: Checkpoint, weights: dict[str, float]) -> list[Mat
     for field, text in _items(checkpoint):
         if present := _words_in(fold_for_search(text), weights):
             rarest = max(present, key=weights.__getitem__)
-            scored.append((sum(map(weights.__getitem__, present)), _match(field, text, rarest)))
+            [place] = places_in(text, [(rarest,)]).values()
+            scored.append((sum(map(weights.__getitem__, present)), Match(field, text, place)))
     return [match for _, match in sorted(scored, key=lambda pair: pair[0], reverse=True)]
 
 
@@ -110,12 +106,6 @@ def _items(checkpoint: Checkpoint) -> Iterator[tuple[str, str]]:
             yield field, text
 
 
-def _match(field: str, text: str, word: str) -> Match:
-    # Folding can change a text's length, so the position is scaled back to the original.
-    folded = fold_for_search(text)
-    return Match(field, text, folded.index(word) * len(text) // len(folded))
-
-
 def _may_hold(content: bytes, letter_runs: list[str]) -> bool:
     """Whether the file is worth parsing, which costs twenty times more than reading it."""
     raw = content.decode(errors="replace")
@@ -123,17 +113,16 @@ def _may_hold(content: bytes, letter_runs: list[str]) -> bool:
     return all(run in folded for run in letter_runs) or _ESCAPE.search(raw) is not None
 
 
-def _matches(checkpoint: Checkpoint, words: list[str]) -> list[Match]:
+def _matches(checkpoint: Checkpoint, words: list[Word]) -> list[Match]:
     """The items that hold every word, or else the items over which the words are spread."""
     with_every_word: list[Match] = []
     with_some_words: list[Match] = []
     missing = set(words)
     for field, text in _items(checkpoint):
-        folded = fold_for_search(text)
-        if present := [word for word in words if word in folded]:
-            missing.difference_update(present)
-            group = with_every_word if present == words else with_some_words
-            group.append(_match(field, text, present[0]))
+        if places := places_in(text, words):
+            missing.difference_update(places)
+            group = with_every_word if len(places) == len(words) else with_some_words
+            group.append(Match(field, text, next(iter(places.values()))))
     if missing:
         return []
     return with_every_word or with_some_words
