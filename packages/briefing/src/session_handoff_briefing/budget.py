@@ -13,6 +13,8 @@ _ESSENTIAL = ("objective", "next_step", "other_work")
 _ESSENTIAL_BYTES = 600
 _MOST_USEFUL_FIRST = (
     *_ESSENTIAL,
+    "passage",
+    "session",
     "other_machine",
     "constraints",
     "changes",

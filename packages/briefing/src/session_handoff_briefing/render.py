@@ -195,7 +195,7 @@ def _before_that(briefing: Briefing) -> tuple[Section, Section]:
     """What the rest of the briefing is about, and the unsaved sessions of the tasks before the lead."""
     checkpoint, earlier = (
         briefing.checkpoint,
-        Unsaved(briefing.earlier, briefing.now, is_earlier=True),
+        Unsaved(briefing.earlier, briefing.now, field="earlier_work"),
     )
     if checkpoint and briefing.checkpoint_is == "separate":
         about = f"The rest is a separate task, {_saved(checkpoint, briefing)}."

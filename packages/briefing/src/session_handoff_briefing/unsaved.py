@@ -14,6 +14,7 @@ from .steps import MAX_STEPS
 from .text import age, clip_middle, count, one_line, size
 from .words import Words, list_of
 
+_TITLES = {"unsaved_work": "Unsaved work", "earlier_work": "Earlier unsaved work", "session": "The session"}
 _ENDINGS = {
     "limit": "The session was cut off by a usage limit.",
     "error": "The session was cut off by an error.",
@@ -48,9 +49,8 @@ class Unsaved(Section):
     The words, the plan, the steps and each list get an equal share. The others get what one leaves.
     """
 
-    def __init__(self, excerpts: Sequence[Excerpt], now: datetime, *, is_earlier: bool = False) -> None:
-        self.field = "earlier_work" if is_earlier else "unsaved_work"
-        self._title = "Earlier unsaved work" if is_earlier else "Unsaved work"
+    def __init__(self, excerpts: Sequence[Excerpt], now: datetime, *, field: str = "unsaved_work") -> None:
+        self.field, self._title = field, _TITLES[field]
         self._excerpts, self._now = excerpts, now
         self._words = Words([said for each in excerpts for said in each.said])
         self.whole = self._text(_WHOLE)

@@ -1,6 +1,8 @@
 """The commands that save and read checkpoints. Each calls the use case that the tools call."""
 
+import shutil
 import sys
+import textwrap
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -8,13 +10,14 @@ from typing import Annotated
 
 import typer
 
-from session_handoff_briefing.text import age, count
+from session_handoff_briefing.text import age, count, one_line
 from session_handoff_schema import (
     MAX_FILE_BYTES,
     CheckpointArguments,
     HistoryArguments,
     HistoryEntry,
     ResumeArguments,
+    SessionEntry,
 )
 from session_handoff_server import history as past
 from session_handoff_server.resume import resume as resume_project
@@ -131,19 +134,26 @@ def history(
         list[str] | None, typer.Argument(help="Words to look for, whatever their case or accents.")
     ] = None,
     thread: Annotated[str | None, typer.Option(metavar="NAME", help="Only this thread.")] = None,
-    everywhere: Annotated[bool, typer.Option("--all", help="Look in every project.")] = False,
-    limit: Annotated[int, typer.Option(min=1, max=1000, help="How many checkpoints to show.")] = 10,
+    since: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="Only since then, as in 12h, 7d, 2w or 2026-03-01.")
+    ] = None,
+    everywhere: Annotated[bool, typer.Option("--all", help="Look in every project's checkpoints.")] = False,
+    limit: Annotated[int, typer.Option(min=1, max=1000, help="How many checkpoints, and sessions.")] = 10,
     project_key: ProjectKey = None,
     project_path: ProjectPath = None,
     as_json: AsJson = False,
 ) -> None:
-    """List or search checkpoints, newest first."""
+    """Search checkpoints and past sessions, or list them.
+
+    Sessions are listed when you give words or --since. In a pipe they go to stderr, and --json has both.
+    """
     if everywhere and (project_key or project_path):
         raise typer.BadParameter("--all cannot go with --project-key or --project-path.")
     arguments = HistoryArguments.parse(
         {
             "query": " ".join(query or ()),
             "thread": thread,
+            "since": since,
             "limit": limit,
             "project_key": project_key,
             "project_path": project_path,
@@ -153,7 +163,8 @@ def history(
     warn(result.warnings)
     if as_json:
         print_json(result.model_dump(mode="json"))
-    elif result.checkpoints:
+        return
+    if result.checkpoints:
         if result.partial:
             print("No checkpoint has all the words. These have some, the best first.", file=sys.stderr)
         _print_entries(result.checkpoints, with_project=everywhere)
@@ -161,7 +172,10 @@ def history(
             print("There are more; raise --limit to see them.", file=sys.stderr)
     else:
         where = "any project" if everywhere else f"project `{result.project_id}`"
-        print(f"No checkpoint {'matches' if query else 'is saved'} in {where}.", file=sys.stderr)
+        when = f" since {one_line(since)}" if since else ""
+        print(f"No checkpoint {'matches' if query else 'is saved'} in {where}{when}.", file=sys.stderr)
+    if result.sessions:
+        _print_sessions(result.sessions)
 
 
 @expected_failures()
@@ -207,6 +221,20 @@ def _print_entries(entries: list[HistoryEntry], *, with_project: bool) -> None:
     first = 0 if with_project else 1
     headers = ("Project", "Id", "Saved", "Client", "Branch", "Objective")
     print_table(headers[first:], (row[first:] for row in rows))
+
+
+def _print_sessions(sessions: list[SessionEntry]) -> None:
+    """A script that reads the rows expects only checkpoints."""
+    lines = ["", "Sessions (open one with `session-handoff resume HANDLE`):"]
+    for each in sessions:
+        when = age(datetime.now(UTC) - each.last_active)
+        lines.append(f"{each.handle}  {when} in {each.source_client}: {each.title}")
+        lines += [f"    {match}" for match in each.matches]
+    if sys.stdout.isatty():
+        width = shutil.get_terminal_size().columns
+        print("\n".join(textwrap.fill(line, width, subsequent_indent=" " * 6) for line in lines))
+    else:
+        print("\n".join(lines), file=sys.stderr)
 
 
 def _titled(entry: HistoryEntry) -> str:

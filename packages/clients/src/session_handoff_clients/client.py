@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
-from .search import Search, Source
+from .search import Search, Source, json_in_files
 from .session import Session
 from .settings import Setup
 
@@ -156,3 +156,5 @@ class Client(NamedTuple):
     """For a client that names no session there: a variable that it sets in the agent's shell."""
     kept_words_bytes: int = 0
     """Its compaction keeps all the user's messages up to this size, so we need not give them back."""
+    raw_json: Callable[[Source], Iterable[bytes]] = json_in_files
+    """A session's records, unparsed and in pieces, so that a search can rule it out quickly."""

@@ -2,12 +2,15 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from . import disk
 
 _MENTION_BYTES = 500_000
+_PIECE_BYTES, _LONGEST_LINE_BYTES = 250_000, 12_000_000
 
 
 class Search(NamedTuple):
@@ -68,6 +71,14 @@ def source_of(file: disk.File, session_id: str, subagents: list[disk.File]) -> S
         size=sum(each.size for each in (file, *subagents)),
         subagents=tuple(each.path for each in subagents),
     )
+
+
+def json_in_files(source: Source) -> Iterator[bytes]:
+    """A session's transcript, unparsed, a few whole lines at a time."""
+    for path in filter(os.path.isfile, (*source.earlier_parts, source.path)):
+        with suppress(OSError), disk.open_transcript(path) as file:
+            while piece := file.read(_PIECE_BYTES):
+                yield piece + file.readline(_LONGEST_LINE_BYTES)
 
 
 def _real(folder: str) -> Path:

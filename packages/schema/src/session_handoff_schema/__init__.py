@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         HistoryEntry,
         HistoryResult,
         ResumeResult,
+        SessionEntry,
         SyncStatus,
         ThreadEntry,
     )
@@ -46,6 +47,7 @@ __all__ = [
     "InvalidCheckpoint",
     "ResumeArguments",
     "ResumeResult",
+    "SessionEntry",
     "Snapshot",
     "SyncStatus",
     "ThreadEntry",

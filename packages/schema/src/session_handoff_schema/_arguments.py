@@ -125,7 +125,7 @@ class ResumeArguments(_Arguments):
     sync: _Sync | None = Field(
         default=None, description="pull: fetch other machines' checkpoints first. Default: as configured."
     )
-    thread: _Name | None = Field(default=None, description="Open this entry of a briefing's list.")
+    thread: _Name | None = Field(default=None, description="Open this thread or handle.")
     checkpoint_id: _Name | None = Field(default=None, description="Open this one instead of the latest.")
     max_tokens: Annotated[int, Field(ge=200, le=8000)] | None = Field(
         default=None, description="The briefing's budget, 200 to 8000."
@@ -138,6 +138,7 @@ class HistoryArguments(_Arguments):
     query: _Name | None = Field(default=None, description="Words to look for. Omit to list.")
     thread: _Name | None = Field(default=None, description="Only this thread.")
     limit: int = Field(default=10, ge=1, le=1000, description="1 to 1000, default 10.")
+    since: _Name | None = Field(default=None, description="Such as 7d or 2026-03-01.")
 
 
 def _size(value: object) -> int:

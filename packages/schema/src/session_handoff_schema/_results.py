@@ -72,6 +72,16 @@ class HistoryEntry(Model):
     thread: str | None = None
 
 
+class SessionEntry(Model):
+    """One session in a history. `handle` opens it. Each match reads `user: text` or `agent: text`."""
+
+    handle: str
+    title: str
+    source_client: str
+    last_active: datetime
+    matches: list[str]
+
+
 class HistoryResult(Model):
     """The result of `memory_history`. `project_id` is null when every project was searched."""
 
@@ -80,3 +90,4 @@ class HistoryResult(Model):
     more: bool
     warnings: list[str]
     partial: bool = False
+    sessions: list[SessionEntry] = Field(default=[])

@@ -3,11 +3,13 @@
 import time
 from datetime import UTC, datetime
 
+from session_handoff_briefing.budget import Fitted
 from session_handoff_briefing.compose import Briefing, compose
 from session_handoff_briefing.lead import choose
+from session_handoff_briefing.past import render_past
 from session_handoff_briefing.render import render
 from session_handoff_briefing.task import Task
-from session_handoff_briefing.tasks import Tasks, tasks_of
+from session_handoff_briefing.tasks import Tasks, is_committed, tasks_of
 from session_handoff_briefing.text import names, one_line
 from session_handoff_briefing.worktrees import named_anywhere, of_all_worktrees
 from session_handoff_schema import ResumeArguments, ResumeResult
@@ -19,6 +21,7 @@ from .carry.fetch import pull
 from .context import Context, open_context
 from .gather.facts import gather
 from .gather.known import note_as_known
+from .gather.past import past_sessions
 from .gather.repository import CodeRepository
 
 __all__ = ["resume"]
@@ -35,14 +38,10 @@ def resume(config: Config, arguments: ResumeArguments, caller: Caller) -> Resume
         context.require_project()  # Before any wait for the network.
     pull(context, arguments.sync)
     now = time.time()
-    if arguments.checkpoint_id:
-        briefing = _briefing_on_checkpoint(context, arguments.checkpoint_id, now)
-    else:
-        briefing = briefing_asked_for(tasks_of(gather(context, now)), arguments.thread)
+    briefing, rendered = _brief(context, arguments, now)
     # Before anything was saved or installed, a resume leaves no trace.
     if app_folder().is_dir():
         context.keep_identity(now)
-    rendered = render(briefing, arguments.max_tokens or config.max_tokens)
     checkpoint = briefing.checkpoint
     if checkpoint and caller.session_id:
         note_as_known(caller.session_id, checkpoint.project_id, checkpoint.id)
@@ -79,6 +78,31 @@ def task_named(tasks: Tasks, name: str) -> Task:
     still_open = names([f"`{task.name}`" for task in of_all_worktrees(tasks)])
     advice = f"Open now: {still_open}." if still_open else "No work is open."
     raise HandoffError(f"No thread is named `{one_line(name, 80)}`. {advice}")
+
+
+def _brief(context: Context, arguments: ResumeArguments, now: float) -> tuple[Briefing, Fitted]:
+    name, max_tokens = arguments.thread, arguments.max_tokens or context.config.max_tokens
+    if arguments.checkpoint_id:
+        briefing = _briefing_on_checkpoint(context, arguments.checkpoint_id, now)
+        return briefing, render(briefing, max_tokens)
+    tasks = tasks_of(gather(context, now))
+    sessions = past_sessions(context, now) if name and not named_anywhere(tasks, name) else None
+    if name and sessions and (past := sessions.open(name)):
+        task = _unfinished_task_of(past.excerpt.session_id, tasks)
+        briefing = Briefing(
+            context.project().id, datetime.fromtimestamp(now, UTC), has_unsaved_work=bool(task)
+        )
+        return briefing, render_past(past, task, briefing.now, max_tokens)
+    briefing = briefing_asked_for(tasks, name)
+    return briefing, render(briefing, max_tokens)
+
+
+def _unfinished_task_of(session_id: str, tasks: Tasks) -> Task | None:
+    """The open task in which the session's work is neither saved nor committed."""
+    for task in of_all_worktrees(tasks):
+        if any(each.session_id == session_id for each in task.sessions):
+            return None if is_committed(task, tasks.facts) else task
+    return None
 
 
 def _briefing_on_checkpoint(context: Context, checkpoint_id: str, now: float) -> Briefing:

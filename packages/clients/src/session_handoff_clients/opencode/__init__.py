@@ -1,12 +1,13 @@
 """OpenCode: its folder, its hooks and what goes into its settings. `CLIENT`, at the end, sums them up."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
 from .. import hooks
 from ..client import Client, Dialect, HookEvent, HookKind, LazyReader, McpHabits, Reader, Reply
+from ..search import Source
 from ..settings import SERVER_NAME, Exemption, Plugin, Server, SettingsFile, Setup, shared_skill
 
 _NAME = "opencode"
@@ -24,6 +25,12 @@ def home() -> Path:
 
 def _settings_folder() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config").absolute() / _NAME
+
+
+def _raw_json(source: Source) -> Iterable[bytes]:
+    from .transcript import raw_json  # Every hook loads this file, and none searches.
+
+    return raw_json(source)
 
 
 def _import_reader() -> Reader:
@@ -93,4 +100,5 @@ CLIENT = Client(
     setup=_setup,
     mcp=McpHabits(is_known_by_pending_call=True),
     shell_variable="OPENCODE",
+    raw_json=_raw_json,
 )

@@ -23,6 +23,7 @@ _BYTES_OF_A_PART = 2000  # About.
 _MAX_PART_BYTES = 12_000_000
 _MAX_SUBAGENTS = 100
 _GLANCED_AT = 20
+_PARTS_AT_A_TIME = 20
 # A database that cannot be queried passes for one session of damaged records, so that `doctor` reports it.
 _NO_SESSION, _UNREADABLE = "", Session(damaged_records=1000)
 
@@ -36,6 +37,7 @@ _ACTIVITY = f"""
 _MESSAGES = "SELECT id FROM message WHERE session_id = ? ORDER BY time_created, id"
 _MESSAGE = "SELECT data FROM message WHERE id = ?"
 _PARTS = "SELECT CASE WHEN length(data) < ? THEN data END FROM part WHERE message_id = ? ORDER BY id"
+_RAW_PARTS = "SELECT CAST(data AS BLOB) AS raw FROM part WHERE session_id = ? AND length(raw) < ?"
 
 _LATEST_MILLISECONDS = 2**35 * 1000
 # A skill is stored as its whole text, with these two lines and then the user's own words at the end.
@@ -70,6 +72,13 @@ def glance(transcript: str) -> Session:
     with disk.open_database(locate(transcript).path) as connection:
         return _read(connection, transcript, only_last=_GLANCED_AT)
     return Session()
+
+
+def raw_json(source: Source) -> Iterator[bytes]:
+    with disk.open_database(source.path) as connection:
+        parts = connection.execute(_RAW_PARTS, [source.session_id, _MAX_PART_BYTES])
+        while rows := parts.fetchmany(_PARTS_AT_A_TIME):
+            yield b"\n".join(part for (part,) in rows)
 
 
 def _databases(folder: Path) -> list[str]:

@@ -19,7 +19,7 @@ from ..save import save
 # Some clients show only the first line, cut at 250 characters.
 INSTRUCTIONS = """\
 Handoff between sessions: memory_checkpoint saves the work's state, memory_resume returns a briefing on it, \
-memory_history searches earlier checkpoints.
+memory_history searches earlier checkpoints and sessions.
 Save before a clear or a switch of tool or machine, and at a milestone. \
 Resume when asked to continue and no briefing is in context.
 In code mode, print only `structuredContent.briefing` of a resume."""
@@ -78,8 +78,8 @@ TOOLS = {
         load_up_front=True,
     ),
     "memory_history": Tool(
-        'List or search this project\'s checkpoints, newest first, as for "did we try this before?". '
-        "Open one by passing its checkpoint_id to memory_resume.",
+        "Search or list this project's checkpoints and what was said in its past sessions, in any client. "
+        "To open one, pass memory_resume its checkpoint_id, or its handle as `thread`.",
         HistoryArguments,
         HistoryResult,
         history,
