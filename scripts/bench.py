@@ -1,207 +1,223 @@
-"""Measures the installed product beside the reference memory server. See docs/performance.md."""
+"""Measures the installed product, and prints the table of docs/performance.md."""
 
+import argparse
 import json
 import os
-import shutil
+import platform
 import statistics
 import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from shutil import rmtree
+from typing import NamedTuple
 
-from bench_data import OLDEST_THREAD, add_projects, add_session, add_unrelated_sessions, fill, fill_peer
-from bench_report import report
-from bench_servers import STATE, Ours, Peer, expect
+from bench_servers import STATE, Ours, Peer, expect, fill, fill_peer
+from bench_sessions import REQUEST, add_history, add_unrelated
 from sandbox import SCRIPT, Sandbox, sandbox
 
-ROUNDS = 11
+MB = 1_000_000
 WARM_CALLS = 3
-PEAK_OF_CHILD = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+UNREAD = "left unread"
+# A child inherits its parent's peak memory, so a bare Python starts each command for us.
+LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - started, usage.ru_maxrss)
+sys.exit(bool(status))
 """
 
-Samples = defaultdict[str, list[float]]
+
+class Row(NamedTuple):
+    title: str
+    ours: str
+    other_title: str
+    other: str
+    """`ours` and `other` name the samples to compare."""
+    target: float | None = None
+
+
+class Bench:
+    """Every round takes each figure once, so that a slow minute falls on all of them."""
+
+    def __init__(self, peer: str, scale: int, rounds: int) -> None:
+        self.peer, self.scale, self.rounds = peer, scale, range(rounds)
+        self.seconds: defaultdict[str, list[float]] = defaultdict(list)
+        self.megabytes: defaultdict[str, float] = defaultdict(float)
+
+    @contextmanager
+    def timed(self, name: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds[name].append(time.perf_counter() - started)
+
+    def run(self, name: str, box: Sandbox, *command: str, stdin: object = None) -> str:
+        """Time a whole process, and return what it printed."""
+        launcher, text = [sys.executable, "-S", "-c", LAUNCHER, *command], json.dumps(stdin)
+        printed = subprocess.check_output(
+            launcher, input=text, cwd=box.project, env=box.env, encoding="utf-8"
+        )
+        output, _, figures = printed.rstrip().rpartition("\n")
+        seconds, kilobytes = map(float, figures.split())
+        self.seconds[name].append(seconds)
+        self.megabytes[name] = max(self.megabytes[name], kilobytes * 1024 / MB)
+        return output
+
+    def hook(self, name: str, box: Sandbox, event: str, session: str = "new") -> str:
+        about = {"session_id": session, "transcript_path": str(box.claude_transcript(box.project, session))}
+        payload = {"hook_event_name": event, "source": "startup", "cwd": str(box.project)} | about
+        return self.run(name, box, SCRIPT, "hook", "--client", "claude-code", stdin=payload)
+
+    def start(self, name: str, box: Sandbox, *, at_first_sight: bool = False) -> str:
+        """A start that has to tell the latest session in full."""
+        if at_first_sight:
+            for activities in (box.home / ".session-handoff").glob("outlines-*"):
+                rmtree(activities)
+        briefing = self.hook(name, box, "SessionStart")
+        expect(f"- {REQUEST}", briefing)
+        return briefing
+
+    def report(self, row: Row) -> None:
+        ours, other = (statistics.median(self.seconds[each]) * 1000 for each in (row.ours, row.other))
+        result = f"{row.target}, {'met' if ours / other <= row.target else 'MISSED'}" if row.target else ""
+        compared = f"{row.other_title}, {other:.0f} ms"
+        memory = f"{self.megabytes[row.ours]:.0f} MB"
+        print_row(row.title, f"{ours:.0f} ms", compared, f"{ours / other:.2f}", result, memory)
 
 
 @contextmanager
-def timed(samples: Samples, name: str) -> Iterator[None]:
-    started = time.perf_counter()
-    yield
-    samples[name].append((time.perf_counter() - started) * 1000)
+def with_sessions(add: Callable[[Sandbox, int, int], None], count: int, size: int) -> Iterator[Sandbox]:
+    with sandbox() as box:
+        box.run("init", "--non-interactive")
+        add(box, count, size)
+        yield box
 
 
-def measure_servers(samples: Samples, box: Sandbox, folder: Path, peer: str, size: int) -> None:
-    stored = set(os.listdir(folder))
-    measure_server(samples, f"ours {size}", box, Ours, [SCRIPT, "mcp"])
-    for name in set(os.listdir(folder)) - stored:
-        (folder / name).unlink()
-    fill_peer(box, size)
-    measure_server(samples, f"peer {size}", box, Peer, ["node", peer])
+def many(bench: Bench) -> list[Row]:
+    count = 200 * bench.scale
+    with with_sessions(add_history, 1, MB) as one, with_sessions(add_history, count, MB) as box:
+        for _ in bench.rounds:
+            bench.start("one, first", one, at_first_sight=True)
+            bench.start("many, first", box, at_first_sight=True)
+        if all(UNREAD in bench.start("catching up", box) for _ in range(count)):
+            sys.exit("The starts never got to the end of the sessions.")
+        for _ in bench.rounds:
+            bench.start("one, later", one)
+            bench.start("many, later", box)
+            found = json.loads(bench.run("search", box, SCRIPT, "history", "kubernetes", "--json"))
+            if found.get("sessions") or found["warnings"]:
+                sys.exit(f"Expected a whole search that finds nothing, but got {found}")
+    return [
+        Row(
+            f"Start with {count} sessions of 1 MB, at first sight", "many, first", "with one", "one, first", 3
+        ),
+        Row("The same, once all have been read", "many, later", "with one", "one, later", 1.3),
+        Row("A search of them that finds nothing", "search", "that start", "many, later", 4),
+    ]
+
+
+def large(bench: Bench) -> list[Row]:
+    size = 28 * bench.scale
+    with with_sessions(add_unrelated, 1, size * MB) as one, with_sessions(add_unrelated, 6, size * MB) as six:
+        for _ in bench.rounds:
+            bench.start("one large", one, at_first_sight=True)
+            bench.start("six large", six, at_first_sight=True)
+    title = f"Start with six unrelated sessions of {size} MB, at first sight"
+    return [Row(title, "six large", "with one", "one large", 2)]
+
+
+def huge(bench: Bench) -> list[Row]:
+    size = 200 * bench.scale
+    with (
+        with_sessions(add_unrelated, 1, size * MB // 10) as less,
+        with_sessions(add_unrelated, 1, size * MB) as box,
+    ):
+        for _ in bench.rounds:
+            bench.start("a tenth", less, at_first_sight=True)
+            bench.start("huge", box, at_first_sight=True)
+    return [Row(f"Start with one session of {size} MB", "huge", "with a tenth of it", "a tenth")]
+
+
+def checkpoints(bench: Bench) -> list[Row]:
+    count = 10_000 * bench.scale
+    with sandbox() as box:
+        folder = fill(box, count)
+        stored = set(folder.iterdir())
+        box.run("resume")  # It makes the index.
+        for _ in bench.rounds:
+            expect(STATE["next_step"], bench.hook("start", box, "SessionStart"))
+            expect(STATE["next_step"], bench.run("command", box, SCRIPT, "resume", "--json"))
+            measure_server(bench, "our", box, Ours, [SCRIPT, "mcp"])
+            for added in set(folder.iterdir()) - stored:
+                added.unlink()
+            fill_peer(box, count)
+            measure_server(bench, "peer", box, Peer, ["node", bench.peer])
+    peers, peers_start = "the peer's", "the peer's spawn and first resume"
+    return [
+        Row(f"At {count:,} checkpoints: spawn to `tools/list`", "our spawn", peers, "peer spawn", 0.2),
+        Row("The same: warm save", "our save", peers, "peer save", 0.1),
+        Row("The same: warm resume", "our resume", peers, "peer resume", 0.25),
+        Row("The same: start hook", "start", peers_start, "peer first resume", 0.6),
+        Row("The same: `resume` command", "command", peers_start, "peer first resume", 0.75),
+        Row("The same: spawn to the first resume's answer", "our first resume", peers, "peer first resume"),
+    ]
 
 
 def measure_server(
-    samples: Samples, side: str, box: Sandbox, kind: type[Ours | Peer], command: list[str]
+    bench: Bench, side: str, box: Sandbox, kind: type[Ours | Peer], command: list[str]
 ) -> None:
-    with timed(samples, f"{side} first resume"):
-        with timed(samples, f"{side} spawn"):
+    with bench.timed(f"{side} first resume"):
+        with bench.timed(f"{side} spawn"):
             server = kind(box, command)
+        bench.megabytes[f"{side} spawn"] = server.peak_megabytes()
         server.resume()
+    bench.megabytes[f"{side} first resume"] = server.peak_megabytes()
     server.save()
     for _ in range(WARM_CALLS):
-        with timed(samples, f"{side} save"):
-            server.save()
-        with timed(samples, f"{side} resume"):
-            server.resume()
-    seen = [{key: tool[key] for key in ("name", "description", "inputSchema")} for tool in server.tools]
-    samples[f"{side} tool bytes"].append(len(json.dumps(seen, separators=(",", ":")).encode()))
-    samples[f"{side} memory"].append(server.close())
+        for name, call in (("save", server.save), ("resume", server.resume)):
+            with bench.timed(f"{side} {name}"):
+                call()
+            bench.megabytes[f"{side} {name}"] = server.peak_megabytes()
+    server.close()
 
 
-def hook_input(box: Sandbox, event: str, transcript: Path | None = None) -> dict[str, str]:
-    about = {"session_id": transcript.stem if transcript else "new", "transcript_path": str(transcript or "")}
-    return {"hook_event_name": event, "source": "startup", "cwd": str(box.project)} | about
+def turn(bench: Bench) -> list[Row]:
+    """The session is the latest, and nothing has been saved, so there is no news for it."""
+    with with_sessions(add_history, 20 * bench.scale, MB) as box:
+        for _ in range(3 * len(bench.rounds)):
+            bench.run("bare", box, sys.executable, "-c", "pass")
+            for event in ("UserPromptSubmit", "Stop"):
+                if said := bench.hook(event, box, event, "session-000000"):
+                    sys.exit(f"Expected the {event} hook to say nothing, but it said {said[:500]!r}")
+    return [
+        Row("Prompt hook with nothing to do", "UserPromptSubmit", "a bare Python start", "bare", 4),
+        Row("`Stop` hook with nothing to do", "Stop", "a bare Python start", "bare", 4),
+    ]
 
 
-def measure_start(samples: Samples, name: str, box: Sandbox, *expected: str) -> None:
-    with timed(samples, name):
-        briefing = box.run("hook", stdin=hook_input(box, "SessionStart"))
-    for part in (STATE["next_step"], *expected):
-        expect(part, briefing)
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def measure_start_with_sessions(samples: Samples, name: str, box: Sandbox) -> None:
-    """First with no stored activity of any transcript, and then with those that the first run kept."""
-    for run in ("first", "again"):
-        measure_start(samples, f"{name} {run}", box, "Finish the export", "Files edited: export.py")
-    [outlines] = (box.home / ".session-handoff").glob("outlines-*")
-    shutil.rmtree(outlines)
-
-
-def measure_quiet_hooks(samples: Samples, box: Sandbox, transcript: Path) -> None:
-    """The transcript's last turn ended after every save and every other session, so there is no news."""
-    with timed(samples, "bare Python"):
-        subprocess.run([sys.executable, "-c", "pass"], env=box.env, check=True)
-    for event in ("UserPromptSubmit", "Stop"):
-        with timed(samples, event):
-            output = box.run("hook", stdin=hook_input(box, event, transcript))
-        if output:
-            sys.exit(f"Expected the {event} hook to say nothing, but it said {output[:500]!r}")
-
-
-def measure_targets(samples: Samples, box: Sandbox, folder: Path, peer: str) -> None:
-    """Every round takes each figure once, which spreads the machine's moods over all of them."""
-    sessions = [add_session(box, f"session-{number}", 3_000_000) for number in range(3)]
-    for _ in range(ROUNDS):
-        measure_start_with_sessions(samples, "three sessions", box)
-        measure_quiet_hooks(samples, box, sessions[-1])
-        with without_transcripts(box):
-            measure_start(samples, "start", box)
-            with timed(samples, "resume --json"):
-                expect(STATE["next_step"], box.run("resume", "--json"))
-            measure_servers(samples, box, folder, peer, 10_000)
-    for session in sessions:
-        session.unlink()
-
-
-@contextmanager
-def without_transcripts(box: Sandbox) -> Iterator[None]:
-    before, nowhere = box.env, str(box.home / "nowhere")
-    box.env = before | {"CLAUDE_CONFIG_DIR": nowhere, "CODEX_HOME": nowhere}
-    yield
-    box.env = before
-
-
-def measure_large_store(samples: Samples, box: Sandbox) -> None:
-    server = Ours(box, [SCRIPT, "mcp"])
-    server.resume()
-    for _ in range(ROUNDS):
-        with timed(samples, "search"):
-            server.call("memory_history", query="kubernetes")
-        with timed(samples, "threads"):
-            expect(OLDEST_THREAD, box.run("threads", "--json"))
-        # This fails if no index was kept, since every other resume would then be without one too.
-        [index] = (box.home / ".session-handoff").glob("threads-*")
-        shutil.rmtree(index)
-        with timed(samples, "resume without index"):
-            server.resume()
-    samples["memory"] = [max(server.close(), *samples["ours 10000 memory"])]
-
-
-def measure_huge_transcripts(samples: Samples, box: Sandbox) -> None:
-    add_session(box, "huge", 200_000_000)
-    add_unrelated_sessions(box, 5000)
-    for _ in range(ROUNDS):
-        measure_start_with_sessions(samples, "huge", box)
-    # A child inherits its parent's peak, so a bare Python starts the hook for us.
-    command = [sys.executable, "-S", "-c", PEAK_OF_CHILD, SCRIPT, "hook"]
-    stdin = json.dumps(hook_input(box, "SessionStart")).encode()
-    kilobytes = subprocess.check_output(command, input=stdin, cwd=box.project, env=box.env)
-    samples["huge memory"] = [int(kilobytes) * 1024 / 1e6]
-
-
-def measure_many_projects(samples: Samples) -> None:
-    with sandbox() as box:
-        add_projects(fill(box, 33), projects=299, saves=33)
-        server = Ours(box, [SCRIPT, "mcp"])
-        server.resume()
-        for _ in range(ROUNDS):
-            with timed(samples, "300 projects"):
-                server.resume()
-        server.close()
-
-
-def measure_sync(samples: Samples) -> None:
-    """The remote is a bare repository on this disk, so no network is timed."""
-    with sandbox() as box:
-        remote = box.home / "handoff.git"
-        box.git("init", "--bare", str(remote))
-        box.run("connect", str(remote))
-        server = Ours(box, [SCRIPT, "mcp"])
-        server.save()
-        for _ in range(ROUNDS):
-            with timed(samples, "pushed save"):
-                expect("pushed", server.call("memory_checkpoint", **STATE)["git_status"])
-            measure_start(samples, "start with a pull", box)
-            with timed(samples, "end"):
-                box.run("hook", stdin=hook_input(box, "SessionEnd"))
-        server.close()
-        box.run("connect", str(remote), "--carry-work")
-        for _ in range(ROUNDS):
-            before = box.git("for-each-ref", folder=remote)
-            box.edit("export.py")
-            with timed(samples, "end with a send"):
-                box.run("hook", stdin=hook_input(box, "SessionEnd"))
-            wait_for_send(box, remote, before)
-
-
-def wait_for_send(box: Sandbox, remote: Path, refs_before: str) -> None:
-    for _ in range(60):
-        has_arrived = box.git("for-each-ref", folder=remote) != refs_before
-        time.sleep(0.5)  # Also after the push, so that the sender has ended before the next round.
-        if has_arrived:
-            return
-    sys.exit("The hook sent no parcel.")
-
-
-def main(peer: str) -> None:
-    samples: Samples = defaultdict(list)
-    with sandbox() as box:
-        measure_targets(samples, box, fill(box, 10_000), peer)
-        measure_large_store(samples, box)
-        measure_huge_transcripts(samples, box)
-    with sandbox() as box:
-        folder = fill(box, 10)
-        for _ in range(ROUNDS):
-            measure_servers(samples, box, folder, peer, 10)
-    measure_many_projects(samples)
-    measure_sync(samples)
-    report({name: statistics.median(values) for name, values in samples.items()})
+def main() -> None:
+    parts = {each.__name__: each for each in (many, large, huge, checkpoints, turn)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", help="The reference memory server's script.")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="The rows to measure.")
+    parser.add_argument("--scale", type=int, default=1, help="Multiplies the size of the data.")
+    parser.add_argument("--rounds", type=int, default=11)
+    options = parser.parse_args()
+    bench = Bench(options.peer, options.scale, options.rounds)
+    print_row("Measure", "Ours", "Compared with", "Ratio", "Target", "Peak memory")
+    print_row(*["---"] * 6)
+    for name in options.only:
+        for row in parts[name](bench):
+            bench.report(row)
+    print(f"\nPython {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores.")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

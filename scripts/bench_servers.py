@@ -6,11 +6,14 @@ import re
 import subprocess
 import sys
 import uuid
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from sandbox import Sandbox
+from session_handoff_schema import dump_checkpoint, new_checkpoint_id, parse_checkpoint
 
+THREADS = 200
 LISTS = ("constraints", "pending", "dead_ends", "decisions", "validation", "completed", "files_touched")
 STATE: dict[str, Any] = {
     "objective": "Add a CSV export of orders that finance can open in their spreadsheet.",
@@ -36,7 +39,7 @@ class Server:
         about = {"name": "bench", "version": "1"}
         self._request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=about)
         self._send(method="notifications/initialized")
-        self.tools = self._request("tools/list")["tools"]
+        self._request("tools/list")
 
     def call(self, tool: str, **arguments: object) -> Any:
         result = self._request("tools/call", name=tool, arguments=arguments)
@@ -44,10 +47,11 @@ class Server:
             sys.exit(f"{tool} failed: {result}")
         return result["structuredContent"]
 
-    def close(self) -> float:
-        """End the server, and return its peak memory in MB."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text(encoding="ascii")
+    def close(self) -> None:
         self.process.communicate()
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text(encoding="ascii")
         return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
 
     def _send(self, **message: object) -> None:
@@ -74,6 +78,31 @@ class Peer(Server):
     def save(self) -> None:
         self.call("delete_entities", entityNames=["latest"])
         self.call("create_entities", entities=[entity(str(uuid.uuid4())), entity("latest")])
+
+
+def fill(box: Sandbox, size: int) -> Path:
+    """Give our store `size` checkpoints, a second apart, and return their folder.
+
+    Each thread's saves follow one another, so the oldest thread lies behind nearly all the files.
+    """
+    box.run("init", "--non-interactive")
+    path = Path(json.loads(box.run("checkpoint", "--json", stdin=STATE))["path"])
+    sample = parse_checkpoint(path.read_bytes())
+    path.unlink()
+    newest_of: dict[str, list[str]] = {}
+    for number in range(size):
+        thread = f"task-{number * min(THREADS, size) // size:03}"
+        moment = sample.created_at - timedelta(seconds=size - number)
+        name = new_checkpoint_id(moment, workspace=sample.workspace)
+        fields = {"id": name, "created_at": moment, "thread": thread, "parents": newest_of.get(thread, [])}
+        path.with_stem(name).write_bytes(dump_checkpoint(sample.model_copy(update=fields)).encode())
+        newest_of[thread] = [name]
+    return path.parent
+
+
+def fill_peer(box: Sandbox, size: int) -> None:
+    entities = (json.dumps({"type": "entity"} | entity(name)) for name in (*map(str, range(size)), "latest"))
+    (box.home / "peer.jsonl").write_text("\n".join(entities), encoding="utf-8")
 
 
 def entity(name: str) -> dict[str, object]:

@@ -27,12 +27,11 @@ class Sandbox:
         self.git("init", "-b", "csv-export")
         self.commit("Start the shop", "README.md")
 
-    def git(self, *arguments: str, folder: Path | None = None) -> str:
+    def git(self, *arguments: str, folder: Path | None = None, at: float = 0) -> str:
         command = ["git", "-c", "user.name=Dev", "-c", "user.email=dev@example.com", *arguments]
         where = folder or self.project
-        return subprocess.run(
-            command, cwd=where, env=self.env, check=True, capture_output=True, text=True
-        ).stdout
+        env = self.env | ({"GIT_COMMITTER_DATE": f"{at:.0f} +0000"} if at else {})
+        return subprocess.run(command, cwd=where, env=env, check=True, capture_output=True, text=True).stdout
 
     def run(self, *arguments: str, stdin: object = None) -> str:
         """What the product's command prints, given `stdin` as JSON."""
