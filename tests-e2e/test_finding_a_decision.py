@@ -11,7 +11,7 @@ def test_an_agent_finds_and_opens_a_decision_that_another_client_never_saved(hom
     with Wire(repo, name="claude-code") as server:
         result = server.ok("memory_history", {"query": "round VAT"}, {"claudecode/toolUseId": "toolu_1"})
         [found] = result["sessions"]
-        assert (found["source_client"], found["matches"]) == ("codex", [f"agent: {DECISION}"])
+        assert (found["source_client"], found["matches"]) == ("codex", [f"agent #2: {DECISION}"])
         assert DECISION in server.ok("memory_resume", {"thread": found["handle"]})["briefing"]
 
     piped = cli("history", "auditor", cwd=repo)

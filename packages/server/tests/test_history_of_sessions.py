@@ -29,7 +29,7 @@ def test_only_what_was_said_is_found_and_it_opens_however_old(home, repo, writer
     session.run("make", 1, "Printed output.").answer("In Tromsø we round each line.")
     [found] = look(repo, query="did we round VAT in tromso?").sessions
     assert (found.title, found.source_client) == ("Fix the VAT.", session.client)
-    assert found.matches == ["agent: In Tromsø we round each line.", "user: Fix the VAT."]
+    assert found.matches == ["agent #2: In Tromsø we round each line.", "user #1: Fix the VAT."]
     assert titles(repo, query="injected") == titles(repo, query="printed") == []
     opened = resume(repo, thread=found.handle)
     assert "we round each line" in opened.briefing
@@ -42,15 +42,15 @@ def test_a_short_word_is_not_found_inside_another(home, repo):
     assert titles(repo, query="VAT") == []
 
 
-def test_the_handle_of_a_long_session_opens_at_the_match(home, repo):
-    session = CodexTranscript(home, repo)
+def test_the_handle_of_a_long_session_opens_at_the_latest_match(home, repo):
+    session = CodexTranscript(home, repo).ask("SQLite or Postgres?").answer("Let me see.")
     for number in range(40):
         decision = "We chose SQLite, since it needs no server. " * (number == 20)
         session.ask(f"Do part {number}.").answer("Some words. " * 100 + decision + "More words. " * 100)
     saved = save_in(session, thread="store", done=True)
     [found] = look(repo, query="sqlite").sessions
     briefing = resume(repo, thread=found.handle).briefing
-    assert "41. User: Do part 20." in briefing
+    assert "43. User: Do part 20." in briefing
     assert "since it needs no server" in briefing
     assert f"It saved the checkpoint `{saved.checkpoint_id[-6:]}`" in briefing
     assert resume(repo, thread=found.handle, max_tokens=200).estimated_tokens <= 200

@@ -73,7 +73,7 @@ class HistoryEntry(Model):
 
 
 class SessionEntry(Model):
-    """One session in a history. `handle` opens it. Each match reads `user: text` or `agent: text`."""
+    """One session in a history. `handle` opens it. A match reads `user #1: text` or `agent #2: text`."""
 
     handle: str
     title: str

@@ -129,7 +129,7 @@ def _is_of_thread(context: Context, thread: str, now: float) -> Callable[[str, S
 
 def _session_entry(found: Found) -> SessionEntry:
     shown = [
-        f"{remark.speaker}: {_excerpt(Match(remark.speaker, remark.text, place))}"
+        f"{remark.speaker} #{remark.number}: {_excerpt(Match(remark.speaker, remark.text, place))}"
         for remark, place in found.matches[:_MAX_MATCHES_OF_A_SESSION]
     ]
     if len(found.matches) > len(shown):

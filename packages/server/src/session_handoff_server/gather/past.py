@@ -174,13 +174,16 @@ def past_sessions(context: Context, now: float) -> PastSessions | None:
 def _matches(
     conversation: Sequence[Remark], words: Sequence[Word], quoting: Quoting
 ) -> list[tuple[Remark, int]]:
-    """The messages that hold every word, or else a few over which the words are spread."""
+    """The messages that hold every word, or else a few over which the words are spread.
+
+    The latest is first, since it may overrule the others.
+    """
 
     def places(remark: Remark) -> dict[Word, int]:
         return places_in(remark.text, words, short_ones_start_words=True)
 
     # Masking is slow, so it waits until the session is known to hold the words. A secret is then no match.
-    holders = [(each, held) for each in conversation if (held := places(each))]
+    holders = [(each, held) for each in reversed(conversation) if (held := places(each))]
     if len({word for _, held in holders for word in held}) < len(words):
         return []
     matches, missing = [], set(words)
