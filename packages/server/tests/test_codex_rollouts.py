@@ -5,6 +5,10 @@ import sys
 import pytest
 
 from session_handoff_clients.registry import CLIENTS
+from session_handoff_schema import HistoryArguments
+from session_handoff_server.caller import Caller
+from session_handoff_server.history import history
+from session_handoff_store.config import load_config
 from transcripts import CodexTranscript, LegacyCodexTranscript
 from use_cases import hear, resume, threads, unsaved
 
@@ -71,3 +75,9 @@ def test_compressed_rollouts_are_read_and_a_damaged_one_costs_only_itself(home, 
     compress(above)
     assert [each.entry.objective for each in threads(repo)] == ["Add VAT", "Add a cache"]
     assert "Try Redis" in resume(repo, thread=threads(repo)[1].entry.thread).briefing
+
+
+def test_a_compressed_rollout_is_searched(home, repo):
+    compress(CodexTranscript(home, repo).ask("Fix the VAT."))
+    [found] = history(load_config(), HistoryArguments(query="vat"), Caller("cli", repo)).sessions
+    assert found.title == "Fix the VAT."

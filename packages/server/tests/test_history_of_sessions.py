@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from repos import git
+from repos import commit, git
 from session_handoff_schema import HistoryArguments
 from session_handoff_server.caller import Caller
 from session_handoff_server.gather import past
@@ -130,3 +130,13 @@ def test_a_search_that_runs_out_of_time_says_how_far_it_got(home, repo, monkeypa
     CodexTranscript(home, repo).ask("Fix the VAT.")
     monkeypatch.setattr(past, "_SEARCH_SECONDS", -1)
     assert f"searched back to {datetime.now().astimezone():%Y-%m-%d}" in look(repo, query="vat").warnings[0]
+
+
+def test_a_fix_that_was_committed_is_not_offered_as_work_to_go_on_with(home, repo):
+    CodexTranscript(home, repo, ago=timedelta(hours=1)).ask("Fix the VAT.").edit("vat.py").answer("Done.")
+    commit(repo, "Fix the VAT", **{"vat.py": "RATE = 25"})
+    [found] = look(repo, query="vat").sessions
+    opened = resume(repo, thread=found.handle)
+    assert "Files edited: vat.py" in opened.briefing
+    assert "To go on" not in opened.briefing
+    assert not opened.has_unsaved_work
