@@ -5,9 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Set
 from functools import cached_property
 from typing import NamedTuple
 
-from ._objects import read_objects
-from .cargo import scratch_for
-from .checkout import Checkout
+from ._scratch import Scratch
 
 CREDENTIAL = "holds a credential"
 HoldsCredential = Callable[[bytes], bool]
@@ -32,9 +30,9 @@ class CredentialCheck:
     """Compares versions of the paths with those in the commits, which are pushed or have passed."""
 
     def __init__(
-        self, checkout: Checkout, rules: Rules, commits: Collection[str], paths: Collection[str]
+        self, scratch: Scratch, rules: Rules, commits: Collection[str], paths: Collection[str]
     ) -> None:
-        self._checkout, self._rules = checkout, rules
+        self._scratch, self._rules = scratch, rules
         self._commits, self._paths = commits, paths
 
     def holds_back(self, path: str, content: bytes, *, earlier: Iterable[bytes] = ()) -> bool:
@@ -59,6 +57,4 @@ class CredentialCheck:
     @cached_property
     def _versions(self) -> dict[str, bytes]:
         """Git is asked for all at once, and only after a finding."""
-        with scratch_for(self._checkout, like=next(iter(self._commits))) as scratch:
-            names = (f"{commit}:{path}" for commit in self._commits for path in self._paths)
-            return read_objects(scratch.folder, names)
+        return self._scratch.objects(f"{commit}:{path}" for commit in self._commits for path in self._paths)

@@ -7,7 +7,8 @@ import sys
 from typing import NamedTuple
 
 from ._runner import stale_lock_files
-from .cargo import Cargo, Code, Scratch, scratch_for
+from ._scratch import Scratch, scratch_for
+from .cargo import RESEND, Cargo, Code
 from .checkout import Checkout, Status, read_status, storable, unfinished_operation
 from .disk import GONE, SYMLINK_MODE, Disk, folders_of, twins_among
 from .incoming_files import Changes, Past, Tree, incoming_paths, is_submodule, sort_changes
@@ -15,7 +16,6 @@ from .limits import Oversized, check_commits
 
 _MAX_NAMED = 8
 _AGAIN = "then run `session-handoff apply` again"
-_RESEND = "On the other machine, push the work or change a file and run `session-handoff sync`."
 _IS_WINDOWS = sys.platform == "win32"
 _NOT_ON_WINDOWS = re.compile(
     r'(?i)[<>:"|?*\\\x00-\x1f]|[. ](/|$)|(^|/)(con|prn|aux|nul|conin\$|conout\$|com[1-9]|lpt[1-9]) *([./]|$)'
@@ -87,21 +87,21 @@ def _check_bases(checkout: Checkout, code: Code) -> None:
             )
 
 
-def _unbundle(scratch: Scratch, parcel: Cargo) -> None:
-    code = parcel.code
+def _unbundle(scratch: Scratch, cargo: Cargo) -> None:
+    code = cargo.code
     if code.commits:
-        (scratch.folder / "commits.bundle").write_bytes(parcel.bundle)
+        (scratch.folder / "commits.bundle").write_bytes(cargo.bundle)
         scratch.git("bundle", "unbundle", "commits.bundle")
     has_commits = (
         code.tip is None or scratch.git("rev-list", "--quiet", "--objects", code.tip, "--not", *code.bases).ok
     )
     has_a_name = code.branch is None or scratch.git("check-ref-format", f"refs/heads/{code.branch}").ok
     if not (has_commits and has_a_name):
-        raise Refusal(f"the parcel is damaged: its commits cannot be read. {_RESEND}")
+        raise Refusal(f"the parcel is damaged: its commits cannot be read. {RESEND}")
     try:
-        check_commits(scratch.folder, code)
+        check_commits(scratch, code)
     except Oversized as error:
-        raise Refusal(f"the parcel is damaged: it is too large ({error}). {_RESEND}") from None
+        raise Refusal(f"the parcel is damaged: it is too large ({error}). {RESEND}") from None
 
 
 def _check_branch(checkout: Checkout, code: Code) -> None:
@@ -112,7 +112,7 @@ def _check_branch(checkout: Checkout, code: Code) -> None:
     if code.branch and code.branch != checkout.branch:
         _check_name_is_free(checkout, code.branch)
     if code.tip is None and checkout.commit:
-        raise Refusal(f"the work was begun before any commit, and this clone has some. {_RESEND}")
+        raise Refusal(f"the work was begun before any commit, and this clone has some. {RESEND}")
 
 
 def _check_head_is_kept(checkout: Checkout, scratch: Scratch, code: Code) -> None:
@@ -158,7 +158,7 @@ def _choose_tip(checkout: Checkout, scratch: Scratch, code: Code) -> str | None:
 
 
 def _tree(scratch: Scratch, commit: str | None) -> Tree:
-    listing = scratch.git("ls-tree", "-r", "-z", commit).checked() if commit else ""
+    listing = os.fsdecode(scratch.read("ls-tree", "-r", "-z", commit)) if commit else ""
     return {
         path: f"{mode} {blob}" for mode, blob, path in re.findall(r"(\d+) \w+ (\w+)\t([^\0]+)\0", listing)
     }
@@ -176,9 +176,9 @@ def _check_files_stay_inside(checkout: Checkout, code: Code, target: Tree) -> No
             (checkout.root / path).is_relative_to(each) for each in (checkout.git_dir, checkout.common_dir)
         )
         if is_below_a_file or is_in_git:
-            raise Refusal(f"the parcel is damaged: {path} would land outside the worktree. {_RESEND}")
+            raise Refusal(f"the parcel is damaged: {path} would land outside the worktree. {RESEND}")
     if unsafe := [path for path in target if not _is_valid_in_a_commit(path)]:
-        raise Refusal(f"the parcel is damaged: a commit holds the path {storable(unsafe[0])}. {_RESEND}")
+        raise Refusal(f"the parcel is damaged: a commit holds the path {storable(unsafe[0])}. {RESEND}")
 
 
 def _is_valid_in_a_commit(path: str) -> bool:

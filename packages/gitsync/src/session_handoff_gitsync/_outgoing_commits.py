@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ._credentials import CREDENTIAL, CredentialCheck, Rules
-from ._objects import git_bytes, read_objects
 from ._runner import GitError
-from .cargo import MAX_BYTES, Scratch
+from ._scratch import Scratch
+from .cargo import MAX_BYTES
 from .checkout import SUBMODULE_MODE, Checkout
 from .limits import LONG_PATH, MAX_BUNDLE_BYTES, MAX_COMMITS, MAX_COMMITTED_FILES, is_too_long
 
@@ -68,9 +68,9 @@ def choose_commits(
         return Commits(head, bases=(head,) if head else ())
     steps = _steps(line[:MAX_COMMITS], parents)
     changes = _changes(scratch, [commit for step in steps for commit in step])
-    objects = read_objects(scratch.folder, _objects_of(changes))
+    objects = scratch.objects(_objects_of(changes))
     paths = {change.path for each in changes.values() for change in each}
-    check = CredentialCheck(checkout, rules, _bases(parents, parents), paths)
+    check = CredentialCheck(scratch, rules, _bases(parents, parents), paths)
 
     tip = next(iter(parents[line[0]]), None)
     taken: list[str] = []
@@ -134,7 +134,7 @@ def _bases(commits: Iterable[str], parents: Parents) -> tuple[str, ...]:
 def _changes(scratch: Scratch, commits: list[str]) -> dict[str, list[_Change]]:
     """What each commit adds or changes. A deletion sends nothing, so it is left out."""
     options = ("--stdin", "--always", "--root", "-r", "-c", "-M", "--raw", "--no-abbrev", "-z")
-    listing = git_bytes(scratch.folder, "diff-tree", *options, "--ignore-submodules=none", lines=commits)
+    listing = scratch.read("diff-tree", *options, "--ignore-submodules=none", lines=commits)
     changes: dict[str, list[_Change]] = {}
     current: list[_Change] = []
     for commit, colons, fields, path in _RECORD.findall(listing):

@@ -1,34 +1,24 @@
 """The code in a parcel, and what both `outgoing` and `incoming` need to handle it."""
 
-import os
 import re
-import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from session_handoff_schema.parcel import Applied, Code
 
-from ._runner import Output, run, start_directly
-from ._temporary import temporary_folder
 from .checkout import Checkout, Index
 from .disk import CRLF, GONE, LF, Disk, batches, blob_id, with_ending
 
 __all__ = ["MAX_BYTES", "Cargo", "Code", "has_arrived", "is_pushed", "is_taken_along"]
 
 MAX_BYTES = 5_000_000
+RESEND = "On the other machine, push the work, or change a file and run `session-handoff sync`."
 _OBJECT_ID = "[0-9a-f]{40}|[0-9a-f]{64}"
 
 # Windows takes `.git.`, `.git ` and `git~1` for `.git`, and a Mac skips some invisible characters.
 _INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 _GIT_FOLDER = re.compile(r"(?i)(\.git|git~1)[. ]*(:.*)?")
 _UNPORTABLE = re.compile("[\\\\\x00-\x1f\ud800-\udfff]|^[A-Za-z]:")
-
-_SCRATCH_SECONDS = 60
-_SHA256_LENGTH = 64
-_CONFIG = "[core]\nbare = true"
-_SHA256_CONFIG = f"{_CONFIG}\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256"
 
 
 class Cargo(NamedTuple):
@@ -180,44 +170,3 @@ def is_safe_path(path: str) -> bool:
     return not _UNPORTABLE.search(path) and all(
         name.strip(". ") and not _GIT_FOLDER.fullmatch(name) for name in names
     )
-
-
-def is_dotfile(path: str) -> bool:
-    """A file in a dot folder counts too."""
-    return any(name.startswith(".") for name in path.split("/"))
-
-
-class Scratch:
-    """A throwaway repository, so that nothing is written in the code repository.
-
-    It sees every object of that one, and none of its refs.
-    """
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def write(self, name: str, text: str) -> None:
-        """Write one of the repository's own files."""
-        file = self.folder / name
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(os.fsencode(f"{text}\n"))
-
-    def git(self, *arguments: str) -> Output:
-        settings = (f"core.hooksPath={os.devnull}", "gc.auto=0", "maintenance.auto=false")
-        command = (f"--git-dir={self.folder}", *arguments)
-        return run(self.folder, command, start=start_directly, timeout=_SCRATCH_SECONDS, settings=settings)
-
-
-@contextmanager
-def scratch_for(checkout: Checkout, *, like: str | None) -> Iterator[Scratch]:
-    """`like` is any commit's id, which shows the repository's hash function. Raises OSError."""
-    with temporary_folder() as folder:
-        scratch = Scratch(folder)
-        # These are all that make a repository, so `git init` is not needed.
-        scratch.write("HEAD", "ref: refs/heads/work")
-        scratch.write("config", _SHA256_CONFIG if len(like or "") == _SHA256_LENGTH else _CONFIG)
-        scratch.write("objects/info/alternates", str(checkout.common_dir / "objects"))
-        (scratch.folder / "refs").mkdir()
-        if (checkout.common_dir / "shallow").exists():
-            shutil.copy(checkout.common_dir / "shallow", folder)
-        yield scratch

@@ -127,9 +127,13 @@ def folders_of(path: str) -> list[str]:
     return [str(folder) for folder in PurePosixPath(path).parents[:-1]]
 
 
+def is_sha256(object_id: str | None) -> bool:
+    return len(object_id or "") == 64
+
+
 def blob_id(content: bytes, *, like: str | None) -> str:
     """Git's id for the content, in a repository whose ids look like the given one."""
-    algorithm = "sha256" if like and len(like) == hashlib.sha256().digest_size * 2 else "sha1"
+    algorithm = "sha256" if is_sha256(like) else "sha1"
     return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from .cargo import Cargo, Code, is_dotfile, is_safe_path
+from .cargo import Cargo, Code, is_safe_path
 from .checkout import SUBMODULE_MODE, Checkout, Status, read_status, storable
 from .disk import GONE, NO_FILE, SYMLINK_MODE, Disk, is_plain_file
 
@@ -137,8 +137,9 @@ def _superseded_among(paths: Collection[str], disk: Disk, past: Past) -> set[str
 def _could_not_travel(path: str, disk: Disk, status: Status, past: Past) -> bool:
     if storable(path) in past.never_sent:
         return True
+    is_dotfile = any(name.startswith(".") for name in path.split("/"))
     return path in status.untracked and (
-        is_dotfile(path) or disk.fingerprint(path).startswith((SYMLINK_MODE, NO_FILE))
+        is_dotfile or disk.fingerprint(path).startswith((SYMLINK_MODE, NO_FILE))
     )
 
 

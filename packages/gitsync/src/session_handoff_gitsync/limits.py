@@ -3,12 +3,11 @@
 import re
 import zlib
 from collections.abc import Collection, Iterator
-from pathlib import Path
 
 from session_handoff_schema.parcel import Code
 
-from ._objects import git_bytes
 from ._runner import TooMuchOutput
+from ._scratch import Scratch
 from .cargo import MAX_BYTES, Cargo
 
 MAX_FILES = 2000
@@ -63,11 +62,11 @@ def check_cargo(cargo: Cargo) -> None:
         _check_bundle(cargo.bundle, code)
 
 
-def check_commits(scratch: Path, code: Code) -> None:
+def check_commits(scratch: Scratch, code: Code) -> None:
     """What a checkout would write, once the bundle is in a scratch repository. Raises Oversized, GitError."""
     if not (code.commits and code.tip):
         return
-    line = git_bytes(scratch, "rev-list", "--count", "--first-parent", code.tip, "--not", *code.bases)
+    line = scratch.read("rev-list", "--count", "--first-parent", code.tip, "--not", *code.bases)
     if int(line) > MAX_COMMITS:
         raise Oversized(f"over {MAX_COMMITS} commits")
     # A few small trees can name each other a billion times, so the listing is cut off.
@@ -90,9 +89,9 @@ def check_commits(scratch: Path, code: Code) -> None:
             raise Oversized(LONG_PATH)
 
 
-def _listing(scratch: Path, commit: str, max_bytes: int | None = None) -> bytes:
+def _listing(scratch: Scratch, commit: str, max_bytes: int | None = None) -> bytes:
     """With the folders, or a billion empty ones would never reach the limit."""
-    return git_bytes(scratch, "ls-tree", "-r", "-t", "-l", "-z", commit, max_bytes=max_bytes)
+    return scratch.read("ls-tree", "-r", "-t", "-l", "-z", commit, max_bytes=max_bytes)
 
 
 def _files_in(listing: bytes) -> Iterator[tuple[bytes, int]]:

@@ -8,12 +8,13 @@ from pathlib import Path
 from session_handoff_schema.parcel import DOTFILE
 
 from ._credentials import CREDENTIAL, CredentialCheck, CredentialsIn, HoldsCredential, Rules
-from ._dropped import dropped_among
 from ._outgoing_commits import OVERSIZED, Commits, bundle_of, choose_commits, unpushed
-from .cargo import MAX_BYTES, NOTHING_RECEIVED, Cargo, Code, Received, is_safe_path, scratch_for
+from ._scratch import scratch_for
+from .cargo import MAX_BYTES, NOTHING_RECEIVED, Cargo, Code, Received, is_safe_path
 from .checkout import Checkout, Status, read_status, size_of, storable, unfinished_operation
-from .disk import CRLF, GONE, Disk, checkout_endings, is_plain_file
+from .disk import CRLF, GONE, Disk, batches, checkout_endings, is_plain_file
 from .limits import LONG_PATH, MAX_FILES, MAX_NAMED, is_too_long
+from .roots import other_worktrees
 
 __all__ = ["count_unpushed", "gather"]
 
@@ -52,25 +53,24 @@ def gather(
     # Another machine could not finish it, and would take its half-merged files for the work.
     unfinished = unfinished_operation(checkout, status)
     head = _tip_of_branch(checkout) if unfinished else checkout.commit
+    disk = Disk(checkout, names=status.paths, modes=received.modes)
+    dropped: set[str] = set()
     with scratch_for(checkout, like=head) as scratch:
         commits = choose_commits(checkout, scratch, head, rules, is_excluded)
         count, bases = commits.number, commits.bases
         bundle = bundle_of(scratch, commits.tip, bases) if count and commits.tip else b""
-    disk = Disk(checkout, names=status.paths, modes=received.modes)
-    dropped: set[str] = set()
-    files = _Files(checkout, disk, room=MAX_BYTES - commits.size)
-    stays = [commits.left_behind] if commits.left_behind else []
-    if unfinished:
-        stays.append(f"an unfinished {unfinished}, with all uncommitted files")
-    else:
-        tracked, untracked = _uncommitted(checkout, status, disk, commits)
-        for paths, is_tracked in ((tracked, True), (untracked, False)):
-            wanted = [path for path in paths if not is_excluded(checkout.root / path)]
-            files.add(
-                wanted, CredentialCheck(checkout, rules, commits.checked, wanted), is_tracked=is_tracked
-            )
-        absent = [path for path in set(earlier) - tracked if not is_excluded(checkout.root / path)]
-        dropped = dropped_among(checkout, status, disk, absent)
+        files = _Files(checkout, disk, room=MAX_BYTES - commits.size)
+        stays = [commits.left_behind] if commits.left_behind else []
+        if unfinished:
+            stays.append(f"an unfinished {unfinished}, with all uncommitted files")
+        else:
+            tracked, untracked = _uncommitted(checkout, status, disk, commits)
+            for paths, is_tracked in ((tracked, True), (untracked, False)):
+                wanted = [path for path in paths if not is_excluded(checkout.root / path)]
+                check = CredentialCheck(scratch, rules, commits.checked, wanted)
+                files.add(wanted, check, is_tracked=is_tracked)
+            absent = [path for path in set(earlier) - tracked if not is_excluded(checkout.root / path)]
+            dropped = _dropped_among(checkout, status, disk, absent)
     code = Code(
         checkout.branch, commits.tip, bases, count, files.fingerprints, files.left_behind, "; ".join(stays)
     )
@@ -106,10 +106,7 @@ def _uncommitted(
 
 def _worktrees_inside(checkout: Checkout) -> set[str]:
     """Git's status shows each as an untracked folder. It sends its own parcel, so it does not stay behind."""
-    if not (checkout.common_dir / "worktrees").exists():
-        return set()
-    listing = checkout.git("worktree", "list", "--porcelain").stdout
-    roots = map(Path, re.findall(r"(?m)^worktree (.+)", listing))
+    roots = other_worktrees(checkout.root)
     inside = (root.relative_to(checkout.root) for root in roots if root.is_relative_to(checkout.root))
     return {f"{path.as_posix()}/" for path in inside}
 
@@ -117,6 +114,50 @@ def _worktrees_inside(checkout: Checkout) -> set[str]:
 def _changed_since(checkout: Checkout, tip: str | None) -> set[str]:
     command = ("diff-tree", "--no-renames", tip) if tip else ("ls-tree",)
     return set(checkout.git(*command, "-r", "-z", "--name-only", "HEAD").checked().split("\0")) - {""}
+
+
+def _dropped_among(checkout: Checkout, status: Status, disk: Disk, paths: Collection[str]) -> set[str]:
+    """Those of the paths that match HEAD or are gone, and are in no stash.
+
+    A file that the worktree merely cannot see is not one of them.
+    """
+    overlooked = {path for _, path in status.staged.overlooked()}  # A sparse checkout marks them so too.
+    unchanged = set(paths) - status.paths - overlooked
+    if not unchanged:
+        return set()
+    staged = status.staged.fingerprints()
+    # Git's status hides a changed mode where the disk keeps none.
+    clean = {path for path in unchanged & staged.keys() if not disk.has_other_mode(path, staged[path])}
+    gone = {path for path in unchanged - staged.keys() if disk.is_gone(path)}
+    dropped = clean | (gone - _ignored(checkout, sorted(gone)))
+    return dropped - _stashed(checkout) if dropped else dropped
+
+
+def _ignored(checkout: Checkout, paths: list[str]) -> set[str]:
+    """If Git cannot say, they all count as ignored, so that nothing is removed by mistake."""
+    ignored = set(paths)
+    for batch in batches(paths):
+        options = ("--no-index", "--verbose", "--non-matching")
+        arguments = (f"./{path}" for path in batch)  # A leading colon would have a meaning.
+        listing = checkout.git("--no-literal-pathspecs", "check-ignore", *options, "--", *arguments).stdout
+        # Each path has a line that starts with its rule's file, number and pattern. `!` negates a pattern.
+        rules = [line.partition("\t")[0] for line in listing.split("\n")]
+        ignored -= {path for path, rule in zip(batch, rules, strict=False) if rule == "::" or ":!" in rule}
+    return ignored
+
+
+def _stashed(checkout: Checkout) -> set[str]:
+    # A stash's first parent is the commit that it lies on. The others hold its index and its untracked files.
+    stashes = checkout.git("rev-list", "--walk-reflogs", "--parents", "refs/stash", "--").stdout
+    commits = [each for stash, _, *rest in map(str.split, stashes.splitlines()) for each in (stash, *rest)]
+    options = ("--no-walk", "--root", "-m", "--first-parent", "--no-renames", "--no-show-signature")
+    return {
+        path
+        for batch in batches(commits)
+        for path in checkout.git("log", *options, "--name-only", "-z", "--format=", *batch, "--")
+        .checked()
+        .split("\0")
+    }
 
 
 def _is_private_dotfile(path: str) -> bool:

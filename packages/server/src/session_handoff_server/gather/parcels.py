@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from session_handoff_gitsync.cargo import Cargo, has_arrived
+from session_handoff_gitsync.cargo import RESEND, Cargo, has_arrived
 from session_handoff_gitsync.checkout import GitError
 from session_handoff_gitsync.incoming_files import Past, is_outdated
 from session_handoff_schema.parcel import Manifest
@@ -17,7 +17,6 @@ from .applies import LAST_APPLIED, Journal, LastApplied, received
 from .parcel_file import DamagedParcel, unpack
 
 KEEP_SECONDS = 30 * 86400
-_RESEND = "On the other machine, push the work, or change a file and run `session-handoff sync`."
 _DIGITS = 12
 
 
@@ -139,7 +138,7 @@ def fetched_parcels(context: Context) -> tuple[list[Parcel], list[str]]:
             if name.is_for(own_name(context)):
                 parcels.append(_parcel(context, name, commit, copy_of(name, commit)))
         except DamagedParcel as error:
-            damage.append(f"A parcel from another machine is damaged: {error}. {_RESEND}")
+            damage.append(f"A parcel from another machine is damaged: {error}. {RESEND}")
     context.warn(*damage)
     fitting = [each for each in parcels if _is_of_this_code(context, each)]
     return sorted(fitting, key=lambda each: each.manifest.sent_at, reverse=True), damage
