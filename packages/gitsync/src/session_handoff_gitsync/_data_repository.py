@@ -21,7 +21,7 @@ from ._runner import (
     start_directly,
     start_with_gitpython,
 )
-from .background import start_in_background
+from .background import lock_on, start_in_background
 
 # Stopping a local step halfway does more harm than waiting, so those do not share the call's deadline.
 _LOCAL_SECONDS = 60
@@ -280,12 +280,10 @@ def locked(repository: Repository, name: str = "session-handoff.lock") -> Iterat
 
     The main lock is never held during a network step, so one process's hanging push delays no other's save.
     """
-    import filelock  # It is slow to import, and most calls never need it.
-
-    lock = filelock.FileLock(repository.git_dir / name)
+    lock = lock_on(repository.git_dir / name)
     try:
         lock.acquire(timeout=repository.seconds_left)
-    except filelock.Timeout:
+    except TimeoutError:
         raise LockTimeout from None
     try:
         yield
@@ -313,7 +311,6 @@ def _is_packing_due(git_dir: Path) -> bool:
 
 def _pack(git_dir: Path) -> None:
     """Pack what is loose, and merge all packs if that was not enough. No object is ever dropped."""
-    import filelock  # It is slow to import, and only the packing process needs it.
 
     def repack(*options: str) -> None:
         command = (f"--git-dir={git_dir}", *_REPACK, *options)
@@ -322,7 +319,7 @@ def _pack(git_dir: Path) -> None:
         ).checked()
 
     # If the lock is held, another process is already packing.
-    with suppress(GitError, OSError), filelock.FileLock(git_dir / "session-handoff-pack.lock", timeout=0):
+    with suppress(GitError, OSError), lock_on(git_dir / "session-handoff-pack.lock").acquire(timeout=0):
         repack()
         if _is_packing_due(git_dir):
             repack("-a", "--keep-unreachable")

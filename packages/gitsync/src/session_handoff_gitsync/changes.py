@@ -1,20 +1,19 @@
 """Fingerprints at a save, and what differs from them at a resume."""
 
-import hashlib
 import os
 import re
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from session_handoff_schema import Workspace
 
 from ._runner import GitError
 from .background import Early
 from .checkout import Checkout, read_status, read_status_now, storable
+from .disk import blob_id, ids_with_either_ending
 
 __all__ = [
     "MAX_FILES",
@@ -61,16 +60,8 @@ class Changes:
     """Files that were touched, and that only their Git filter could compare."""
 
 
-class Fate(Enum):
-    """`Changes` has a list for each of these but the first."""
-
-    SAME = auto()
-    CHANGED = auto()
-    DELETED = auto()
-    LEFT_BEHIND = auto()
-    MAYBE_LEFT_BEHIND = auto()
-    UNCHECKED = auto()
-    FILTERED = auto()
+Fate = Literal["same", "changed", "deleted", "left_behind", "maybe_left_behind", "unchecked", "filtered"]
+"""`Changes` has a list for each of these but the first."""
 
 
 class _Files(NamedTuple):
@@ -130,7 +121,10 @@ def compare(checkout: Checkout, saved: Workspace, *, same_worktree: bool, ignori
                 fates[name] = _fate_of_clean(paths[name], files)
     except GitError:
         return commits
-    return _with_fates(commits, fates)
+    for name, fate in fates.items():
+        if fate != "same":
+            getattr(commits, fate).append(name)
+    return replace(commits, files_compared=not commits.commit_missing)
 
 
 def _fates_of_recorded(
@@ -149,7 +143,7 @@ def _fates_of_recorded(
         if now != then and may_be_converted and _file_matches(root, path, then):
             now = then
         fates[name] = fate_of_uncommitted(then, now, work_arrived=same_worktree, touched_here=touched_here)
-        if fates[name] is Fate.MAYBE_LEFT_BEHIND and path in files.committed:
+        if fates[name] == "maybe_left_behind" and path in files.committed:
             maybe_committed[path] = then
     has_the_saved_history = not commits.behind
     if has_the_saved_history:
@@ -168,43 +162,27 @@ def fate_of_uncommitted(then: str, now: str, *, work_arrived: bool, touched_here
         touched_here: Whether this checkout has edits or later commits to the file.
     """
     if now == then:
-        return Fate.UNCHECKED if now.startswith(UNREAD) else Fate.SAME
+        return "unchecked" if now.startswith(UNREAD) else "same"
     if work_arrived:
-        return Fate.DELETED if now == DELETED else Fate.CHANGED
-    return Fate.MAYBE_LEFT_BEHIND if touched_here else Fate.LEFT_BEHIND
+        return "deleted" if now == DELETED else "changed"
+    return "maybe_left_behind" if touched_here else "left_behind"
 
 
 def _fate_of_clean(path: str, files: _Files) -> Fate:
     """The fate of a file that was clean at the save, and that Git now lists."""
     root = files.checkout.root
     if path in files.doubtful and path not in files.committed:
-        return Fate.FILTERED
+        return "filtered"
     edited_after_a_commit = path in files.committed and path in files.uncommitted
     if edited_after_a_commit:
         now = _fingerprint_of_file(root, path)
         if _blob_matches(files.checkout, files.committed[path], now):
-            return Fate.SAME  # The edit undoes the commit.
+            return "same"  # The edit undoes the commit.
     return _changed_or_deleted(root / path)
 
 
 def _changed_or_deleted(path: Path) -> Fate:
-    return Fate.CHANGED if os.path.lexists(path) else Fate.DELETED
-
-
-def _with_fates(commits: Changes, fates: dict[str, Fate]) -> Changes:
-    def names(wanted: Fate) -> list[str]:
-        return [name for name, fate in fates.items() if fate is wanted]
-
-    return replace(
-        commits,
-        changed=names(Fate.CHANGED),
-        deleted=names(Fate.DELETED),
-        left_behind=names(Fate.LEFT_BEHIND),
-        maybe_left_behind=names(Fate.MAYBE_LEFT_BEHIND),
-        unchecked=names(Fate.UNCHECKED),
-        filtered=names(Fate.FILTERED),
-        files_compared=not commits.commit_missing,
-    )
+    return "changed" if os.path.lexists(path) else "deleted"
 
 
 def _clean_at_the_save(checkout: Checkout, names: Iterable[str], saved: Workspace) -> list[str]:
@@ -257,8 +235,8 @@ def _committed_since(checkout: Checkout, commit: str | None) -> dict[str, str]:
     fields = checkout.git("diff-tree", "-r", "-z", "--no-renames", before, "HEAD", "--").checked().split("\0")
     blob_ids = {}
     for record, path in zip(fields[::2], fields[1::2], strict=False):
-        _old_mode, _new_mode, old_blob_id, *_ = record.split()
-        blob_ids[path] = old_blob_id
+        _old_mode, _new_mode, old_blob, *_ = record.split()
+        blob_ids[path] = old_blob
     return blob_ids
 
 
@@ -296,10 +274,10 @@ def _fingerprint_of_file(root: Path, name: str) -> str:
         return UNREAD
 
 
-def _fingerprint_of_blob(blob_id: str) -> str:
+def _fingerprint_of_blob(blob: str) -> str:
     """The fingerprint of content that Git holds. Git gives an absent file an id of zeros."""
-    is_absent = not blob_id.strip("0")
-    return DELETED if is_absent else blob_id[:_FINGERPRINT_LENGTH]
+    is_absent = not blob.strip("0")
+    return DELETED if is_absent else blob[:_FINGERPRINT_LENGTH]
 
 
 def _with_either_line_ending(content: bytes) -> set[str]:
@@ -307,8 +285,7 @@ def _with_either_line_ending(content: bytes) -> set[str]:
     is_binary = b"\0" in content
     if is_binary:
         return {_fingerprint_of_content(content)}
-    with_lf = content.replace(b"\r\n", b"\n")
-    return {_fingerprint_of_content(each) for each in (content, with_lf, with_lf.replace(b"\n", b"\r\n"))}
+    return set(map(_fingerprint_of_blob, ids_with_either_ending(content, like=None)))
 
 
 def _file_matches(root: Path, name: str, fingerprint: str) -> bool:
@@ -327,15 +304,14 @@ def _leads_outside(path: Path, root: Path) -> bool:
 
 
 def _fingerprint_of_content(content: bytes) -> str:
-    blob = b"blob %d\0%b" % (len(content), content)
-    return _fingerprint_of_blob(hashlib.sha1(blob, usedforsecurity=False).hexdigest())
+    return _fingerprint_of_blob(blob_id(content, like=None))
 
 
-def _blob_matches(checkout: Checkout, blob_id: str, fingerprint: str) -> bool:
+def _blob_matches(checkout: Checkout, blob: str, fingerprint: str) -> bool:
     """Whether the blob has the fingerprint, with either line ending and whatever the repository's hash."""
-    if _fingerprint_of_blob(blob_id) == fingerprint:
+    if _fingerprint_of_blob(blob) == fingerprint:
         return True
-    content = checkout.blob(blob_id, _MAX_FINGERPRINTED_BYTES)
+    content = checkout.blob(blob, _MAX_FINGERPRINTED_BYTES)
     return bool(content) and fingerprint in _with_either_line_ending(content)
 
 
@@ -348,10 +324,10 @@ def _paths_once_committed(checkout: Checkout, commit: str | None, fingerprints: 
     revisions = f"{commit}..HEAD" if commit else "HEAD"
     log = checkout.git("log", *every_version, *nothing_else, revisions, "--", *fingerprints).checked()
     changes = re.findall(r":\d+ \d+ \w+ (\w+) \w\0([^\0]+)\0", log)
-    versions = [(blob_id, path) for blob_id, path in dict.fromkeys(changes) if path in fingerprints]
-    found = {path for blob_id, path in versions if _fingerprint_of_blob(blob_id) == fingerprints[path]}
-    unread = [(blob_id, path) for blob_id, path in versions if path not in found]
-    for blob_id, path in unread[:_MAX_READS]:
-        if path not in found and _blob_matches(checkout, blob_id, fingerprints[path]):
+    versions = [(blob, path) for blob, path in dict.fromkeys(changes) if path in fingerprints]
+    found = {path for blob, path in versions if _fingerprint_of_blob(blob) == fingerprints[path]}
+    unread = [(blob, path) for blob, path in versions if path not in found]
+    for blob, path in unread[:_MAX_READS]:
+        if path not in found and _blob_matches(checkout, blob, fingerprints[path]):
             found.add(path)
     return found

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ._runner import OPERATIONS, Config, GitError, Output, ref_of_head, run, start_directly
 from .background import Early
+from .roots import main_worktree_of
 
 if TYPE_CHECKING:
     from session_handoff_schema import Workspace
@@ -99,7 +100,7 @@ class Checkout:
         self.branch = self._branch()
         self.remote = remote.wait()
         is_linked = git_dir != common_dir
-        self.main_root = _main_worktree(common_dir) if is_linked else root
+        self.main_root = main_worktree_of(common_dir) if is_linked else root
 
     def refreshed(self, *, seconds: float) -> "Checkout":
         """The same worktree with a new time budget, its HEAD read again, and later answers forgotten."""
@@ -221,11 +222,6 @@ class Checkout:
 def storable(name: str) -> str:
     """A name from the file system as valid Unicode, with escapes for bytes that are not UTF-8."""
     return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def _main_worktree(common_dir: Path) -> Path:
-    # A bare repository has no main worktree, so its own folder stands in.
-    return common_dir.parent if common_dir.name == ".git" else common_dir
 
 
 def _ref_being_rebased(git_dir: Path) -> str:

@@ -20,15 +20,6 @@ __all__ = ["DataFolder", "Health"]
 _FAILURES = (GitError, LockTimeout, OSError)
 
 
-class _NotCommitted(Exception):
-    """A call stopped before its checkpoints were committed."""
-
-    def __init__(self, status: GitStatus, cause: Exception) -> None:
-        super().__init__(status, cause)
-        self.status = status
-        self.cause = cause
-
-
 @dataclass
 class Health:
     """What an inspection found."""
@@ -92,9 +83,9 @@ class DataFolder:
             return "disabled"
         try:
             repository = self._commit(first=self._real / file.relative_to(self.folder))
-        except _NotCommitted as stop:
-            self.warnings.append(f"Saved, but not committed: {self._explain(stop.cause)}")
-            return stop.status
+        except _FAILURES as error:
+            self.warnings.append(f"Saved, but not committed: {self._explain(error)}")
+            return self._not_committed(error)
         return self._push(repository) if push and not self.why_no_sync else "committed"
 
     def commit_deletion(self, file: Path, *, push: bool) -> GitStatus:
@@ -103,10 +94,10 @@ class DataFolder:
             return "disabled"
         try:
             repository = self._commit(deleted=self._real / file.relative_to(self.folder))
-        except _NotCommitted as stop:
+        except _FAILURES as error:
             fix = f"Then commit the deletion in {self.root}, and run `session-handoff sync`."
-            self.warnings.append(f"Deleted, but not committed: {self._explain(stop.cause)} {fix}")
-            return stop.status
+            self.warnings.append(f"Deleted, but not committed: {self._explain(error)} {fix}")
+            return self._not_committed(error)
         return self._push(repository) if push and not self.why_no_sync else "committed"
 
     def pull(self) -> SyncStatus:
@@ -167,8 +158,8 @@ class DataFolder:
                 return "unavailable", "disabled"
         try:
             repository = self._commit()
-        except _NotCommitted as stop:
-            return self._not_pulled(stop.cause), stop.status
+        except _FAILURES as error:
+            return self._not_pulled(error), self._not_committed(error)
         if self.why_no_sync:
             return "unavailable", "committed"
         try:
@@ -179,23 +170,13 @@ class DataFolder:
         return "pulled", self._push(repository, remote) if push else "committed"
 
     def _commit(self, *, first: Path | None = None, deleted: Path | None = None) -> Repository:
-        """Commit every new checkpoint, and the deletion if one is given. Raises _NotCommitted."""
-        try:
-            repository = self._open()
-        except _FAILURES as error:
-            raise _NotCommitted("disabled", error) from error
-        try:
-            with locked(repository):
-                repository.branch()  # This raises Busy when a commit would not be safe.
-                repository.commit_new(self.is_valid, first=first)
-                if deleted:
-                    repository.commit_deletion(deleted)
-        except LockTimeout as error:
-            raise _NotCommitted("lock_timeout", error) from error
-        except Busy as error:
-            raise _NotCommitted("skipped", error) from error
-        except _FAILURES as error:
-            raise _NotCommitted("commit_failed", error) from error
+        """Commit every new checkpoint, and the deletion if one is given."""
+        repository = self._open()
+        with locked(repository):
+            repository.branch()  # This raises Busy when a commit would not be safe.
+            repository.commit_new(self.is_valid, first=first)
+            if deleted:
+                repository.commit_deletion(deleted)
         if self.root == self._real:  # A parent repository is its owner's to pack.
             pack_if_due(repository.common_dir)
         return repository
@@ -209,6 +190,13 @@ class DataFolder:
             self.warnings.append(f"Committed here, but not pushed: {self._explain(error)}")
             return "committed" if isinstance(error, NoRemote) else "push_failed"
         return "pushed"
+
+    def _not_committed(self, error: Exception) -> GitStatus:
+        if self._opened is None:
+            return "disabled"
+        if isinstance(error, LockTimeout):
+            return "lock_timeout"
+        return "skipped" if isinstance(error, Busy) else "commit_failed"
 
     def _not_pulled(self, error: Exception) -> SyncStatus:
         cause = self._explain(error)

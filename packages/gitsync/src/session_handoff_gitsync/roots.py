@@ -16,11 +16,14 @@ def find_root(folder: Path) -> Path | None:
 
 
 def main_root_of(root: Path) -> Path:
-    """The main worktree of this one's clone. A bare repository has none, so its own folder stands in."""
+    """The main worktree of this one's clone."""
     git_dir = _linked(root / ".git", prefix="gitdir: ")
     common_dir = _linked(git_dir / "commondir") if git_dir else None
-    if common_dir is None:
-        return root
+    return main_worktree_of(common_dir) if common_dir else root
+
+
+def main_worktree_of(common_dir: Path) -> Path:
+    """A bare repository has none, so its own folder stands in."""
     return common_dir.parent if common_dir.name == ".git" else common_dir
 
 
