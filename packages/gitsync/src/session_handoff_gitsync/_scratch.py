@@ -25,11 +25,11 @@ class Scratch:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def write(self, name: str, text: str) -> Path:
+    def write(self, name: str, *lines: str) -> Path:
         """Write one of the repository's own files."""
         file = self.folder / name
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(os.fsencode(text))
+        file.write_bytes(os.fsencode("".join(f"{line}\n" for line in lines)))
         return file
 
     def git(self, *arguments: str, lines: Iterable[str] = (), max_bytes: int | None = None) -> Output:
@@ -40,7 +40,7 @@ class Scratch:
             start=start_directly,
             timeout=_SECONDS,
             settings=_SETTINGS,
-            stdin=self.write("input", "".join(f"{line}\n" for line in lines)),
+            stdin=self.write("input", *lines),
             max_bytes=max_bytes,
             encoding="latin-1",  # It has one character for each byte.
         )

@@ -87,7 +87,7 @@ def apply(
                 raise HandoffError(
                     f"Nothing was changed. {damage[0] if damage else ' '.join(context.warnings())}"
                 )
-            return _nothing_to_apply(context, parcels, waiting, branch, dry_run=dry_run)
+            return _nothing_to_apply(context, checkout, parcels, waiting, branch, dry_run=dry_run)
         if dry_run:
             with changing_nothing():
                 lines = _describe(parcel, plan, plan.changes, backups() / "dry-run", dry_run=True)
@@ -102,7 +102,7 @@ def apply(
 
 
 def _last_parcel(context: Context, checkout: Checkout) -> Parcel:
-    if parcel := journal_parcel(context, JOURNAL.read(str(checkout.root))):
+    if parcel := journal_parcel(context, checkout.root):
         return parcel
     raise HandoffError(
         "Nothing was changed: this worktree has no copy of an applied parcel. "
@@ -115,7 +115,7 @@ def _stopped(
 ) -> Parcel | None:
     """The parcel of an apply that did not finish. Release 0.2 kept no copy but the fetched one."""
     if begun := _begun(checkout.root):
-        copied = journal_parcel(context, JOURNAL.read(str(checkout.root)))
+        copied = journal_parcel(context, checkout.root)
         for each in filter(None, [copied, *parcels]):
             if branch in (None, each.branch) and _applied(each) == begun:
                 return each
@@ -163,17 +163,23 @@ def _past(context: Context, checkout: Checkout, parcel: Parcel) -> Past:
 
 
 def _nothing_to_apply(
-    context: Context, parcels: list[Parcel], waiting: list[Parcel], branch: str | None, *, dry_run: bool
+    context: Context,
+    checkout: Checkout,
+    parcels: list[Parcel],
+    waiting: list[Parcel],
+    branch: str | None,
+    *,
+    dry_run: bool,
 ) -> Report:
     now = time.time()
     others = wording.offers(offered(context, parcels, waiting, now), now)
     if branch and waiting:
         raise HandoffError(f"No code waits for the branch `{one_line(branch, 60)}`. {' '.join(others)}")
     if not dry_run:
-        _remove_arrived(context, parcels)
+        _remove_arrived(context, checkout, parcels)
     if others:
         return Report(["Nothing to apply.", *others], context.warnings())
-    if discarded := _no_longer_here(context):
+    if discarded := _no_longer_here(context, checkout):
         verdict = (
             f"no new code waits. What was last applied here, from {wording.origin(discarded.manifest, now)}, "
             "has since been changed or discarded. `session-handoff apply --again` brings it back."
@@ -188,9 +194,9 @@ def _nothing_to_apply(
     return Report([f"Nothing to apply: {verdict}"], context.warnings())
 
 
-def _remove_arrived(context: Context, parcels: list[Parcel]) -> None:
+def _remove_arrived(context: Context, checkout: Checkout, parcels: list[Parcel]) -> None:
     """For parcels of which none waits. One may have been applied offline."""
-    journal = JOURNAL.read(str(context.checkout.root)) if context.checkout else None
+    journal = JOURNAL.read(str(checkout.root))
     for each in parcels:
         was_applied = journal is not None and journal.commit == each.commit
         # Code that came by a push leaves its parcel with nothing to offer, unless it has sessions to tell of.
@@ -199,9 +205,8 @@ def _remove_arrived(context: Context, parcels: list[Parcel]) -> None:
             remove_from_remote(context, each)
 
 
-def _no_longer_here(context: Context) -> Parcel | None:
-    checkout = context.checkout
-    if checkout and (parcel := journal_parcel(context, JOURNAL.read(str(checkout.root)))):
+def _no_longer_here(context: Context, checkout: Checkout) -> Parcel | None:
+    if parcel := journal_parcel(context, checkout.root):
         with suppress(GitError, OSError):
             return None if has_arrived(checkout, parcel.cargo) else parcel
     return None

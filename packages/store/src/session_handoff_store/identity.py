@@ -88,17 +88,13 @@ def machine_digest() -> str:
 def keep_machine_digest() -> None:
     """Write the digest down, unless it is already."""
     if _kept_machine_digest() is None:
-        from .files import replace_file  # Only once: it loads tempfile.
-
         with suppress(OSError):
-            replace_file(_machine_file(), f"{_digest_of_host()} {digest(str(Path.home()))}\n".encode())
+            _write_machine_digest(_digest_of_host())
 
 
 def renew_machine_digest() -> None:
     """Become another machine than the one that this home folder was copied from. Raises OSError."""
-    from .files import replace_file  # Not on a hook's quiet path: it loads tempfile.
-
-    replace_file(_machine_file(), f"{os.urandom(8).hex()} {digest(str(Path.home()))}\n".encode())
+    _write_machine_digest(os.urandom(8).hex())
 
 
 def worktree_digest(root: Path) -> str:
@@ -109,6 +105,12 @@ def worktree_digest(root: Path) -> str:
 def digest(text: str) -> str:
     """Sixteen hex digits."""
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+def _write_machine_digest(machine: str) -> None:
+    from .files import replace_file  # Not on a hook's quiet path: it loads tempfile.
+
+    replace_file(_machine_file(), f"{machine} {digest(str(Path.home()))}\n".encode())
 
 
 def _kept_machine_digest() -> str | None:

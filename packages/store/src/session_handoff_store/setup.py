@@ -69,13 +69,6 @@ class Setup(NamedTuple):
     warnings: list[str]
 
 
-class _Copy(NamedTuple):
-    """What copying one data folder did."""
-
-    files: int
-    warnings: list[str]
-
-
 def current_data_folder() -> Path:
     """The data folder in force, whether or not it is set up."""
     return data_override() or _configured(read_text(config_path()))
@@ -108,10 +101,11 @@ def set_up(folder: Path | None = None, *, force: bool = False) -> Setup:
     used_so_far = [each for each in (configured, override) if each] if folder else []
     sources = [each for each in used_so_far if not _same(each, target)]
     created = not os.path.isdir(target / "projects")
+    warnings: list[str] = []
     try:
         make_folder(target / "projects")
         check_writable(target / "projects")
-        copies = [_copy(Store(source), Store(target)) for source in sources]
+        copied = sum(_copy(Store(source), Store(target), warnings) for source in sources)
         if updated != text:
             replace_file(path, updated.encode())
     except OSError as error:
@@ -120,8 +114,6 @@ def set_up(folder: Path | None = None, *, force: bool = False) -> Setup:
             "Make it writable, or choose another folder with --data-dir."
         ) from None
 
-    copied = sum(copy.files for copy in copies)
-    warnings = [warning for copy in copies for warning in copy.warnings]
     if override and not _same(override, _configured(updated)):
         warnings.append(f"{DATA_VARIABLE} overrides the config file: {override} is used while it is set.")
     changed = updated != text or created or copied > 0
@@ -231,9 +223,9 @@ def _with_item(text: str, name: str, spelled: str, path: Path) -> str:
     return text[: first.index] + spelled + separator + text[first.index :]
 
 
-def _copy(source: Store, target: Store) -> _Copy:
+def _copy(source: Store, target: Store, warnings: list[str]) -> int:
+    """Returns how many files were copied."""
     copied = 0
-    warnings = []
     for entry in source.entries():
         # The bytes are copied unparsed, so that a file of a newer format comes along too.
         if (content := source.read(entry)) is None:
@@ -243,4 +235,5 @@ def _copy(source: Store, target: Store) -> _Copy:
             copied += 1
         elif target.read(entry) != content:
             warnings.append(f"Kept {target.path(entry)}, which differs from {source.path(entry)}.")
-    return _Copy(copied, warnings + source.warnings)
+    warnings += source.warnings
+    return copied

@@ -1,28 +1,37 @@
 """Replaces a worktree's parcel on the remote, and removes those that are no longer needed."""
 
+import platform
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from session_handoff_briefing import parcels as wording
+from session_handoff_briefing.sent import tasks_to_send
+from session_handoff_briefing.tasks import tasks_of
 from session_handoff_briefing.text import one_line
 from session_handoff_gitsync.cargo import Cargo, is_pushed, is_taken_along
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.outgoing import count_unpushed
+from session_handoff_gitsync.outgoing import gather as gather_code
 from session_handoff_gitsync.shelf import Listing, Mark, Shelf, ShelfError
 from session_handoff_schema import CheckpointResult, Workspace
-from session_handoff_schema.parcel import Code, Manifest
+from session_handoff_schema.parcel import Applied, Code, Manifest
 from session_handoff_store.identity import digest
-from session_handoff_store.state import WARNED_THAT_CODE_STAYS, Sender
+from session_handoff_store.redaction import credentials_in, holds_credential
+from session_handoff_store.state import APPLYING, TRAVELLED, WARNED_THAT_CODE_STAYS, Sender
 
 from ..context import Context
-from ..gather.parcel_file import DamagedParcel, pack
+from ..folders import from_home, is_ignored
+from ..gather.applies import received
+from ..gather.facts import gather
+from ..gather.parcel_file import DamagedParcel, pack, tidied
 from ..gather.parcels import (
     KEEP_SECONDS,
     Parcel,
     ParcelName,
     delete_copy,
+    last_applied,
     may_receive,
     own_name,
     parse_name,
@@ -32,7 +41,6 @@ from ..gather.parcels import (
 from .closings import send_closings
 from .fetch import CLOSINGS_BRANCH, fetch_parcel, named
 from .own import content_digest, is_from_worktree, is_own, put_own, remove_own, sent_commits
-from .pack import make_parcel
 from .senders import (
     forget_sender,
     is_carried,
@@ -44,6 +52,7 @@ from .senders import (
 )
 
 _GATHER_SECONDS = 30
+_MAX_TRAVELLED = 4000
 HOW_TO_CARRY = "To have it on another, push it, or run `session-handoff connect --carry-work` here."
 
 
@@ -116,6 +125,44 @@ def code_that_stays(checkout: Checkout, uncommitted_files: int) -> str:
     with suppress(GitError):
         commits = count_unpushed(checkout) if checkout.remote else 0
     return wording.amount(commits, uncommitted_files)
+
+
+def make_parcel(context: Context, checkout: Checkout, now: float) -> tuple[Manifest, Cargo]:
+    left_out = (*context.config.ignore_folders, context.config.data_repo_path)
+    key = str(checkout.root)
+    applied = [path for last in reversed(last_applied(context).values()) for path in last.applied.files]
+    stored = TRAVELLED.read(key) or []
+    cargo = gather_code(
+        checkout,
+        holds_credential,
+        is_excluded=lambda path: is_ignored(path, left_out),
+        credentials_in=credentials_in,
+        # In the middle of an apply, a missing file says nothing about what the user wants.
+        earlier=() if APPLYING.read(key) else {*applied, *stored},
+        received=received(checkout.root),
+    )
+    travelled = list(dict.fromkeys([*cargo.code.files, *applied, *stored]))[:_MAX_TRAVELLED]
+    if travelled != stored:
+        TRAVELLED.write(key, travelled)
+    manifest = Manifest(
+        sent_at=now,
+        host=platform.node(),
+        folder=from_home(str(checkout.root)),
+        code=cargo.code,
+        applied=_carried_on_from(context, checkout, cargo.code),
+        tasks=tuple(map(tidied, tasks_to_send(tasks_of(gather(context, now)), platform.node()))),
+    )
+    return manifest, cargo
+
+
+def _carried_on_from(context: Context, checkout: Checkout, code: Code) -> Applied | None:
+    """The code that was last applied on this branch, or on one whose changes were taken along to it."""
+    for branch, last in reversed(last_applied(context).items()):
+        if branch == (code.branch or ""):
+            return last.applied
+        if last.applied.files and is_taken_along(checkout, last.applied.tip, last.applied.files, code):
+            return last.applied
+    return None
 
 
 def _send_if_changed(

@@ -13,7 +13,7 @@ from session_handoff_store.identity import digest, worktree_digest
 
 from ..context import Context
 from ..folders import is_ignored
-from .applies import LAST_APPLIED, Journal, LastApplied, received
+from .applies import JOURNAL, LAST_APPLIED, LastApplied, received
 from .parcel_file import DamagedParcel, unpack
 
 KEEP_SECONDS = 30 * 86400
@@ -97,8 +97,9 @@ def read_copy(name: ParcelName, commit: str) -> tuple[Manifest, Cargo]:
     return _read(copy_of(name, commit))
 
 
-def journal_parcel(context: Context, journal: Journal | None) -> Parcel | None:
+def journal_parcel(context: Context, root: Path) -> Parcel | None:
     """The parcel of the worktree's last apply, from the copy that outlasts the remote's."""
+    journal = JOURNAL.read(str(root))
     if journal and (name := parse_name(journal.name)):
         with suppress(DamagedParcel):
             return _parcel(context, name, journal.commit, journal.parcel_file)
