@@ -191,7 +191,7 @@ class Machines(RuleBasedStateMachine):
         off_disk = self.off_disk(machine)
         files_before = {path: file for path, file in before[0].items() if path not in off_disk}
         self.undoable[machine] = before, after
-        self.check_the_diff_is_the_senders(machine, report, files_before)
+        self.check_the_diff_is_the_senders(machine, report, files_before, uncommitted)
         self.check_nothing_is_lost_or_unnamed(machine, report, files_before, after[0], uncommitted)
         if self.random.random() < 0.15:
             self.do_undo(machine)
@@ -231,15 +231,14 @@ class Machines(RuleBasedStateMachine):
         COUNTS["refusals"] += 1
         return refusal
 
-    def check_the_diff_is_the_senders(self, machine, report, before):
+    def check_the_diff_is_the_senders(self, machine, report, before, uncommitted):
         branch = machine.git("branch", "--show-current")
         diff, disk, kept = diff_of(machine), disk_of(machine), named_in(report, "Kept")
         head, files = machine.git("rev-parse", "HEAD"), named_in(report, "Uncommitted")
         assert not any(b"<<<<<<<" in disk[path][0] for path in files & disk.keys())
         assert diff.keys() <= files | kept, report
-        taken_away = {
-            path for path in named_in(report, "Replaced") - files if before.get(path) != disk.get(path)
-        }
+        replaced = named_in(report, "Replaced") | (named_in(report, "Removed") & uncommitted.keys())
+        taken_away = {path for path in replaced - files if before.get(path) != disk.get(path)}
 
         def is_source(sender, tip, their_diff, their_disk):
             keeps_modes = all(self.settings[each]["fileMode"] == "true" for each in (sender, machine))
@@ -260,7 +259,7 @@ class Machines(RuleBasedStateMachine):
         assert before.keys() - after.keys() <= named_in(report, "Removed")
         ignored = {self.settings[machine]["ignored"]} - set(self.undoable[machine][0][3].split())
         for path in changed & (uncommitted.keys() | ignored):
-            assert path in named_in(report, "Replaced"), report
+            assert path in named_in(report, "Replaced" if path in after else "Removed"), report
             assert before[path][0] in self.travelled, f"{path} was on this machine alone"
 
     def off_disk(self, machine):

@@ -111,7 +111,7 @@ def test_work_goes_back_and_forth_over_the_changes_that_it_came_from(a, b):
     b.write("tax.py")
     b.sync()
 
-    assert "Replaced the earlier changes to 2 files" in a.apply()
+    assert "changes to 1 file: cart.py\nRemoved: draft.py" in a.apply()
     assert (a.code / ".env").read_text() == "mine"
     (a.code / ".env").unlink()
     assert a.work() == b.work()

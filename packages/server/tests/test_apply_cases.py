@@ -126,7 +126,7 @@ def test_an_undo_moves_the_branch_back_unless_it_has_moved_since(a, b):
 def test_undone_work_still_waits_after_another_branch_is_applied(a, b):
     a.write("draft.py", "draft\n")
     carry(a, b)
-    b.undo()
+    assert [line for line in b.undo().splitlines() if "draft.py" in line] == ["Removed: draft.py"]
     a.git("stash", "--include-untracked")
     a.git("switch", "-c", "rates")
     commit(a.code, "Add rates", rates="1")

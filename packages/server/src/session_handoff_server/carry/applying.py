@@ -89,9 +89,10 @@ def name_files(changes: Changes, arriving: Sequence[str], folder: Path, *, dry_r
         if dry_run
         else ("Replaced", "Removed", "Updated", "Kept")
     )
+    replaced = sorted(set(changes.replaced).difference(changes.removed))
     groups: Mapping[str, Sequence[str]] = {
         "Uncommitted": arriving,
-        f"{replace} the earlier changes to {count(len(changes.replaced), 'file')}": changes.replaced,
+        f"{replace} the earlier changes to {count(len(replaced), 'file')}": replaced,
         remove: changes.removed,
         f"{update} from commits": changes.updated,
         f"{keep} as it is here": changes.kept,
