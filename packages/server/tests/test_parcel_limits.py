@@ -13,8 +13,10 @@ import pytest
 from repos import commit, files_under
 from session_handoff_gitsync.cargo import blob_id
 from session_handoff_gitsync.shelf import Shelf
+from session_handoff_server.gather import parcel_file
 from session_handoff_server.gather.parcel_file import DamagedParcel, unpack
 from session_handoff_store.errors import HandoffError
+from session_handoff_store.state import TRAVELLED
 
 FROZEN = Path(__file__).parent / "fixtures" / "parcel-format-1.zip"
 DEEP = "d/" * 2000 + "file"
@@ -145,3 +147,21 @@ def test_a_small_change_to_a_large_file_travels_and_a_path_too_deep_stays(a, b):
     assert a.sync().warnings[0].count("too deep") == 2
     b.apply()
     assert b.git("rev-parse", "HEAD") == tip
+
+
+def test_a_sender_sends_nothing_that_a_receiver_would_refuse(remotes, a, monkeypatch):
+    a.write("new.py")
+    with monkeypatch.context() as patch:
+        patch.setattr(parcel_file, "_MAX_JSON_BYTES", 100)
+        [warning] = a.sync().warnings
+    assert "was not sent: no machine would take its parcel" in warning
+    assert "its description is too long" in warning
+    assert remotes.parcels() == []
+
+    earlier = [f"gone-{number}.py" for number in range(2001)]
+    with a.active():
+        TRAVELLED.write(str(a.code), earlier)
+    a.send()
+    shelf = Shelf(a.data, timeout=60)
+    [(name, version)] = shelf.versions().items()
+    assert unpack(shelf.get(name, version, max_bytes=10**7))[1].dropped == set(earlier[:2000])

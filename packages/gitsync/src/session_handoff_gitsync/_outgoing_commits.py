@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ._credentials import CREDENTIAL, CredentialCheck, Rules
-from ._runner import GitError
 from ._scratch import Scratch
 from .cargo import MAX_BYTES
 from .checkout import SUBMODULE_MODE, Checkout
-from .limits import LONG_PATH, MAX_BUNDLE_BYTES, MAX_COMMITS, MAX_COMMITTED_FILES, is_too_long
+from .limits import LONG_PATH, MAX_COMMITS, MAX_COMMITTED_FILES, is_too_long
 
 OVERSIZED = "over 5 MB in all"
 # A commit's id; or modes, ids, a status and a path. A rename has its old path first, unless in a merge.
@@ -176,6 +175,4 @@ def bundle_of(scratch: Scratch, tip: str, bases: tuple[str, ...]) -> bytes:
     file = scratch.folder / "commits.bundle"
     scratch.write("refs/heads/work", tip)
     scratch.git("bundle", "create", str(file), "refs/heads/work", "--not", *bases).checked()
-    if file.stat().st_size > MAX_BUNDLE_BYTES:
-        raise GitError("the unpushed commits are too large to carry, so push them")
     return file.read_bytes()

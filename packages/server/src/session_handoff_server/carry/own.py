@@ -16,7 +16,7 @@ from session_handoff_store.config import app_folder
 from session_handoff_store.identity import digest, machine_digest
 from session_handoff_store.state import SENDERS, SENT_PARCELS
 
-from ..gather.parcel_file import DamagedParcel
+from ..gather.parcel_file import DamagedParcel, unpack
 from ..gather.parcels import KEEP_SECONDS, ParcelName, copy_of, delete_copy, read_copy, worktree_in_name
 from .fetch import fetch_parcel
 
@@ -34,6 +34,13 @@ def put_own(
     """Send a parcel in place of the commit `over`, which is "" if there is none. Raises ShelfError."""
     if over and not is_own(remote, name, over):
         raise ShelfError(SHARED_IDENTITY)
+    try:
+        unpack(content)  # The receiver's own check, so that the two cannot disagree.
+    except DamagedParcel as error:
+        raise ShelfError(
+            f"no machine would take its parcel, since {error}. "
+            "Push the work, or have Git ignore the files that are no part of it."
+        ) from None
 
     def remember(commit: str) -> None:
         earlier = [each for each in sent_commits(name) if each != over][-_KEPT_COMMITS:]

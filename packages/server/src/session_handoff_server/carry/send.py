@@ -12,6 +12,7 @@ from session_handoff_briefing.tasks import tasks_of
 from session_handoff_briefing.text import one_line
 from session_handoff_gitsync.cargo import Cargo, is_pushed, is_taken_along
 from session_handoff_gitsync.checkout import Checkout, GitError
+from session_handoff_gitsync.limits import MAX_FILES
 from session_handoff_gitsync.outgoing import count_unpushed
 from session_handoff_gitsync.outgoing import gather as gather_code
 from session_handoff_gitsync.shelf import Listing, Mark, Shelf, ShelfError
@@ -144,6 +145,9 @@ def make_parcel(context: Context, checkout: Checkout, now: float) -> tuple[Manif
     travelled = list(dict.fromkeys([*cargo.code.files, *applied, *stored]))[:_MAX_TRAVELLED]
     if travelled != stored:
         TRAVELLED.write(key, travelled)
+    # A receiver takes only so many paths, so the latest are listed. It keeps the others' files.
+    dropped = [path for path in dict.fromkeys([*applied, *stored]) if path in cargo.dropped]
+    cargo = cargo._replace(dropped=frozenset(dropped[:MAX_FILES]))
     manifest = Manifest(
         sent_at=now,
         host=platform.node(),
