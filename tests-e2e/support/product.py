@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,6 +33,21 @@ def cli(*arguments, stdin="", cwd=None, env=None, status=0):
 
 def cli_json(*arguments, **options):
     return json.loads(cli(*arguments, "--json", **options).stdout)
+
+
+def in_a_terminal(*arguments, answers, cwd, env=None):
+    """What the command shows on a terminal, at which the answers are typed."""
+    controller, terminal = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    with subprocess.Popen([SCRIPT, *arguments], cwd=cwd, env=os.environ | (env or {}), **streams):
+        os.close(terminal)
+        os.write(controller, "".join(f"{each}\n" for each in answers).encode())
+        screen = b""
+        with suppress(OSError):  # Linux reports the terminal's end as an error.
+            while chunk := os.read(controller, 4096):
+                screen += chunk
+    os.close(controller)
+    return screen.decode()
 
 
 def hook(event, cwd, env=None, **fields):

@@ -2,18 +2,37 @@
 
 import io
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from . import _project_commands as project
 from . import _setup_commands as setup
 from . import _sync_commands as sync
 from . import _thread_commands as thread
 from ._client_commands import run_hook, serve
+from ._status import status
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+class _Grouped(TyperGroup):
+    """Lists the commands by when they are needed, each with the whole first paragraph of its help."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        for name, command in self.commands.items():
+            summary = " ".join((command.help or "").partition("\n\n")[0].split())
+            groups.setdefault(getattr(command, "rich_help_panel", ""), []).append((name, summary))
+        for title, rows in groups.items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+
+app = typer.Typer(
+    cls=_Grouped, subcommand_metavar="[COMMAND [ARGS]]", rich_markup_mode=None, pretty_exceptions_enable=False
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -22,15 +41,21 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _root(
+    invocation: typer.Context,
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Carry a coding agent's thread across sessions, tools and machines."""
+    """Carry a coding agent's thread across sessions, tools and machines.
+
+    With no command, it shows the status.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    if invocation.invoked_subcommand is None:
+        status()
 
 
 def mcp() -> None:
@@ -47,25 +72,14 @@ def hook(
     run_hook(client)
 
 
-for _command in (
-    setup.install,
-    setup.uninstall,
-    setup.init,
-    setup.doctor,
-    project.checkpoint,
-    project.resume,
-    thread.threads,
-    thread.close,
-    thread.export,
-    project.show,
-    project.history,
-    thread.forget,
-    project.projects,
-    sync.connect,
-    sync.disconnect,
-    sync.sync,
-    sync.apply,
-    mcp,
-    hook,
-):
-    app.command()(_command)
+def _add(group: str, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        app.command(rich_help_panel=group)(command)
+
+
+_add("Every day", status)
+_add("Every day", project.resume, thread.threads, thread.close, project.history)
+_add("Every day", project.show, thread.export, thread.forget, project.projects)
+_add("Second machine", sync.connect, sync.disconnect, sync.sync, sync.apply)
+_add("Set-up", setup.install, setup.uninstall, setup.init, setup.doctor)
+_add("For programs", project.checkpoint, mcp, hook)

@@ -6,9 +6,10 @@ Rich is slow to load, so it is imported only for a terminal.
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Annotated
 
 import typer
@@ -17,13 +18,31 @@ from session_handoff_briefing.text import printable
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_schema import InvalidArguments
 from session_handoff_server.caller import Caller
+from session_handoff_server.context import open_context
+from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 ProjectKey = Annotated[str | None, typer.Option(help="The project's name, or its id.")]
 ProjectPath = Annotated[str | None, typer.Option(help="The project's folder, if not the current one.")]
+
+
+def complete_task(incomplete: str) -> list[str]:
+    """For the shell. It inserts a name unquoted, so only plain ones are offered."""
+    from session_handoff_server.status import tasks_in_sight
+
+    with suppress(HandoffError):
+        found = tasks_in_sight(open_context(load_config(), caller()))
+        names = dict.fromkeys(each.task.name for each in found)
+        return [name for name in names if name.startswith(incomplete) and re.fullmatch(r"[\w./-]+", name)]
+    return []
+
+
 ThreadName = Annotated[
-    str | None, typer.Argument(metavar="[THREAD]", help="A name or handle that `threads` lists.")
+    str | None,
+    typer.Argument(
+        metavar="[THREAD]", autocompletion=complete_task, help="A name or handle that `threads` lists."
+    ),
 ]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,14 +60,18 @@ def connect(config: Config, url: str, caller: Caller, *, carry_work: bool = Fals
     config = config._replace(git_timeout_seconds=max(config.git_timeout_seconds, _MIN_SECONDS))
     # Git runs in the data folder, where a relative path would mean another place.
     url = os.path.abspath(url) if os.path.isdir(url) else url.strip()
-    checkout = open_context(config, caller).checkout
+    context = open_context(config, caller)
+    checkout = context.checkout
     if checkout and checkout.root == config.data_repo_path.resolve():
         checkout = None
     try:
         carried = _folder_to_carry(config, checkout) if carry_work else None
-        return _connect(config, url, checkout, carried)
+        connected = _connect(config, url, checkout, carried)
     except (ConnectError, GitError, OSError) as error:
         raise HandoffError(f"Not connected: {presentable([str(error)])[0]}") from None
+    if checkout:
+        context.keep_identity(time.time())
+    return connected
 
 
 def current_remote(config: Config) -> str:

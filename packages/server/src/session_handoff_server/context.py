@@ -19,6 +19,7 @@ from session_handoff_store.errors import NoProjectError
 from session_handoff_store.identity import Clone, keep_machine_digest, keep_stays, stays_in
 from session_handoff_store.projects import Place, conflicted_copies, last_saves, project_of_key
 from session_handoff_store.redaction import redact
+from session_handoff_store.state import WORKTREES
 
 from .caller import Caller
 from .folders import folder_of_call, is_project_folder, subfolder_of, worktree_of
@@ -135,8 +136,13 @@ class Context:
         return _clone(self, self.place) if self.place and not self.git_problem else None
 
     def keep_identity(self, now: float) -> None:
-        """Note the machine's digest and the folder's repository, for when either seems to have changed."""
+        """Note the machine's digest and the folder's repository, for when either seems to have changed.
+
+        The worktree is noted too, so that it can be found from another folder.
+        """
         keep_machine_digest()
+        if self.place:
+            WORKTREES.write(str(self.place.root), (now, str(self.place.root)))
         if self.place and (clone := self.clone()):
             keep_stays(self.place.root, stays_in(self.place.root, clone, self.workspace.commit, now))
 

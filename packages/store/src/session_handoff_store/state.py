@@ -132,6 +132,13 @@ class Closings(TypedDict):
     is_sent: bool
 
 
+class NextStart(NamedTuple):
+    """The task on which `continue` has just started a client."""
+
+    name: str
+    at: float
+
+
 class ParsedConfig(TypedDict):
     """A config file's text, and what its YAML comes to."""
 
@@ -149,6 +156,8 @@ COMPACTIONS = State("compactions", int, "record")
 """After how many of them its rules were restored."""
 DISMISSED_AT = State("dismissed", float, "record")
 """The user wants no more word of what it did up to this time."""
+OPENED = State("opened", str, "record")
+"""The name of the task on which `continue` started it."""
 REMINDERS = State("reminders", dict[str, int], "record")
 """For each reason to save, about how many thresholds it has been asked."""
 SCRIPTED = State("scripted", bool, "record")
@@ -163,6 +172,11 @@ PROMPT_PULLS = State("pulls", Pull, "record")
 TRAVELLED = State("travelled", list[str], "record")
 """The paths that it has sent or applied, the latest first."""
 SENDERS = State("senders", Sender, "record")
+WORKTREES = State("worktrees", tuple[float, str], "record")
+"""When it was last used, and its path. With these, `status` and `continue` work from any folder."""
+
+# By a client's name and a worktree's path.
+NEXT_START = State("next-start", NextStart, "record")
 
 # By the path of a clone's main worktree.
 CLOSINGS = State("closings", Closings, "record")

@@ -93,6 +93,20 @@ def send(context: Context, *, even_if_lost: bool = False) -> Sending:
     return Sending("failed", failure=note_failure(root, cause))
 
 
+def is_sent(context: Context, checkout: Checkout) -> bool:
+    """Whether a send would have nothing to do. It uses no network."""
+    before = sender_of(checkout.root)
+    try:
+        checkout = checkout.refreshed(seconds=_GATHER_SECONDS)
+        context = context.for_worktree(checkout)
+        manifest, _ = make_parcel(context, checkout, time.time())
+        content = content_digest(context.data_folder().parcels(), own_name(context), manifest)
+    except (ShelfError, GitError, OSError):
+        return False
+    is_empty = manifest.code.is_empty and not manifest.tasks
+    return not before.get("failure") and (content == before["content"] if "content" in before else is_empty)
+
+
 def send_code_after_save(context: Context, saved: CheckpointResult, workspace: Workspace) -> None:
     """The code is sent with the checkpoint, or a warning says that it stays."""
     checkout = context.checkout

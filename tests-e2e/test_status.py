@@ -1,0 +1,78 @@
+"""The bare command, the help and the shell's completion, as real commands."""
+
+from datetime import timedelta
+
+from machines import Remotes
+from product import cli, cli_json, in_a_terminal
+from repos import git, make_repo, posix_only
+from task_scenes import edit, handle
+from transcripts import ClaudeTranscript
+from use_cases import hear, save
+
+
+@posix_only
+def test_the_bare_command_fits_one_screen_with_five_tasks(home, repo, tmp_path):
+    git(repo, "worktree", "add", "-b", "search", other := tmp_path / "shop-search")
+    save(other, thread="search", objective="Search the orders")
+    save(repo, thread="a-very-long-name-for-a-thread-that-goes-on-and-on", objective="Long " * 40)
+    save(repo, thread="缓存", objective="缓存订单" * 30)
+    save(repo, thread="tax", objective="Round\x1b[31m the tax")
+    session = edit(
+        ClaudeTranscript(home, repo, ago=timedelta(minutes=90)), "Fix the login page", "login.py"
+    ).hit_limit()
+    screen = in_a_terminal(answers=[], cwd=repo, env={"COLUMNS": "80"})
+    lines = screen.splitlines()
+    assert len(lines) <= 24
+    assert max(len(line) + sum(letter in "缓存订单" for letter in line) for line in lines) < 80
+    rows = {line.split()[0]: " ".join(line.split()[1:]) for line in lines[3:8]}
+    assert rows["tax"] == "Round the tax main just now saved"
+    assert rows["search"] == "Search the orders shop-search/ just now saved"
+    assert rows[handle(session)] == "Fix the login page main 1h ago unsaved"
+    assert "Sync is off" in screen
+
+
+def test_outside_a_project_the_status_has_every_projects_tasks(home, repo, tmp_path):
+    assert "No work is open in any project." in cli(cwd=home).stdout
+    assert not (home / ".session-handoff").exists()
+    hear(session := ClaudeTranscript(home, repo))
+    edit(session, "Fix the login page", "login.py").hit_limit()
+    save(blog := make_repo(tmp_path / "blog"), thread="feed", project_key="blog")
+    blog.rename(tmp_path / "moved")
+    (home / "Downloads").mkdir()
+    for cwd in (home, home / "Downloads"):
+        tasks = cli_json("status", cwd=cwd)["tasks"]
+        assert [(each["thread"], each["project_id"][:4]) for each in tasks] == [
+            ("feed", "blog"),
+            (handle(session), "shop"),
+        ]
+
+
+@posix_only
+def test_the_status_does_not_ask_the_remote(tmp_path):
+    remotes = Remotes(tmp_path)
+    a = remotes.machine("a")
+    git(a.data, "remote", "set-url", "origin", "ext::touch asked")
+    git(a.data, "config", "protocol.ext.allow", "always")
+    a.write("export.py")
+    a.save(thread="csv")
+    (a.data / "asked").unlink()
+    shown = cli(cwd=a.code, env=a.env)
+    assert "Not sent yet: checkpoints and this worktree's work." in shown.stdout
+    assert "was not sent" in shown.stderr
+    assert not (a.data / "asked").exists()
+
+
+def test_plain_task_names_complete_in_the_shell(repo):
+    for name in ("csv", "cart", "c$(id)", "tax"):
+        save(repo, thread=name)
+    for command in ("continue", "close"):
+        asking = {"COMP_WORDS": f"session-handoff {command} c", "COMP_CWORD": "2"}
+        offered = cli(cwd=repo, env=asking | {"_SESSION_HANDOFF_COMPLETE": "complete_bash"}).stdout
+        assert offered.split() == ["cart", "csv"]
+
+
+def test_the_help_groups_the_commands_and_cuts_no_line():
+    shown = cli("--help", env={"COLUMNS": "60"}).stdout
+    titles = [line for line in shown.splitlines() if line.endswith(":") and not line.startswith(" ")]
+    assert titles == ["Options:", "Every day:", "Second machine:", "Set-up:", "For programs:"]
+    assert [line for line in shown.splitlines() if line.endswith("...")] == []
