@@ -89,9 +89,15 @@ async def begin(box: Sandbox, claude: Client, codex: Client) -> None:
 
 async def switch_at_a_limit(box: Sandbox, codex: Client) -> None:
     hit_a_usage_limit(box)
+    story = "Claude Code hit its usage limit, and saved nothing. The user types `session-handoff`"
+    show(story, box.run(), THREAD, "Add the download button", "unsaved")
+    plan = box.run("continue", "--in", "codex", "--dry-run")
+    show(
+        "`session-handoff continue --in codex --dry-run`", plan, "Would start Codex in ~", "Continue the task"
+    )
     await resume(
         codex,
-        "Claude Code hit its usage limit, and saved nothing. Codex resumes",
+        "Codex is briefed",
         "cut off by a usage limit",
         "for admins only",
         "Files changed: src/views.py",

@@ -29,9 +29,16 @@ _FILLER_CHARACTERS = 80
 _BYTES_OF_A_WORD = 12
 
 
+def ask_to_continue(name: str) -> str:
+    """The first prompt of a session that `continue` starts."""
+    return f"Continue the task `{name}`."
+
+
 def is_filler(text: str) -> bool:
-    """As "go on", "yes", "hi" and "please continue where you left off"."""
+    """As "go on", "yes", "hi" and "please continue where you left off", and our own first prompt."""
     text = text.partition(SKILL_NOTE)[0]
+    if re.fullmatch(ask_to_continue(r"[^\s`]+"), text.strip()):
+        return True
     return len(text) < _FILLER_CHARACTERS and _FILLER_WORDS.issuperset(re.findall(r"\w+", text.lower()))
 
 

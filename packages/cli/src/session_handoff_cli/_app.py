@@ -14,6 +14,7 @@ from . import _setup_commands as setup
 from . import _sync_commands as sync
 from . import _thread_commands as thread
 from ._client_commands import run_hook, serve
+from ._continue import WithClientArguments, continue_task
 from ._status import status
 
 
@@ -78,6 +79,7 @@ def _add(group: str, *commands: Callable[..., None]) -> None:
 
 
 _add("Every day", status)
+app.command("continue", cls=WithClientArguments, rich_help_panel="Every day")(continue_task)
 _add("Every day", project.resume, thread.threads, thread.close, project.history)
 _add("Every day", project.show, thread.export, thread.forget, project.projects)
 _add("Second machine", sync.connect, sync.disconnect, sync.sync, sync.apply)

@@ -11,6 +11,7 @@ __all__ = ["main", "serve"]
 
 def main() -> None:
     """Run the command that `sys.argv` names."""
+    environment = dict(os.environ)  # `continue` hands it on as it was.
     # Pydantic would search every installed package for plugins, and show them the user's words.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     arguments = sys.argv[1:]
@@ -25,7 +26,7 @@ def main() -> None:
 
         gc.freeze()
         gc.enable()
-        app(prog_name="session-handoff")
+        app(prog_name="session-handoff", obj=environment)
 
 
 def _client_option(arguments: list[str]) -> str | None:

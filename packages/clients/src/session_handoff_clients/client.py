@@ -158,3 +158,5 @@ class Client(NamedTuple):
     """Its compaction keeps all the user's messages up to this size, so we need not give them back."""
     raw_json: Callable[[Source], Iterable[bytes]] = json_in_files
     """A session's records, unparsed and in pieces, so that a search can rule it out quickly."""
+    prompt_option: str | None = None
+    """The option that opens its terminal interface with a first prompt. None if the prompt stands alone."""

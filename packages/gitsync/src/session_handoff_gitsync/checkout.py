@@ -180,7 +180,17 @@ class Checkout:
         """Whether another worktree is on that branch."""
         if branch == self.branch or not (self.common_dir / "worktrees").exists():
             return False
-        return f"branch refs/heads/{branch}" in self.git("worktree", "list", "--porcelain").stdout.split("\n")
+        return self.worktree_on(branch) is not None
+
+    def worktree_on(self, branch: str) -> Path | None:
+        """The worktree that is on that branch. Git lists one whose folder was deleted, too."""
+        if branch == self.branch:
+            return self.root
+        for entry in self.git("worktree", "list", "--porcelain").stdout.split("\n\n"):
+            first, *rest = entry.split("\n")
+            if f"branch refs/heads/{branch}" in rest:
+                return Path(first.removeprefix("worktree "))
+        return None
 
     def _locate(self) -> tuple[Path, Path, str | None]:
         """This worktree's Git folder, the one that all worktrees share, and HEAD's commit."""

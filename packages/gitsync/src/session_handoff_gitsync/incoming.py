@@ -13,7 +13,7 @@ from ._incoming_plan import Plan, Refusal, make_plan
 from ._runner import GitError, run, stale_lock_files, start_directly
 from .background import lock_on
 from .cargo import Cargo, Received
-from .checkout import Checkout, Index
+from .checkout import Checkout, Index, read_status_now, unfinished_operation
 from .disk import (
     EXECUTABLE_MODE,
     GONE,
@@ -100,6 +100,29 @@ def carry_out(checkout: Checkout, cargo: Cargo, plan: Plan, *, backup: Path) -> 
             worktree.write(path, with_ending(cargo.contents[path], ending), files[path])
     worktree.stage_changes_of_case(deleted, cargo.contents)
     worktree.staging.unlink(missing_ok=True)
+
+
+def check_switch(checkout: Checkout, branch: str) -> None:
+    """Raises Refusal unless `switch_branch` would leave all work where it belongs."""
+    status = read_status_now(checkout)
+    if operation := unfinished_operation(checkout, status):
+        raise Refusal(f"a {operation} is in progress in {checkout.root}. Finish or abort it.")
+    if status.tracked:
+        raise Refusal(
+            f"{checkout.root} has uncommitted changes, which would go along to the branch `{branch}`. "
+            "Commit or stash them, or give that branch a worktree with `git worktree add`."
+        )
+    refs = ("refs/heads/" + branch, f"refs/remotes/*/{branch}")
+    if not checkout.git("for-each-ref", *refs).checked():
+        raise Refusal(
+            f"this clone lacks the branch `{branch}`. Push it from the machine that has it, "
+            "and run `git fetch` here."
+        )
+
+
+def switch_branch(checkout: Checkout, branch: str) -> None:
+    """Raises GitError."""
+    Worktree(checkout).git("switch", "--quiet", "--no-overwrite-ignore", "--", branch)
 
 
 def received_from(checkout: Checkout, cargo: Cargo, plan: Plan, past: Past) -> Received:

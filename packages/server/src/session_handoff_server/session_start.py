@@ -28,6 +28,7 @@ from .folders import worked_in
 from .gather.facts import gather
 from .gather.known import KNOWN, known_at_start
 from .gather.sessions import quoting_in
+from .next_start import take_note
 
 __all__ = ["Injection", "after_compaction", "on_start"]
 
@@ -54,6 +55,9 @@ def on_start(
         after_clear: The session takes the place of one that the user cleared.
         window: The earlier sessions of this window, the latest first. None when the client hides it.
     """
+    opened = None if after_clear else take_note(caller)
+    if opened:
+        config = config._replace(auto_resume="full")  # The user has asked for this briefing.
     if config.auto_resume == "none":
         return Injection()
     config = config._replace(git_timeout_seconds=min(config.git_timeout_seconds, _MAX_GIT_SECONDS))
@@ -68,7 +72,7 @@ def on_start(
     tasks = tasks_of(facts)
     if after_clear and window is None:
         window = only_window(facts, caller.client)
-    lead = choose(tasks, window=window if after_clear else ())
+    lead = (tasks.named(opened) if opened else None) or choose(tasks, window=window if after_clear else ())
     if caller.session_id:
         state.BRIEFED_ON.write(caller.session_id, lead.id if lead else "")
     injection = _injection(config, compose(lead, tasks))

@@ -153,6 +153,7 @@ CLIENT = Client(
     name=_NAME,
     title="Copilot CLI",
     program="copilot",
+    prompt_option="--interactive",
     home=home,
     reader=LazyReader(_import_reader),
     dialect=Dialect(_read_hook, _write_reply, _approve, _as_text),

@@ -119,6 +119,7 @@ CLIENT = Client(
     name=_NAME,
     title="Gemini CLI",
     program="gemini",
+    prompt_option="--prompt-interactive",
     home=home,
     reader=LazyReader(_import_reader),
     dialect=Dialect(_read_hook, _write_reply),

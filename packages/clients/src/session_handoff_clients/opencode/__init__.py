@@ -94,6 +94,7 @@ CLIENT = Client(
     name=_NAME,
     title="OpenCode",
     program="opencode",
+    prompt_option="--prompt",
     home=home,
     reader=LazyReader(_import_reader),
     dialect=Dialect(_read_hook, _write_reply),

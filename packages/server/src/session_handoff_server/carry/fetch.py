@@ -63,12 +63,14 @@ def pull_with_parcels(context: Context) -> SyncStatus:
     return status
 
 
-def fetch_parcels(context: Context) -> None:
-    """For a call that has pulled already."""
-    if may_receive(context):
-        with _failing_with_a_warning(context):
-            remote = context.data_folder().parcels()
-            _update_copies(context, remote, remote.versions())
+def fetch_parcels(*contexts: Context) -> None:
+    """For a call that has pulled already. One question to the remote serves all the worktrees."""
+    if receivers := list(filter(may_receive, contexts)):
+        with _failing_with_a_warning(receivers[0]):
+            remote = receivers[0].data_folder().parcels()
+            versions = remote.versions()
+            for context in receivers:
+                _update_copies(context, remote, versions)
 
 
 def fetch_parcel(remote: "Shelf", name: ParcelName, commit: str) -> None:

@@ -14,10 +14,10 @@ from session_handoff_clients.disk import may_be_after
 from session_handoff_clients.recorder import PENDING_CALL
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_clients.search import Search, Source
-from session_handoff_clients.session import Edit, Event, Session
+from session_handoff_clients.session import Edit, Event, Opening, Session
 from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_store.redaction import redact
-from session_handoff_store.state import BRIEFED_ON, DISMISSED_AT, SCRIPTED, TOLD_AT, State
+from session_handoff_store.state import BRIEFED_ON, DISMISSED_AT, OPENED, SCRIPTED, TOLD_AT, State
 
 from ..caller import Caller
 from ..folders import from_home, is_ignored, subfolder_of, worked_in
@@ -205,6 +205,7 @@ def placed(activity: Activity, session_id: str, worktree: Worktree) -> Activity:
     """The activity with only its edits in the repository, and with what this machine remembers of it."""
     files = ((edit, worktree.file_of(edit)) for edit in activity.edits)
     briefed_on = BRIEFED_ON.read(session_id)
+    opened = OPENED.read(session_id)
     began_in = worktree.real(activity.folders[0]) if activity.folders else None
     return activity._replace(
         session_id=session_id,
@@ -213,6 +214,7 @@ def placed(activity: Activity, session_id: str, worktree: Worktree) -> Activity:
         is_scripted=activity.is_scripted
         or (len(activity.request_times) <= 1 and bool(SCRIPTED.read(session_id))),
         briefed_on=briefed_on and briefed_on.removeprefix(_ELSEWHERE),
+        openings=(Opening(activity.started_at, opened), *activity.openings) if opened else activity.openings,
         told_at=TOLD_AT.read(session_id) or 0,
         dismissed_at=DISMISSED_AT.read(session_id) or 0,
     )
