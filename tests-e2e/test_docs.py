@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 
+from guide import follow_the_guide, run_on
 from machines import Machine, Remotes
 from product import ROOT, cli_json, context_of, hook, shell_blocks
 from repos import posix_only
@@ -15,12 +16,6 @@ from session_handoff_store.config import Config
 
 def page(name):
     return (ROOT / name).read_text("utf-8")
-
-
-def run_on(machine, commands, remotes):
-    commands = commands.replace("git@git.example:you/handoff.git", str(remotes.data))
-    environment = os.environ | machine.env
-    return subprocess.check_output(["sh", "-ec", commands], cwd=machine.code, env=environment, text=True)
 
 
 @posix_only
@@ -45,20 +40,7 @@ def test_the_sync_page_leads_from_an_empty_remote_to_apply(tmp_path):
 @posix_only
 def test_the_guides_commands_print_what_it_shows(tmp_path):
     remotes = Remotes(tmp_path)
-    first, second = (Machine(tmp_path / name, remotes.code) for name in ("first", "second"))
-    outputs = []
-    for kind, block in re.findall(r"```(sh|text)\n(.*?)```", page("docs/guide.md"), re.DOTALL):
-        if kind == "text":
-            assert block in outputs[-1]
-        else:
-            outputs.append(run_on(second if "# On the second machine" in block else first, block, remotes))
-    *_, on_arrival, _, on_return = outputs
-    assert "thread `tax-rounding`" in on_arrival
-    assert "`session-handoff apply` brings" in on_arrival
-    assert "csv-export" not in on_arrival
-    assert "Replaced the earlier changes" in on_return
-    assert second.work() == first.work()
-    assert second.git("status", "--short") == "?? test_tax.py"
+    follow_the_guide(*(Machine(tmp_path / name, remotes.code) for name in ("first", "second")), remotes)
 
 
 def test_the_briefings_in_the_manual_are_the_demos():
