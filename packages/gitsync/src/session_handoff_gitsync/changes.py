@@ -135,13 +135,11 @@ def _fates_of_recorded(
     fates, maybe_committed = {}, {}
     for name, then in list((saved.uncommitted or {}).items())[:MAX_FILES]:
         path = paths.get(name, name)
-        now = _fingerprint_of_file(root, path)
         touched_here = path in files.committed or path in files.uncommitted
         # Git may convert line endings when it writes a file. Any other change to them is an edit.
         is_as_committed = path in files.committed and path not in files.uncommitted
         may_be_converted = is_as_committed if same_worktree else touched_here or commits.commit_missing
-        if now != then and may_be_converted and _file_matches(root, path, then):
-            now = then
+        now = _fingerprint_of_file(root, path, converted_from=then if may_be_converted else "")
         fates[name] = fate_of_uncommitted(then, now, work_arrived=same_worktree, touched_here=touched_here)
         if fates[name] == "maybe_left_behind" and path in files.committed:
             maybe_committed[path] = then
@@ -254,8 +252,11 @@ def _by_stored_name(paths: Iterable[str], checkout: Checkout, ignoring: Path) ->
     return {storable(path): path for path in paths}
 
 
-def _fingerprint_of_file(root: Path, name: str) -> str:
-    """The start of the file's Git blob id. The name may come from a checkpoint, so it is not trusted."""
+def _fingerprint_of_file(root: Path, name: str, *, converted_from: str = "") -> str:
+    """The start of the file's Git blob id, or `converted_from` if it has that with other line endings.
+
+    The name may come from a checkpoint, so it is not trusted.
+    """
     path = root / name
     try:
         if _leads_outside(path, root):
@@ -267,7 +268,10 @@ def _fingerprint_of_file(root: Path, name: str) -> str:
             return UNREAD
         if status.st_size > _MAX_FINGERPRINTED_BYTES:
             return f"{UNREAD}:{status.st_size}"
-        return _fingerprint_of_content(path.read_bytes())
+        content = path.read_bytes()
+        if converted_from and converted_from in _with_either_line_ending(content):
+            return converted_from
+        return _fingerprint_of_content(content)
     except (FileNotFoundError, NotADirectoryError):
         return DELETED
     except (OSError, ValueError):
@@ -286,16 +290,6 @@ def _with_either_line_ending(content: bytes) -> set[str]:
     if is_binary:
         return {_fingerprint_of_content(content)}
     return set(map(_fingerprint_of_blob, ids_with_either_ending(content, like=None)))
-
-
-def _file_matches(root: Path, name: str, fingerprint: str) -> bool:
-    """Whether the file has the fingerprint with either line ending."""
-    if _fingerprint_of_file(root, name).startswith((UNREAD, DELETED)) or (root / name).is_symlink():
-        return False
-    try:
-        return fingerprint in _with_either_line_ending((root / name).read_bytes())
-    except OSError:
-        return False
 
 
 def _leads_outside(path: Path, root: Path) -> bool:
