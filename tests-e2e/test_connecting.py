@@ -9,9 +9,13 @@ import pytest
 
 from machines import Machine, Remotes
 from product import cli
-from repos import git, posix_only, write
+from repos import git, make_bare, make_repo, posix_only, stand_in, write
+from session_handoff_gitsync import connecting
+from session_handoff_server.caller import Caller
+from session_handoff_server.connect import become_new_machine, connect, current_remote
 from session_handoff_server.sync import data_folder, sync
 from session_handoff_store.config import load_config
+from session_handoff_store.errors import HandoffError
 
 ONLY_BRANCHES = '#!/bin/sh\ncase "$1" in refs/heads/*|refs/tags/*) ;; *) exit 1 ;; esac\n'
 
@@ -149,3 +153,64 @@ def test_disconnect_removes_only_this_machines_parcels_and_can_be_finished_and_u
     assert a.save().git_status == "committed"
 
     assert run_on(a, "connect", remotes.data, "--carry-work").stdout.count("Sent the work") == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "folder", "words"),
+    [
+        ({"git_enabled": False}, "shop", "`git_enabled` is false"),
+        ({}, "home", "needs a code repository"),
+        ({}, "data", "needs a code repository"),
+        ({"ignore_folders": ["shop"]}, "shop", "under `ignore_folders`"),
+        ({}, "shop", "this code repository's own history"),
+    ],
+)
+def test_connect_refuses_what_cannot_work(repo, tmp_path, settings, folder, words):
+    git(tmp_path, "clone", "--bare", repo, "copy.git")
+    ignored = tuple(tmp_path / each for each in settings.get("ignore_folders", ()))
+    data = make_repo(tmp_path / "data", empty=True)
+    config = load_config()._replace(**settings | {"ignore_folders": ignored, "data_repo_path": data})
+    with pytest.raises(HandoffError, match=f"Not connected: .*{words}"):
+        connect(config, str(tmp_path / "copy.git"), Caller("cli", tmp_path / folder), carry_work=True)
+
+
+def test_a_failed_connection_leaves_the_data_folders_remotes_as_they_were(tmp_path):
+    data = make_repo(tmp_path / "data", remote="first", empty=True)
+    with (
+        pytest.raises(connecting.ConnectError, match="another remote"),
+        connecting.attached(data, "b", "main"),
+    ):
+        pass
+    with pytest.raises(connecting.ConnectError, match="Check"), connecting.attached(data, "first", "main"):
+        raise connecting.GitError("refused")
+    assert git(data, "remote", "get-url", "origin") == "first"
+
+
+@posix_only
+def test_a_silent_remote_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", stand_in(tmp_path / "bin", "git", "exec sleep 600"))
+    with pytest.raises(connecting.ConnectError, match="did not answer in time"):
+        connecting.probe(str(tmp_path), timeout=0.1)
+
+
+@posix_only
+def test_a_remote_that_fails_at_the_trial_of_a_parcel_is_not_connected(repo, tmp_path, monkeypatch):
+    remote = make_bare(tmp_path / "handoff.git")
+    script = f'case "$*" in *--porcelain*/probe) exit 1;; esac; exec {shutil.which("git")} "$@"'
+    monkeypatch.setenv("PATH", stand_in(tmp_path / "bin", "git", script))
+    with pytest.raises(HandoffError, match="Not connected"):
+        connect(load_config(), str(remote), Caller("cli", repo), carry_work=True)
+    with pytest.raises(HandoffError, match="no remote yet"):
+        current_remote(load_config())
+
+
+def test_a_new_identity_that_cannot_be_stored_is_an_error(home):
+    write(home / ".session-handoff", "a file in the folder's place")
+    with pytest.raises(HandoffError, match="Cannot write in"):
+        become_new_machine()
+
+
+@pytest.mark.slow
+def test_apply_takes_undo_alone(repo):
+    assert "no apply to undo" in cli("apply", "--undo", cwd=repo, status=1).stderr
+    assert "only one of" in cli("apply", "--undo", "--again", cwd=repo, status=2).stderr

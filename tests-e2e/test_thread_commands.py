@@ -7,9 +7,12 @@ import pytest
 
 from product import cli, cli_json
 from repos import git, make_bare, make_repo, write
-from samples import TOKEN
+from samples import TOKEN, make_checkpoint
+from session_handoff_server.forget import forget
+from session_handoff_store.config import load_config
+from session_handoff_store.errors import HandoffError
 from transcripts import ClaudeTranscript
-from use_cases import resume, save
+from use_cases import export, resume, save
 
 
 def names(repo, *options):
@@ -87,6 +90,18 @@ def test_forget_deletes_nothing_unless_confirmed(repo, answer):
     assert Path(saved.path).exists()
 
 
+def test_an_export_needs_some_work_but_no_folder(repo):
+    with pytest.raises(HandoffError, match="no work to export"):
+        export(repo)
+    save(None, project_key="shop")
+    assert "Ship the export." in export(None, project_key="shop")
+
+
+def test_forget_names_a_file_that_it_cannot_delete():
+    with pytest.raises(HandoffError, match=r"Cannot delete .*\.yaml"):
+        forget(load_config(), make_checkpoint())
+
+
 def test_forget_refuses_an_empty_id(repo):
     saved = save(repo)
     cli("forget", " ", "--yes", cwd=repo, status=1)
@@ -118,6 +133,7 @@ def test_forget_pushes_the_deletion(repo, home, tmp_path):
     assert (gone.checkpoint_id in pushed, kept.checkpoint_id in pushed) == (False, True)
 
 
+@pytest.mark.slow
 def test_doctor_says_when_an_upgrade_is_due_until_install_runs(home):
     cli("install", "codex")
     hooks = home / ".codex" / "hooks.json"

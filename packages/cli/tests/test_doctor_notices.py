@@ -33,6 +33,7 @@ def notice():
     return check.detail if check.notice else None
 
 
+@pytest.mark.slow
 def test_untrusted_hooks_are_a_notice_and_the_doctor_still_exits_0(config):
     output = subprocess.check_output([SCRIPT, "doctor"], text=True)
     assert "note  codex: server and hooks registered. The hooks are not trusted yet." in output

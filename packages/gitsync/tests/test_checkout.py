@@ -3,8 +3,9 @@ import os
 import pytest
 
 from repos import commit, files_under, git, make_repo, posix_only, write
+from session_handoff_gitsync.branches import Branches
 from session_handoff_gitsync.changes import compare, fingerprint_uncommitted, start_looking
-from session_handoff_gitsync.checkout import Checkout
+from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.past import uncommitted_paths
 from session_handoff_schema import Workspace
 
@@ -96,3 +97,82 @@ def test_a_name_that_is_not_utf8_is_recognised_in_a_later_commit(repo, tmp_path)
     commit(repo, "Add it")
     changes = compare(Checkout(repo), saved, same_worktree=True, ignoring=tmp_path / "data")
     assert changes.changed + changes.deleted == []
+
+
+def test_a_branch_has_ended_once_it_is_deleted_or_its_commits_are_merged(repo):
+    git(repo, "branch", "fresh")
+    tips = {}
+    for branch in ("merged", "open"):
+        git(repo, "switch", "-c", branch, "main")
+        tips[branch] = commit(repo, branch)
+    git(repo, "switch", "main")
+    git(repo, "merge", "merged")
+    has_ended = Checkout(repo).has_ended
+    branches = ("main", "fresh", "open", "merged", "deleted")
+    assert [each for each in branches if has_ended(Workspace(branch=each))] == ["merged", "deleted"]
+    assert [each for each, tip in tips.items() if has_ended(Workspace(commit=tip))] == ["merged"]
+
+
+@pytest.mark.parametrize(
+    ("on_branch", "on_main", "fate"),
+    [
+        ({"logo": b"\0new"}, {"logo": b"\0new"}, "merged"),
+        ({"logo": b"\0new"}, {"logo": b"\0other"}, "open"),
+        ({}, {"tax": "1"}, "open"),
+    ],
+)
+def test_a_branch_is_squashed_only_if_its_changes_are_on_the_trunk(repo, on_branch, on_main, fate):
+    git(repo, "switch", "-c", "art")
+    commit(repo, "Draw", **on_branch)
+    git(repo, "switch", "main")
+    commit(repo, "Squash", **on_main)
+    assert Branches(Checkout(repo)).fate("art", commit=None, was_here=True, last_active=0) == fate
+
+
+def test_a_branch_that_only_the_remote_has_is_merged_once_the_trunk_is_past_it(repo):
+    git(repo, "update-ref", "refs/remotes/origin/art", "HEAD")
+    for fate in ("open", "merged"):
+        assert Branches(Checkout(repo)).fate("art", commit=None, was_here=False, last_active=0) == fate
+        commit(repo, "More")
+
+
+@pytest.mark.parametrize(
+    ("at_the_save", "now", "changed"),
+    [(None, "old", []), (None, "third", ["tax"]), (b"\0\r\n", None, ["tax"])],
+)
+def test_a_file_with_a_later_commit_is_compared_by_its_content(repo, home, at_the_save, now, changed):
+    head = commit(repo, "Old", tax="old")
+    if at_the_save:
+        write(repo / "tax", at_the_save)
+    saved = Workspace(commit=head, uncommitted=fingerprint_uncommitted(Checkout(repo), ignoring=home)[0])
+    commit(repo, "New", tax=b"\0\n")
+    if now:
+        write(repo / "tax", now)
+    assert compare(Checkout(repo), saved, same_worktree=True, ignoring=home).changed == changed
+
+
+def test_a_branch_without_commits_on_either_side(repo, home):
+    unborn = Workspace(uncommitted={}, uncommitted_omitted=1, untracked_omitted=1)
+    assert compare(Checkout(repo), unborn, same_worktree=True, ignoring=home).changed == []
+    born = Workspace(commit=Checkout(repo).commit)
+    git(repo, "switch", "--orphan", "new")
+    with pytest.raises(GitError, match="no commit yet"):
+        compare(Checkout(repo), born, same_worktree=True, ignoring=home)
+
+
+def test_a_blob_over_the_limit_is_not_read(repo):
+    commit(repo, "Tax", tax="12")
+    assert [Checkout(repo).blob("HEAD:tax", limit) for limit in (1, 2)] == [b"", b"12"]
+
+
+def test_a_filter_that_cannot_be_turned_off_is_refused(repo):
+    git(repo, "config", "filter.a=b.clean", "cat")
+    with pytest.raises(GitError, match="rename it"):
+        uncommitted_paths(Checkout(repo))
+
+
+@posix_only
+def test_a_git_folder_with_a_line_break_in_its_path_is_refused(repo, tmp_path):
+    git(repo, "init", "--separate-git-dir", tmp_path / "a\nb")
+    with pytest.raises(GitError, match="not understood"):
+        Checkout(repo)

@@ -612,3 +612,99 @@ def test_a_change_by_hand_is_named_with_fixes_that_work(a, change, fix, staged):
     (command,) = (part for part in warning.split("`") if part.startswith(fix))
     git(a, *shlex.split(command)[1:])
     assert handle(a).sync() == ("pulled", "pushed")
+
+
+def before_git(command, script, folder, monkeypatch):
+    """Git runs the script before that command. In the script, `git` is the real one."""
+    real = f'PATH={shlex.quote(os.environ["PATH"])}; case " $* " in *" {command} "*) {script};; esac'
+    monkeypatch.setenv("PATH", stand_in(folder / "bin", "git", f'{real}; exec git "$@"'))
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("command", "script", "words"),
+    [
+        ("rebase", "echo out of memory >&2; exit 1", "out of memory"),
+        ("rebase", 'git -C "$2/../.." switch -qc other', "changed during the pull"),
+        ("fetch", "echo cannot lock ref >&2; exit 1", "cannot lock ref"),
+        ("fetch", "echo 'Permission denied (publickey)' >&2; exit 1", "Add a key that the remote accepts"),
+        ("status", '[ -e "$HOME/once" ] && exit 1; touch "$HOME/once"', "look for changes made by hand"),
+    ],
+)
+def test_a_step_of_a_sync_that_fails_is_a_warning(a, b, tmp_path, monkeypatch, command, script, words):
+    save(b)
+    save(a, push=False)
+    [own] = names(a)
+    monkeypatch.setenv("SSH_AUTH_SOCK", "unused")
+    before_git(command, script, tmp_path, monkeypatch)
+    data = handle(a)
+    assert data.sync()[1] != "pushed"
+    assert words in " ".join(data.warnings)
+    assert own in names(a)
+
+
+def test_no_network_step_starts_after_the_deadline(a, remote):
+    status, warning = save(a, timeout=0)
+    assert (status, "timed out" in warning, git(remote, "for-each-ref")) == ("push_failed", True, "")
+
+
+def test_the_tracked_remote_is_synced_even_if_its_tracked_branch_is_gone(a, b, remote):
+    save(b)
+    git(a, "remote", "rename", "origin", "work")
+    git(a, "remote", "add", "origin", remote / "nowhere")
+    git(a, "config", "branch.main.remote", "work")
+    git(a, "config", "branch.main.merge", "refs/heads/gone")
+    assert (pull(a), names(a)) == (("pulled", ""), names(b))
+
+
+def test_an_empty_repository_is_warned_of_a_branch_that_it_does_not_sync(a, b):
+    git(b, "switch", "-c", "notes")
+    save(b)
+    assert "the remote also has `notes`" in pull(a)[1]
+
+
+def test_a_checkpoint_that_git_cannot_see_is_not_called_committed(a):
+    make_repo(a / "projects" / "shop")
+    status, warning = save(a, push=False)
+    assert (status, "Git does not see" in warning) == ("commit_failed", True)
+
+
+def test_a_deletion_is_committed_only_when_that_is_needed_and_safe(a):
+    save(a)
+    [committed], uncommitted = checkpoint_files(a), put_checkpoint(a)
+    uncommitted.unlink()
+    assert handle(a).commit_deletion(uncommitted, push=False) == "committed"
+    committed.unlink()
+    git(a, "switch", "--detach")
+    data = handle(a)
+    assert data.commit_deletion(committed, push=False) == "skipped"
+    assert "Deleted, but not committed: HEAD is detached" in data.warnings[0]
+    assert git(a, "rev-list", "--count", "HEAD") == "1"
+
+
+def test_an_inspection_inside_a_parent_repository_leaves_its_remote_alone(a):
+    put_checkpoint(a / "data")
+    health = handle(a / "data", allow_parent=True).inspect(network=True)
+    assert (health.uncommitted, health.remote, health.problem) == (1, None, None)
+
+
+def test_without_git_there_is_no_version_and_there_are_no_parcels(a, home, monkeypatch):
+    monkeypatch.setenv("PATH", str(home))
+    assert installed_version() is None
+    with pytest.raises(ShelfError, match="Git is not installed"):
+        handle(a).parcels()
+
+
+def test_a_parcel_that_is_too_large_or_was_replaced_is_not_fetched(a):
+    shelf = handle(a).parcels()
+    first = shelf.put("0-1", b"first")
+    assert shelf.get("0-1", first, max_bytes=4) == b""
+    shelf.put("0-1", b"second")
+    with pytest.raises(ShelfError, match="replaced during the fetch"):
+        shelf.get("0-1", first, max_bytes=100)
+
+
+def test_one_worktree_sends_one_parcel_at_a_time(a):
+    first, second = handle(a).parcels(), handle(a, timeout=0).parcels()
+    with first.turn_of("0"), pytest.raises(ShelfError, match="still under way"), second.turn_of("0"):
+        pass

@@ -5,13 +5,18 @@ The tests without the `slow` mark are the quick set that every `nox` runs.
 
 import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
-from repos import commit, files_under, git, posix_only, stand_in
+from repos import commit, files_under, git, posix_only, stand_in, write
 from samples import TOKEN
-from session_handoff_gitsync import _incoming_plan
+from session_handoff_gitsync import _incoming_plan, incoming, limits
+from session_handoff_gitsync.background import lock_on
+from session_handoff_gitsync.checkout import Checkout, GitError
+from session_handoff_server import apply as applying
 from session_handoff_store.errors import HandoffError
 
 slow = pytest.mark.slow
@@ -31,6 +36,18 @@ def refused(step, machine, words):
     with pytest.raises(HandoffError, match=f"(?s)Nothing was changed.*{words}"):
         step()
     assert files_under(machine.code) == before
+
+
+@contextmanager
+def git_failing_at(command, machine, how="exit 1"):
+    script = f'case " $* " in *" {command} "*) {how};; esac; exec "{shutil.which("git")}" "$@"'
+    with patch.dict(os.environ, PATH=stand_in(machine.home / "bin", "git", script)):
+        yield
+
+
+def stop_an_apply(machine, how="exit 1"):
+    with git_failing_at("checkout", machine, how), pytest.raises(HandoffError, match="Stopped halfway"):
+        machine.apply()
 
 
 def conflict(machine, *command):
@@ -343,7 +360,7 @@ def test_attributes_that_arrive_with_the_files_decide_their_line_endings(a, b):
 @slow
 @posix_only
 @pytest.mark.parametrize("command", ["checkout", "branch"])
-def test_a_second_run_finishes_an_undo_that_was_stopped(a, b, command, tmp_path, monkeypatch):
+def test_a_second_run_finishes_an_undo_that_was_stopped(a, b, command):
     a.write("cart.py")
     carry(a, b)
     b.git("add", "cart.py")
@@ -353,10 +370,192 @@ def test_a_second_run_finishes_an_undo_that_was_stopped(a, b, command, tmp_path,
     (a.code / "tax.py").unlink()
     a.write("tax.py/inside.py")
     carry(a, b)
-    script = f'case " $* " in *" {command} "*) exit 1;; esac; exec "{shutil.which("git")}" "$@"'
-    with monkeypatch.context() as patch:
-        patch.setenv("PATH", stand_in(tmp_path / "bin", "git", script))
-        with pytest.raises(HandoffError, match=r"Stopped halfway.*--undo"):
-            b.undo()
+    with git_failing_at(command, b), pytest.raises(HandoffError, match=r"Stopped halfway.*--undo"):
+        b.undo()
     b.undo()
     assert (b.work(), status(b), b.git("branch")) == before
+
+
+def detach_and_commit(machine):
+    machine.git("switch", "--detach")
+    commit(machine.code, "Adrift")
+
+
+def take_main_elsewhere(machine):
+    machine.git("switch", "-c", "other")
+    machine.git("worktree", "add", "../elsewhere", "main")
+
+
+OBSTACLES = {
+    "lock file .*index.lock is in the way": lambda b: b.write(".git/index.lock"),
+    "`main` is checked out in another worktree": take_main_elsewhere,
+    "commits that are on no branch": detach_and_commit,
+    "does not sync": lambda b: b.configure("git_enabled: false"),
+    "under `ignore_folders`": lambda b: b.configure("ignore_folders: [~/shop]"),
+    "not in a Git repository": lambda b: shutil.rmtree(b.code / ".git"),
+    "Check `git status` here": lambda b: b.write(".git/index", "damaged"),
+    "cannot be written. Mend that": lambda b: write(b.home / ".session-handoff/apply-journal", ""),
+}
+
+
+@slow
+@pytest.mark.parametrize("words", OBSTACLES)
+def test_an_obstacle_is_named_and_nothing_is_changed(a, b, words):
+    a.write("cart.py")
+    a.send()
+    OBSTACLES[words](b)
+    refused(b.apply, b, words)
+
+
+@slow
+def test_more_commits_than_a_sender_takes_are_refused(a, b, monkeypatch):
+    commit(a.code, "One")
+    commit(a.code, "Two")
+    a.send()
+    monkeypatch.setattr(limits, "MAX_COMMITS", 1)
+    refused(b.apply, b, "over 1 commits")
+
+
+def test_an_apply_that_cannot_have_the_lock_is_refused(home, monkeypatch):
+    monkeypatch.setattr(incoming, "_LOCK_SECONDS", 0)
+    file = home / "lock"
+    with lock_on(file), pytest.raises(incoming.Refusal, match="is running"), incoming.one_at_a_time(file):
+        pass
+    with pytest.raises(incoming.Refusal, match="cannot be locked"), incoming.one_at_a_time(home):
+        pass
+
+
+@posix_only
+def test_a_symlink_is_replaced_and_never_written_through(repo, home):
+    target = write(home / "mine", "mine")
+    (repo / "file").symlink_to(target)
+    (repo / "folder").symlink_to(home)
+    worktree = incoming.Worktree(Checkout(repo))
+    worktree.write("file", b"theirs", "100644")
+    with pytest.raises(GitError, match="behind a symlink"):
+        worktree.write("folder/mine", b"theirs", "100644")
+    assert (target.read_text(), (repo / "file").read_text()) == ("mine", "theirs")
+
+
+@slow
+def test_a_file_that_another_program_changes_during_an_apply_is_named(a, b, monkeypatch):
+    def carry_out(*arguments, **options):
+        incoming.carry_out(*arguments, **options)
+        b.write("cart.py", "formatted\n")
+
+    monkeypatch.setattr(applying, "carry_out", carry_out)
+    a.write("cart.py")
+    with pytest.raises(HandoffError, match=r"another program changed cart\.py"):
+        carry(a, b)
+
+
+@slow
+@posix_only
+def test_after_a_kill_only_the_lock_files_of_our_own_command_are_cleared(a, b):
+    commit(a.code, "Add rates", rates="1")
+    a.send()
+    stop_an_apply(b, how='touch "$2/.git/index.lock"; kill -9 $$')
+    theirs = b.write(".git/config.lock")
+    os.utime(theirs, (1, 1))
+    with pytest.raises(HandoffError, match=r"config\.lock is in the way"):
+        b.apply()
+    theirs.unlink()
+    refused(b.undo, b, "the last apply was stopped")
+    b.apply()
+    assert b.work() == a.work()
+
+
+@slow
+@posix_only
+@pytest.mark.parametrize(("has_moved_on", "first"), [(False, "vat"), (True, "login")])
+def test_a_stopped_apply_comes_before_a_newer_parcel_unless_it_no_longer_fits(a, b, has_moved_on, first):
+    a.git("switch", "-c", "vat")
+    commit(a.code, "Add rates", rates="1")
+    a.send()
+    stop_an_apply(b)
+    a.git("switch", "-c", "login", "main")
+    commit(a.code, "Add the form", form="1")
+    a.send()
+    assert "on `login`" in b.apply(branch="login", dry_run=True).splitlines()[0]
+    if has_moved_on:
+        b.git("branch", "vat/old")
+    b.apply()
+    assert b.git("branch", "--show-current") == first
+
+
+@slow
+def test_work_on_a_detached_head_reaches_a_shallow_clone(remotes, a):
+    b = remotes.machine("b")
+    shutil.rmtree(b.code)
+    git(b.home, "clone", "--depth=1", remotes.code.as_uri(), "shop")
+    b.git("switch", "--detach")
+    detach_and_commit(a)
+    carry(a, b)
+    assert b.work() == a.work()
+
+
+@slow
+def test_work_from_before_the_first_commit_fits_only_a_clone_without_one(remotes, a, b):
+    for machine in (a, b):
+        machine.git("switch", "--orphan", f"new-{machine.home.name}")
+    before = b.git("branch", "--show-current")
+    a.write("draft.py")
+    carry(a, b)
+    assert (b.git("branch", "--show-current"), status(b)) == ("new-a", "?? draft.py")
+    b.undo()
+    assert (b.git("branch", "--show-current"), status(b)) == (before, "")
+    b.git("switch", "main")
+    refused(b.apply, b, "begun before any commit")
+    b.git("switch", "--orphan", before)
+    commit(a.code, "First")
+    carry(a, b)
+    refused(b.undo, b, "nothing to go back to")
+
+
+@slow
+@posix_only
+def test_an_undo_puts_the_parcels_branch_back_unless_another_worktree_has_it(a, b):
+    b.git("branch", "vat")
+    before = b.git("branch", "--verbose")
+    a.git("switch", "-c", "vat")
+    commit(a.code, "Add rates", rates="1")
+    carry(a, b)
+    a.write("cart.py")
+    a.send()
+    b.resume()
+    with git_failing_at("update-ref", b), pytest.raises(HandoffError, match="Stopped halfway"):
+        b.undo()
+    b.git("worktree", "add", "../elsewhere", "vat")
+    refused(b.undo, b, "`vat` is checked out in another worktree")
+    b.git("worktree", "remove", "../elsewhere")
+    b.undo()
+    assert b.git("branch", "--verbose") == before
+    b.apply()
+    assert b.work() == a.work()
+
+
+@slow
+def test_with_nothing_to_apply_a_parcel_that_came_by_a_push_is_removed(remotes, a, b):
+    refused(lambda: b.apply(again=True), b, "no copy of an applied parcel")
+    commit(a.code, "Add rates", rates="1")
+    a.send()
+    a.git("push")
+    b.git("pull")
+    assert "already here" in b.apply(dry_run=True)
+    assert len(remotes.parcels()) == 1
+    b.apply()
+    assert remotes.parcels() == []
+    a.write("keys.py", TOKEN)
+    assert "keys.py" in carry(a, b).partition("Nothing to apply.\n")[2]
+
+
+@slow
+@posix_only
+def test_an_apply_clears_old_backups_and_survives_a_remote_that_keeps_its_parcel(remotes, a, b):
+    old = write(b.home / ".session-handoff/replaced/old/file", "").parent
+    os.utime(old, (1, 1))
+    a.write("cart.py")
+    a.send()
+    stand_in(remotes.data / "hooks", "pre-receive", "exit 1")
+    b.apply()
+    assert (b.work(), old.exists(), len(remotes.parcels())) == (a.work(), False, 1)

@@ -5,6 +5,9 @@ from datetime import timedelta
 import pytest
 
 import clock
+from repos import posix_only, stand_in
+from session_handoff_server.carry import closings
+from session_handoff_store.state import CLOSINGS
 from transcripts import ClaudeTranscript
 from use_cases import close
 
@@ -68,3 +71,20 @@ def test_a_task_closed_offline_travels_with_the_next_sync(remotes, a, b, session
     assert TASK in b.resume().briefing
     a.sync()
     assert TASK not in b.resume().briefing
+
+
+@pytest.mark.slow
+@posix_only
+def test_a_closing_that_the_remote_refuses_is_a_warning(remotes, a, session):
+    stand_in(remotes.data / "hooks", "pre-receive", "exit 1")
+    with a.active():
+        assert "have not heard what was closed" in " ".join(close(a.code).warnings)
+
+
+@pytest.mark.slow
+def test_what_is_closed_during_a_send_is_left_for_the_next(a, session, monkeypatch):
+    more = {"up_to": {"another": 1.0}, "is_sent": False}
+    monkeypatch.setattr(closings, "put_own", lambda *_, **__: CLOSINGS.write(str(a.code), more))
+    close_on(a)
+    with a.active():
+        assert CLOSINGS.read(str(a.code)) == more

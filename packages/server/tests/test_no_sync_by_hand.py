@@ -17,6 +17,7 @@ from session_handoff_server.carry import background, background_pull
 from session_handoff_server.gather import known
 from session_handoff_server.hooks import pulling
 from session_handoff_store import state
+from session_handoff_store.config import load_config
 from transcripts import WRITERS, ClaudeTranscript
 from use_cases import hear, resume, save, save_in
 
@@ -80,6 +81,22 @@ def test_nothing_is_sent_if_the_user_stops_the_sending_during_the_wait(started, 
         hear(begin(a.home, a.code).answer("Done."), "stop")
     assert started
     assert remotes.parcels() == []
+
+
+def test_a_background_send_that_crashes_is_reported_by_the_next_resume(started, a, monkeypatch):
+    monkeypatch.setattr("session_handoff_server.carry.send.make_parcel", lambda *_: 1 / 0)
+    with a.active():
+        background.main(a.code, at_once=True)
+    assert "failed with ZeroDivisionError" in a.resume().warnings[0]
+
+
+def test_a_background_send_that_runs_out_of_time_says_so_and_ends(a, monkeypatch):
+    statuses = []
+    monkeypatch.setattr(os, "_exit", statuses.append)
+    with a.active():
+        background._start_deadline(load_config()._replace(git_timeout_seconds=-60), a.code).join()
+    assert statuses == [1]
+    assert "ran out of time" in a.resume().warnings[0]
 
 
 def test_an_open_window_is_told_once_after_a_sync_or_a_pause(started, a, b):

@@ -65,6 +65,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", DAMAGE)
 def test_a_damaged_parcel_changes_nothing_and_fails_no_resume(a, b, kind):
     commit(a.code, "Add rates", rates="1")

@@ -52,8 +52,11 @@ def seven_bits(number):
 def with_object(content, kind, body, *, size=None, base=b""):
     size = len(body) if size is None else size
     entry = seven_bits(size >> 4 << 7 | kind << 4 | size & 15) + base + zlib.compress(body, 1)
-    bundle = b"# v2 git bundle\n\nPACK" + struct.pack(">II", 2, 1) + entry
-    return changed(content, {"commits.bundle": bundle}, code={"commits": 1})
+    return with_pack(content, b"PACK" + struct.pack(">II", 2, 1) + entry)
+
+
+def with_pack(content, pack):
+    return changed(content, {"commits.bundle": b"# v2 git bundle\n\n" + pack}, code={"commits": 1})
 
 
 OVERSIZED = {
@@ -76,6 +79,13 @@ OVERSIZED = {
         lambda c: changed(c, applied={"parcel": "", "tip": None, "files": {DEEP: "gone"}}),
         "too deep",
     ),
+    "many names": (lambda c: changed(c, code={"left_behind": dict.fromkeys(range(5001), "")}), "5000 names"),
+    "many commits": (lambda c: changed(c, code={"commits": 10**6}), "10 MB of commits"),
+    "a base twice": (lambda c: changed(c, code={"bases": ["a" * 40] * 2}), "twice"),
+    "an option for a base": (lambda c: changed(c, code={"bases": ["--all"]}), "id is malformed"),
+    "no pack": (lambda c: with_pack(c, b"hello"), "cannot be read"),
+    "a pack cut short": (lambda c: with_pack(c, b"PACK" + struct.pack(">II", 2, 1)), "cannot be read"),
+    "many objects": (lambda c: with_pack(c, b"PACK" + struct.pack(">II", 2, 10**6)), "too many objects"),
     "a huge blob": (lambda c: with_object(c, 3, b"", size=10**9), "unpack to too much"),
     "a blob with a false size": (lambda c: with_object(c, 3, bytes(10**6), size=9), "cannot be read"),
     "a huge delta": (
@@ -97,8 +107,8 @@ def test_as_many_files_and_bytes_as_a_sender_takes_are_accepted():
     assert list(unpack(with_files(FROZEN.read_bytes(), paths, bytes(2500)))[1].contents) == paths
 
 
-def send_nested_trees(machine, *, width, depth, body):
-    """Replaces the machine's parcel with a commit of `width ** depth` copies of one file."""
+def send_nested_trees(machine, *, names, depth, body):
+    """Replaces the machine's parcel with a commit of `len(names) ** depth` copies of one file."""
 
     def plumbing(*arguments, given):
         done = subprocess.run(
@@ -108,7 +118,7 @@ def send_nested_trees(machine, *, width, depth, body):
 
     entry = f"100644 blob {plumbing('hash-object', '-w', '--stdin', given=body)}"
     for _ in range(depth):
-        tree = plumbing("mktree", given="".join(f"{entry}\t{name}\n" for name in range(width)).encode())
+        tree = plumbing("mktree", given="".join(f"{entry}\t{name}\n" for name in names).encode())
         entry = f"040000 tree {tree}"
     tip = machine.git("commit-tree", "-p", "origin/main", "-m", "Nest", tree)
     machine.git("branch", "--force", "nested", tip)
@@ -122,21 +132,24 @@ def send_nested_trees(machine, *, width, depth, body):
     )
 
 
+@pytest.mark.slow
 def test_a_commit_that_expands_is_refused_before_anything_is_written(a, b):
     a.write("new.py")
     a.sync()
     before = files_under(b.code)
-    for width, depth, body, words in [
-        (10, 9, b"", "too many paths"),
-        (200, 1, bytes(1_000_000), "add too much"),
-        (1, 102, b"", "too deep"),
+    for names, depth, body, words in [
+        (range(10), 9, b"", "too large.*too many paths"),
+        (range(200), 1, bytes(1_000_000), "too large.*add too much"),
+        (["d"], 102, b"", "too large.*too deep"),
+        ([".GIT"], 2, b"", "a commit holds the path .GIT"),
     ]:
-        send_nested_trees(a, width=width, depth=depth, body=body)
-        with pytest.raises(HandoffError, match=f"Nothing was changed.*too large.*{words}"):
+        send_nested_trees(a, names=names, depth=depth, body=body)
+        with pytest.raises(HandoffError, match=f"Nothing was changed.*{words}"):
             b.apply()
     assert files_under(b.code) == before
 
 
+@pytest.mark.slow
 def test_a_small_change_to_a_large_file_travels_and_a_path_too_deep_stays(a, b):
     rows = "".join(f"{number:099}\n" for number in range(60_000))
     commit(a.code, "Add the rows", rows=rows)

@@ -3,12 +3,15 @@
 import os
 import subprocess
 import zipfile
+from datetime import UTC, datetime, timedelta
 from io import BytesIO
 
 import pytest
 
-from repos import commit, files_under, git
+import clock
+from repos import commit, files_under, git, write
 from samples import TOKEN
+from session_handoff_gitsync.shelf import Shelf
 from session_handoff_server.caller import Caller
 from session_handoff_server.carry.send import send
 from session_handoff_server.context import open_context
@@ -160,4 +163,55 @@ def test_the_parcel_of_a_removed_worktree_goes_with_its_branch(remotes, a):
     assert len(remotes.parcels()) == 1
     a.git("branch", "-D", "vat")
     a.sync()
+    assert remotes.parcels() == []
+
+
+@pytest.mark.parametrize(
+    ("file", "words"),
+    [
+        ("shop/.git/index", "its repository could not be read"),
+        ("shop/.git/config", "its repository could not be read"),
+        (".session-handoff/sent", "cannot write in"),
+    ],
+)
+def test_a_send_that_meets_a_damaged_file_says_so(remotes, a, file, words):
+    a.write("cart.py")
+    write(a.home / file, "[damaged")
+    assert words in " ".join(a.sync().warnings)
+    assert remotes.parcels() == []
+
+
+def test_a_save_warns_when_a_send_fails_and_when_more_stays_behind(a):
+    index = (a.code / ".git/index").read_bytes()
+    a.write(".git/index", "damaged")
+    assert any("was not sent" in each for each in a.save().warnings)
+    a.write(".git/index", index)
+    keys = a.write("keys.py", TOKEN)
+    assert "keys.py" in a.save().warnings[0]
+    keys.unlink()
+    assert a.save().warnings == []
+
+
+def test_another_branchs_parcel_stays_for_its_sessions_until_it_is_a_month_old(remotes, a):
+    a.git("switch", "-c", "vat")
+    ClaudeTranscript(a.home, a.code, branch="vat").ask("Add VAT").edit("tax.py").hit_limit()
+    a.send()
+    [parcel] = remotes.parcels()
+    a.git("switch", "main")
+    a.send()
+    assert parcel in remotes.parcels()
+    with clock.stopped(datetime.now(UTC) + timedelta(days=31)):
+        a.send()
+    assert parcel not in remotes.parcels()
+
+
+def test_a_damaged_parcel_under_this_machines_name_is_removed(remotes, a):
+    a.git("switch", "-c", "vat")
+    a.write("cart.py")
+    a.send()
+    [ref] = remotes.parcels()
+    Shelf(a.data, timeout=60).put(ref.rpartition("/")[2], b"damaged")
+    a.git("stash")
+    a.git("switch", "main")
+    a.send()
     assert remotes.parcels() == []

@@ -1,14 +1,17 @@
 """Two machines save to one thread while apart. Here a sync copies the files that the other lacks."""
 
+import re
 import shutil
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from samples import checkpoint_files
 from session_handoff_store.config import load_config
+from session_handoff_store.errors import HandoffError
 from use_cases import resume, save, section
 
 
@@ -84,6 +87,24 @@ def test_a_damaged_checkpoint_on_one_line_does_not_cost_that_lines_rules(tmp_pat
     b.add("y")
     b.pull(a)
     assert b.save().carried == ["x", "y"]
+
+
+def test_when_the_newest_is_damaged_and_names_no_parent_the_one_before_gives_the_rules(tmp_path):
+    a = Machine(tmp_path / "a")
+    a.add("x")
+    path = Path(a.save().path)
+    path.write_text(
+        re.sub(r"parents:\n.*\n", "", path.read_text("utf-8")).replace("next_step", "next"), "utf-8"
+    )
+    assert a.save().carried == ["x"]
+
+
+def test_rules_that_outgrow_a_file_are_refused_with_the_fix(tmp_path, monkeypatch):
+    monkeypatch.setattr("session_handoff_schema._files.MAX_FILE_BYTES", 2000)
+    a = Machine(tmp_path / "a")
+    a.add("x" * 1000)
+    with pytest.raises(HandoffError, match=r"Nothing was saved.*Retire some"):
+        a.add("y" * 1000)
 
 
 def test_deleting_a_checkpoint_in_the_middle_revives_no_rule(tmp_path):

@@ -4,9 +4,9 @@ import pytest
 
 from repos import files_under, write
 from samples import checkpoint_files, put_checkpoint
-from session_handoff_store.config import Config, config_path, load_config
+from session_handoff_store.config import Config, client_home, config_path, load_config
 from session_handoff_store.errors import ConfigError, HandoffError
-from session_handoff_store.setup import set_up
+from session_handoff_store.setup import set_up, turn_on_sync
 
 
 def test_without_a_file_the_defaults_serve(home, monkeypatch):
@@ -54,6 +54,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(home, encoding, newline
         ("ignore_folders: {~/a: b}", "each item must be an absolute path"),
         ("ignore_folders: [~/clients/*]", "without wildcards"),
         (r'ignore_folders: ["~/clients\new"]', "in single quotes"),
+        ("auto_push: true\nsync_mode:\xa0pull", "no-break space"),
         ("auto_push=true", "not a mapping"),
         ("auto_push: true".encode("utf-16"), "Save it as UTF-8"),
         pytest.param("#" * 200_000, "over 100 kB", id="huge"),
@@ -78,6 +79,29 @@ def test_a_file_that_the_variable_names_must_exist(tmp_path, monkeypatch):
     monkeypatch.setenv("SESSION_HANDOFF_CONFIG", str(tmp_path / "other.yaml"))
     with pytest.raises(ConfigError, match="does not exist"):
         load_config()
+
+
+def test_a_config_that_is_a_folder_is_named():
+    config_path().mkdir(parents=True)
+    with pytest.raises(ConfigError, match="Make it a readable file"):
+        load_config()
+
+
+def test_a_config_that_cannot_be_written_is_named(home):
+    write(home / ".session-handoff", "a file in the folder's place")
+    with pytest.raises(HandoffError, match=r"Cannot write .*config\.yaml"):
+        turn_on_sync(load_config())
+
+
+def test_the_variables_folder_must_be_absolute(monkeypatch):
+    monkeypatch.setenv("SESSION_HANDOFF_DATA_REPO", "notes")
+    with pytest.raises(ConfigError, match="SESSION_HANDOFF_DATA_REPO must be an absolute path"):
+        load_config()
+
+
+def test_a_clients_folder_follows_its_variable(home, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(home / "work"))
+    assert (client_home("codex"), client_home("claude-code")) == (home / "work", home / ".claude")
 
 
 @pytest.fixture
@@ -151,10 +175,23 @@ def test_copying_never_overwrites(home):
     theirs = write(home / "new" / "projects" / "shop" / "checkpoints" / old.name, "theirs")
     assert "differs" in set_up(home / "new").warnings[0]
     assert theirs.read_text() == "theirs"
+    write(theirs, old.read_bytes())
+    write(config_path(), "")
+    again = set_up(home / "new", force=True)
+    assert (again.copied, again.warnings) == (0, [])
+
+
+def test_a_checkpoint_that_cannot_be_read_is_not_copied(home):
+    old = put_checkpoint(home / ".session-handoff" / "data")
+    write(old, bytes(5_000_000))
+    done = set_up(home / "new")
+    assert (done.copied, old.name in done.warnings[0]) == (0, True)
 
 
 def test_force_repairs_a_bad_folder_setting(home):
     write(config_path(), "data_repo_path: relative\n")
+    with pytest.raises(ConfigError, match="absolute path"):
+        set_up(home / "new")
     set_up(home / "new", force=True)
     assert load_config().data_repo_path == home / "new"
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from repos import write
-from session_handoff_store.files import replace_file
+from session_handoff_store.files import overwrite, replace_file
 
 
 class InUse(PermissionError):
@@ -37,3 +37,15 @@ def test_a_file_that_cannot_be_replaced_stays_whole(tmp_path, monkeypatch, error
     with pytest.raises(PermissionError):
         replace_file(path, b"new")
     assert [each.read_text() for each in path.parent.iterdir()] == ["old"]
+
+
+def test_a_file_that_cannot_grow_in_place_keeps_its_bytes(tmp_path):
+    resource = pytest.importorskip("resource")
+    path, limits = write(tmp_path / "settings", "old"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            overwrite(path, b"new and longer")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert path.read_text() == "old"
