@@ -155,12 +155,15 @@ class Activity(NamedTuple):
 
     def last_seen(self, *, by: float) -> float:
         """The time of its last known event up to then."""
+        if self.last_active <= by:
+            return self.last_active
         return max((at for at in self._times() if at <= by), default=self.started_at)
 
     def is_in_mid_turn(self, at: float) -> bool:
         """Whether the agent went on from that moment without another word from the user."""
-        following = min((each for each in self._times() if each > at), default=None)
-        return self.started_at < at and following is not None and following not in self.request_times
+        if not self.started_at < at < self.last_active:
+            return False
+        return min(each for each in self._times() if each > at) not in self.request_times
 
     def _times(self) -> tuple[float, ...]:
         return self.last_active, *self.request_times, *self.step_times, *(edit.at for edit in self.edits)

@@ -10,9 +10,11 @@ It goes through what is on record, in order of time, and guesses nothing. A sess
 Any other session is a task of its own, which comes after the task that led its briefing.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import accumulate
 
 from session_handoff_clients.session import Edit, Opening, Save
 from session_handoff_schema import branch_tag, thread_name
@@ -44,6 +46,8 @@ class _Record:
         self._was_committed = was_committed
         self._task_of = {each: each for each in self._sessions} | {each.id: each.task for each in saves}
         """By the id of a session or a checkpoint."""
+        self._members = defaultdict(set, {each: {each} for each in self._sessions})
+        """The ids of each task's sessions."""
         self._newest = {each.task: each for each in self._saves.values()}
         """The newest checkpoint of each task that has one."""
         self._after: dict[str, str] = {}
@@ -55,6 +59,18 @@ class _Record:
         """During a save: how much of each session it says that it knew."""
         self._edits: defaultdict[str, dict[str, float]] = defaultdict(dict)
         """For each file, when each session or checkpoint last had it edited."""
+
+        # A busy worktree has hundreds of sessions, so no rule may go through them all for each one.
+        in_order = list(self._sessions.values())
+        self._place = {each.session_id: number for number, each in enumerate(in_order)}
+        self._first_to_start_at = {each.started_at: each for each in reversed(in_order)}
+        self._first_with_plan = {plan: each for each in reversed(in_order) for plan in each.plans}
+        self._savers: defaultdict[str, list[Activity]] = defaultdict(list)
+        for session in in_order:
+            for save in session.saves:
+                self._savers[save.checkpoint_id].append(session)
+        self._workers = [each for each in in_order if each.is_work and not each.is_scripted]
+        self._all_ended_by = list(accumulate((each.last_active for each in self._workers), max))
 
     def steps(self) -> Iterator[tuple[float, Callable[[], None]]]:
         """Everything that happened, with its time."""
@@ -83,8 +99,8 @@ class _Record:
 
     def _start(self, session: Activity) -> None:
         """Rules 2 and 3."""
-        origin = next((each for each in self._before(session) if _is_sequel(session, each)), None)
-        if origin and (task := self._open_task_of(origin.session_id)):
+        origin = self._origin_of(session)
+        if origin is not session and (task := self._open_task_of(origin.session_id)):
             self._join(session, task)
             return
         lead = self._latest_before(session) if session.briefed_on is None else session.briefed_on
@@ -103,9 +119,12 @@ class _Record:
             will_name_its_task = any(each.at > edit.at for each in namings)
             for left_by in self._who_edited(edit.path):
                 task = self._task_of[left_by]
-                may_join = task != self._task_of[session.session_id] and not self._is_at_work(task, edit.at)
                 is_moot = will_name_its_task and task in self._newest
-                if may_join and not is_moot and self._is_left(edit, left_by) and self._open_task_of(left_by):
+                if is_moot or task == self._task_of[session.session_id] or self._is_at_work(task, edit.at):
+                    continue
+                if not self._is_left(edit, left_by):
+                    break  # That commit took the earlier edits too.
+                if self._open_task_of(left_by):
                     self._join(session, self._task_of[left_by])
                     break
         if edit.path:
@@ -117,12 +136,12 @@ class _Record:
         ids = [each.id for each in self._saves.values() if wanted in (each.thread, each.id.lower())]
         ids += [each for each in self._task_of if handle_of(each) == wanted]
         if task := next(filter(None, map(self._open_task_of, ids)), None):
-            self._task_of[session.session_id] = task
+            self._move(session.session_id, task)
             self._settled.add(session.session_id)
 
     def _save(self, saved: Saved) -> None:
         """Rule 1, for a save. It gives its name to the unsaved tasks that it accounts for."""
-        savers = [each for each in self._sessions.values() if each.made(saved)]
+        savers = [*self._savers[saved.id], *filter(None, [self._sessions.get(saved.session_id or "")])]
         self._seen_until = saved.covered_until()
         covered = [*(each.session_id for each in savers), *self._seen_until, *self._left_files_of(saved)]
         for session_id in filter(self._sessions.__contains__, covered):
@@ -130,7 +149,7 @@ class _Record:
                 self._merge(self._task_of[session_id], into=saved.task)
             self._cover(session_id, saved.at)
         for saver in savers:
-            self._task_of[saver.session_id] = saved.task
+            self._move(saver.session_id, saved.task)
             self._settled.add(saver.session_id)
         # What a session on another machine had heard is on record only in its checkpoint's `covers`.
         if here := [each for each in savers if not each.is_elsewhere]:
@@ -173,8 +192,14 @@ class _Record:
             self._merge(own, into=task)
         self._settled.add(session.session_id)
 
+    def _move(self, session_id: str, task: str) -> None:
+        self._members[self._task_of[session_id]].remove(session_id)
+        self._members[task].add(session_id)
+        self._task_of[session_id] = task
+
     def _merge(self, task: str, *, into: str) -> None:
-        self._task_of = {key: into if each == task else each for key, each in self._task_of.items()}
+        for session_id in list(self._members[task]):
+            self._move(session_id, into)
         after = {key: into if each == task else each for key, each in self._after.items() if key != task}
         self._after = {key: each for key, each in after.items() if key != each}
 
@@ -185,7 +210,7 @@ class _Record:
             return task
         session = self._sessions.get(identifier)
         if session and session._replace(since=self._covered_until[identifier]).is_work:
-            self._task_of[identifier] = identifier
+            self._move(identifier, identifier)
             return identifier
         return None
 
@@ -197,14 +222,18 @@ class _Record:
         briefed_on = self._saves.get(session.briefed_on or "")
         return max(session.started_at, briefed_on.at if briefed_on else 0)
 
-    def _before(self, session: Activity) -> Iterator[Activity]:
-        for each in self._sessions.values():
-            if each is session:
-                return
-            yield each
+    def _origin_of(self, session: Activity) -> Activity:
+        """The first session that has one of its plans, or that it is a fork of. That may be itself."""
+        origins = [session, *(self._first_with_plan[plan] for plan in session.plans)]
+        # A fork begins with its parent's first event. Another machine's session has no beginning on record.
+        origins += [] if session.is_elsewhere else [self._first_to_start_at[session.started_at]]
+        return min(origins, key=self._place_of)
+
+    def _place_of(self, session: Activity) -> int:
+        return self._place[session.session_id]
 
     def _sessions_of(self, task: str) -> list[Activity]:
-        return [each for each in self._sessions.values() if self._task_of[each.session_id] == task]
+        return [self._sessions[each] for each in self._members[task]]
 
     def _is_at_work(self, task: str, at: float) -> bool:
         return any(each.is_in_mid_turn(at) for each in self._sessions_of(task))
@@ -230,26 +259,23 @@ class _Record:
         """With no briefing on record, the latest session or checkpoint on the branch stands in."""
         began, branch = session.started_at, session.branch
         tags = (branch_tag(branch), branch_tag(None)) if branch else ("",)
-        on_branch = [
-            (each.last_seen(by=began), each.session_id, each.folder)
-            for each in self._before(session)
-            if each.is_work and not each.is_scripted and (not branch or each.branch in (branch, None))
-        ]
-        on_branch += [
-            (each.at, each.id, each.folder) for each in self._saves.values() if any(map(each.id.count, tags))
-        ]
-        near = [
-            (at, identifier)
-            for at, identifier, folder in on_branch
-            if 0 <= began - at < _MAX_GAP_SECONDS and _may_share_area(folder, session.folder)
-        ]
-        return max(near, default=(0, ""))[1]
 
+        def is_near(at: float, folder: str | None) -> bool:
+            return 0 <= began - at < _MAX_GAP_SECONDS and _may_share_area(folder, session.folder)
 
-def _is_sequel(session: Activity, earlier: Activity) -> bool:
-    """A fork begins with its parent's first event. Another machine's session has no beginning on record."""
-    is_fork = session.started_at == earlier.started_at and not session.is_elsewhere
-    return is_fork or not set(session.plans).isdisjoint(earlier.plans)
+        saves = (each for each in self._saves.values() if is_near(each.at, each.folder))
+        latest = max(((each.at, each.id) for each in saves if any(map(each.id.count, tags))), default=(0, ""))
+        for number in reversed(
+            range(bisect_left(self._workers, self._place_of(session), key=self._place_of))
+        ):
+            if self._all_ended_by[number] < latest[0]:
+                break
+            each = self._workers[number]
+            if (not branch or each.branch in (branch, None)) and is_near(
+                each.last_seen(by=began), each.folder
+            ):
+                latest = max(latest, (each.last_seen(by=began), each.session_id))
+        return latest[1]
 
 
 def _may_share_area(one: str | None, other: str | None) -> bool:

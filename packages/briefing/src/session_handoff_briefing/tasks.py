@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from session_handoff_schema import Checkpoint, thread_name
 
@@ -12,7 +13,8 @@ from .relation import relate
 from .task import Task
 
 
-class Tasks(NamedTuple):
+@dataclass(frozen=True)
+class Tasks:
     """A project may have hundreds of threads, so those without sessions are loaded only when needed."""
 
     facts: Facts
@@ -33,7 +35,7 @@ class Tasks(NamedTuple):
 
     def count_open(self) -> int:
         """How many tasks `everything` holds."""
-        never_saved = sum(task.checkpoint is None for task in self.open_with_sessions())
+        never_saved = sum(task.checkpoint is None for task in self.open_with_sessions)
         return self.facts.checkpoints.count_open() + never_saved
 
     def named(self, name: str) -> Task | None:
@@ -84,13 +86,18 @@ class Tasks(NamedTuple):
         """From an activity's `task` or `after`."""
         if checkpoint := _checkpoint(identifier, self.facts):
             return self.of_checkpoint(checkpoint)
-        return next((each for each in self.with_sessions if each.sessions[0].task == identifier), None)
+        return self._by_id.get(identifier)
+
+    @cached_property
+    def _by_id(self) -> dict[str, Task]:
+        return {each.sessions[0].task: each for each in self.with_sessions}
 
     def _open_with(self, checkpoints: list[Checkpoint]) -> list[Task]:
-        every = (*map(self.of_checkpoint, checkpoints), *self.open_with_sessions())
+        every = (*map(self.of_checkpoint, checkpoints), *self.open_with_sessions)
         each_once = {task.id: task for task in every}
         return sorted(each_once.values(), key=lambda task: task.last_active, reverse=True)
 
+    @cached_property
     def open_with_sessions(self) -> list[Task]:
         """A task that has no checkpoint cannot be marked as done.
 

@@ -14,7 +14,7 @@ def unsaved_elsewhere(tasks: Tasks) -> list[Task]:
     # A session may have worked in several worktrees, and is told once.
     seen, found = {each.session_id for each in tasks.sessions}, []
     for facts in tasks.facts.other_worktrees().values():
-        for task in tasks_of(facts).open_with_sessions():
+        for task in tasks_of(facts).open_with_sessions:
             if unseen := {each.session_id for each in task.sessions} - seen:
                 found.append(task)
                 seen |= unseen
