@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from heapq import merge
 from itertools import groupby, takewhile
 
@@ -31,7 +31,9 @@ _Run = tuple[tuple[str, ...], ...]
 def last_steps(session: Session, quoting: Quoting) -> tuple[Step, ...]:
     """The last twelve, and the newest check if none of them is one. Equal neighbours count as one."""
     newest_first: list[Step] = []
-    for step, _ in groupby(_newest_first(session, quoting)):
+    # Once the list is full, a step that is no check only makes a gap, and its words need no masking.
+    steps = _newest_first(session, quoting, is_skipping=lambda: newest_first[-1:] == [_GAP])
+    for step, _ in groupby(steps):
         if len(newest_first) < MAX_STEPS:
             newest_first.append(step)
         elif any(each.is_check for each in newest_first):
@@ -47,7 +49,7 @@ def last_steps(session: Session, quoting: Quoting) -> tuple[Step, ...]:
     return *_opening_summary(session, newest_first, quoting), *reversed(newest_first)
 
 
-def _newest_first(session: Session, quoting: Quoting) -> Iterator[Step]:
+def _newest_first(session: Session, quoting: Quoting, is_skipping: Callable[[], bool]) -> Iterator[Step]:
     if opened := _opened_at_the_end(session):
         yield Step(kind="opened", text=names([quoting.line(each, _COMMAND_BYTES) for each in opened]))
     later_runs: set[_Run] = set()
@@ -57,6 +59,9 @@ def _newest_first(session: Session, quoting: Quoting) -> Iterator[Step]:
     failed = (each for each in session.failed_edits if each.at >= session.events[0].at)
     for event in reversed(list(merge(session.events, failed, key=lambda each: each.at))):
         step = None
+        if is_skipping() and not (searched < _COMMANDS_SEARCHED and _is_check(event)):
+            searched += isinstance(event, Command)
+            continue
         match event:
             case Edit(path=path) if path:
                 changed.append(event)
@@ -77,6 +82,10 @@ def _newest_first(session: Session, quoting: Quoting) -> Iterator[Step]:
             yield step
             changed = []
     yield from _changed(changed, quoting)
+
+
+def _is_check(event: Event) -> bool:
+    return isinstance(event, Command) and any(map(shell.is_check, shell.steps_of(event.text)))
 
 
 def _changed(newest_first: Sequence[Edit], quoting: Quoting) -> Iterator[Step]:

@@ -36,7 +36,7 @@ class Quoting(NamedTuple):
         """The same, for a text that keeps its lines now and is shown on one later."""
         masked = self.text(text)
         joined = " ".join(masked.split())
-        masked_again = self.redact(joined)
+        masked_again = joined if joined == masked else self.redact(joined)
         return masked if masked_again == joined else masked_again
 
     def relative(self, text: str) -> str:
