@@ -186,7 +186,8 @@ def test_one_huge_last_record_does_not_hide_a_large_context(long_session):
 def test_a_reminder_clears_away_the_state_of_old_sessions(long_session, home):
     folder = home / ".session-handoff" / "reminders"
     old, recent = write(folder / "old.json", "{}"), write(folder / "recent.json", "{}")
-    os.utime(old, (0, 0))
+    for each in (old, folder):
+        os.utime(each, (0, 0))
     assert asks(long_session)
     assert (old.exists(), recent.exists()) == (False, True)
 

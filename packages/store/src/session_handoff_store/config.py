@@ -1,6 +1,7 @@
 """The configuration. It loads on every start and hook, so it imports little and writes nothing."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -41,7 +42,12 @@ class Config(NamedTuple):
 
 def app_folder() -> Path:
     """Our folder. It ignores `XDG_*`, which a client may hide from the server but not from hooks."""
-    return Path(os.environ.get(TRIAL_VARIABLE) or Path.home() / ".session-handoff")
+    return _app_folder(os.environ.get(TRIAL_VARIABLE), os.path.expanduser("~"))
+
+
+@cache  # A start asks a thousand times, and paths are slow to make.
+def _app_folder(trial: str | None, home: str) -> Path:
+    return Path(trial) if trial else Path(home, ".session-handoff")
 
 
 def client_home(client: str) -> Path:

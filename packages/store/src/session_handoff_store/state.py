@@ -9,6 +9,7 @@ import re
 import time
 import zlib
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from types import UnionType
 from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar, get_args, get_origin, is_typeddict
@@ -18,6 +19,7 @@ from .config import Line, app_folder
 VERSION = "0.2.0"
 """The product's. Asking the installed package for it would double the time that a hook takes."""
 _KEEP_SECONDS = 130 * 86400  # Longer than any transcript is looked for.
+_PAUSE_SECONDS = 60
 
 T = TypeVar("T")
 
@@ -47,8 +49,9 @@ class State(Generic[T]):
 
         body = json.dumps(value, separators=(",", ":"), default=_model_as_json).encode()
         content = b"%d\n%b" % (zlib.crc32(body), body)
-        file = self._file(key)
-        is_new = not os.path.exists(file)
+        file = Path(self._file(key))
+        if not os.path.exists(file):
+            _remove_old_files(file.parent)
         try:
             if only_if_new:
                 create_file(file, content)
@@ -56,27 +59,27 @@ class State(Generic[T]):
                 replace_file(file, content, flush=False)
         except OSError:
             return False
-        if is_new:
-            _remove_old_files(file.parent)
         return True
 
     def remove(self, key: str) -> None:
         with suppress(OSError):
-            self._file(key).unlink()
+            os.unlink(self._file(key))
 
-    def _read(self, file: Path) -> T | None:
+    def _read(self, file: str | Path) -> T | None:
         try:
-            checksum, _, body = file.read_bytes().partition(b"\n")
+            with open(file, "rb", buffering=0) as opened:
+                checksum, _, body = opened.readall().partition(b"\n")
             value: T = _shaped(json.loads(body), self._shape)
             return value if int(checksum) == zlib.crc32(body) else None
         except (OSError, ValueError):
             return None
 
-    def _file(self, key: str) -> Path:
+    def _file(self, key: str) -> str:
         """The key may come from a client, so it is made safe for a path."""
         name = f"{key} {VERSION}" if self._role == "cache" else key
         readable = re.sub("[^A-Za-z0-9-]", "_", name)[-60:]
-        return app_folder() / self._folder / f"{readable}-{zlib.crc32(name.encode(errors='replace')):08x}"
+        checksum = zlib.crc32(name.encode(errors="replace"))
+        return os.path.join(app_folder(), self._folder, f"{readable}-{checksum:08x}")
 
 
 class Owed(TypedDict):
@@ -213,7 +216,7 @@ def _shaped(value: Any, shape: Any) -> Any:
     """The value from JSON as that type. Raises ValueError if it is none."""
     if type(value) is shape or (shape is float and type(value) is int):
         return value
-    origin, parts = get_origin(shape), get_args(shape)
+    origin, parts = _parts_of(shape)
     if origin is UnionType:
         for part in parts:
             with suppress(ValueError):
@@ -227,14 +230,21 @@ def _shaped(value: Any, shape: Any) -> Any:
     raise ValueError(shape)
 
 
+@cache
+def _parts_of(shape: Any) -> tuple[Any, tuple[Any, ...]]:
+    """What holds the items, and their types."""
+    if hasattr(shape, "_fields"):
+        return shape._make, tuple(shape.__annotations__.values())
+    return get_origin(shape), get_args(shape)
+
+
 def _shaped_list(items: list[Any], shape: Any, origin: Any, parts: tuple[Any, ...]) -> Any:
     if origin is list or parts[-1:] == (...,):
-        return origin(_shaped(item, parts[0]) for item in items)
-    if origin is tuple:
-        return tuple(_shaped(*pair) for pair in zip(items, parts, strict=True))
-    if hasattr(shape, "_fields"):
-        return shape._make(_shaped(*pair) for pair in zip(items, shape.__annotations__.values(), strict=True))
-    raise ValueError(shape)
+        parts = parts[:1] * len(items)
+    elif origin is not tuple and not hasattr(shape, "_fields"):
+        raise ValueError(shape)
+    pairs = zip(items, parts, strict=True)
+    return origin([item if type(item) is part else _shaped(item, part) for item, part in pairs])
 
 
 def _shaped_object(fields: dict[str, Any], shape: Any, origin: Any, parts: tuple[Any, ...]) -> Any:
@@ -252,7 +262,9 @@ def _model_as_json(model: Any) -> Any:
 
 
 def _remove_old_files(folder: Path) -> None:
+    """Only at the first write after a pause, since one call may write hundreds."""
     with suppress(OSError):
-        for file in folder.iterdir():
+        is_due = folder.stat().st_mtime < time.time() - _PAUSE_SECONDS
+        for file in folder.iterdir() if is_due else ():
             if file.stat().st_mtime < time.time() - _KEEP_SECONDS:
                 file.unlink()
