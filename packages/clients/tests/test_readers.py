@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 
+from session_handoff_clients import jsonl
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_clients.search import Search
 from session_handoff_clients.session import (
@@ -277,16 +278,17 @@ def test_an_older_copilot_cli_is_read_like_a_new_one(home, repo):
     assert session.of(Message) == []
 
 
-def test_every_request_and_edit_among_45_mb_of_screenshots_is_read_in_little_memory(home, repo):
+def test_every_request_and_edit_among_huge_screenshots_is_read_in_little_memory(home, repo):
     work = ClaudeTranscript(home, repo).ask("Add VAT")
+    image = {"type": "image", "source": {"data": "A" * 13_000_000}}
     for words in ("Never touch the ledger", "Round each line"):
-        for _ in range(50):
-            work.tool("mcp__browser__screenshot", {}, [{"type": "image", "source": {"data": "A" * 450_000}}])
-        work.ask(words).edit(f"{words[:5]}.py")
+        work.tool("mcp__browser__screenshot", {}, [image])
+        work.record("user", message={"content": [image, {"type": "text", "text": words}]})
+        work.edit(f"{words[:5]}.py")
     tracemalloc.start()
     try:
         session = read(work)
-        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+        assert tracemalloc.get_traced_memory()[1] < 2_000_000
     finally:
         tracemalloc.stop()
     assert [each.text for each in session.of(Request)] == [
@@ -295,6 +297,14 @@ def test_every_request_and_edit_among_45_mb_of_screenshots_is_read_in_little_mem
         "Round each line",
     ]
     assert (len(session.of(Edit)), session.has_gap) == (2, False)
+
+
+def test_of_a_transcript_that_is_too_long_both_ends_are_read(home, repo, monkeypatch):
+    monkeypatch.setattr(jsonl, "_MAX_BYTES", 50_000)
+    work = ClaudeTranscript(home, repo).ask("Add VAT").answer("x " * 10_000).ask("Lost").answer("x " * 30_000)
+    session = read(work.ask("Round each line"))
+    assert [each.text for each in session.of(Request)] == ["Add VAT", "Round each line"]
+    assert session.has_gap
 
 
 def test_of_an_old_output_only_the_id_of_a_save_is_kept(home, repo):

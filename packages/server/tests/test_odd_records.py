@@ -38,7 +38,7 @@ def test_any_value_in_any_field_costs_only_its_record(writer, home, repo, tmp_pa
 
 @pytest.mark.parametrize("writer", WRITERS)
 def test_a_record_too_large_to_read_is_owned_up_to(writer, home, repo):
-    writer(home, repo).ask("Add VAT").answer("x" * 13_000_000).edit("tax.py")
+    writer(home, repo).ask("Add VAT").answer("x " * 6_500_000).edit("tax.py")
     assert all(fact in unsaved(repo) for fact in ("Add VAT", "tax.py", "a part of it was not read"))
 
 

@@ -2,7 +2,6 @@ import builtins
 import os
 import re
 import sqlite3
-import tracemalloc
 from datetime import timedelta
 from pathlib import Path
 
@@ -181,23 +180,6 @@ def test_a_damaged_transcript_gives_what_can_be_read(session, repo):
     work.record("user", message=7).record("event_msg", type="item_completed", item=None)
     work.raw(b'{"type":"huge","x":"' + b"x" * 9_000_000 + b'"}\n').edit("tax.py").raw(b'{"type":"user","mess')
     assert told(repo)[1:3] == ["Add VAT", "Files edited: tax.py"]
-
-
-def test_a_300_mb_transcript_is_not_read_whole(home, repo):
-    work = ClaudeTranscript(home, repo).ask("Add VAT")
-    os.truncate(work.path, 300_000_000)
-    work.raw(b"\n").edit("tax.py")
-    resume(repo)
-    tracemalloc.start()
-    try:
-        assert told(repo)[1:] == [
-            "The transcript is very large, and a part of it was not read.",
-            "Add VAT",
-            "Files edited: tax.py",
-        ]
-        assert tracemalloc.get_traced_memory()[1] < work.path.stat().st_size / 4
-    finally:
-        tracemalloc.stop()
 
 
 def test_newer_unrelated_sessions_do_not_crowd_ours_out(session, repo, tmp_path):
