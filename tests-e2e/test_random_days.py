@@ -18,6 +18,7 @@ from machines import Remotes
 from repos import commit
 from session_handoff_schema import parse_checkpoint
 from session_handoff_store.errors import HandoffError
+from task_scenes import start_reading_for
 from transcripts import WRITERS
 from use_cases import close, hear, hear_briefing, resume, save_in, threads
 
@@ -130,6 +131,8 @@ class Day:
     def _begin(self, window, source):
         os.environ["CLAUDE_PID"] = window.pid
         window.session = window.writer(self.machine.home, self.machine.code, branch=self._branch())
+        in_a_hurry, at_leisure = (start_reading_for(each, self.machine.code) for each in (0, 600))
+        assert in_a_hurry.lead == at_leisure.lead
         heard = hear_briefing(window.session, source)
         window.handles = re.findall(r"`(\S+)`", "".join(re.findall(r"In `covers`(.*)", heard.context)))
         lead = re.findall(r"^Handoff for `\S+`, thread `(\S+)`", heard.context) or window.handles[:1]

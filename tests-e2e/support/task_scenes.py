@@ -1,10 +1,16 @@
 """The steps from which the tests of tasks build their scenes."""
 
+import shutil
+from unittest.mock import patch
+
 import pytest
 
 from repos import commit, git, write
+from session_handoff_server import session_start
+from session_handoff_server.caller import Caller
+from session_handoff_store.config import app_folder, load_config
 from transcripts import ClaudeTranscript
-from use_cases import hear_briefing, threads
+from use_cases import Heard, hear_briefing, threads
 
 CSV, LOGIN = "Build the CSV export", "Different job: the login page returns 500"
 
@@ -19,6 +25,14 @@ def begin(home, repo, monkeypatch):
         return session, hear_briefing(session, source)
 
     return begin
+
+
+def start_reading_for(seconds, folder, *, at_first_sight=True, **options):
+    """A start that has so long for old sessions. It has no id, so it leaves no record."""
+    for activities in app_folder().glob("outlines*") if at_first_sight else ():
+        shutil.rmtree(activities)
+    with patch.object(session_start, "_READING_SECONDS", seconds):
+        return Heard(*session_start.on_start(load_config(), Caller("claude-code", folder), **options))
 
 
 def edit(session, request, name):

@@ -1,4 +1,4 @@
-"""The activity that is stored of a large transcript only saves time. It never changes a briefing."""
+"""The activity that is stored of a transcript only saves time. It never changes a briefing."""
 
 import shutil
 
@@ -11,11 +11,12 @@ from use_cases import resume, unsaved
 
 @pytest.fixture
 def work(home, repo):
-    return ClaudeTranscript(home, repo).ask("Add VAT").edit("tax.py").run("make", 1, "error: no\n" * 30_000)
+    return ClaudeTranscript(home, repo).ask("Add VAT").edit("tax.py").run("make", 1, "error: no")
 
 
 @pytest.fixture
 def activity(work, home, repo):
+    (home / ".session-handoff").mkdir()
     resume(repo)
     [file] = (home / ".session-handoff").glob("outlines*/*")
     return file

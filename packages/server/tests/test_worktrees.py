@@ -100,9 +100,9 @@ def test_a_start_opens_no_idle_worktree_and_bounds_what_it_reads_elsewhere(home,
         real_init(self, root, **options)
 
     monkeypatch.setattr(Checkout, "__init__", init)
-    monkeypatch.setattr(session_start, "_MAX_BYTES_ELSEWHERE", 1000)
+    monkeypatch.setattr(session_start, "_READING_SECONDS", 1e-9)
     for request in ("Index the titles", "Rank the results"):
-        ClaudeTranscript(home, search).ask(request).answer("x" * 300_000).edit(f"{request}.py").hit_limit()
+        ClaudeTranscript(home, search).ask(request).edit(f"{request}.py").hit_limit()
     first, second = (hear(ClaudeTranscript(home, repo)).context for _ in range(2))
     assert "Rank the results" in first
     assert "Index the titles" not in first

@@ -54,8 +54,11 @@ class Activity(NamedTuple):
     """Its first request is only a word or two."""
     opens_with_filler: bool = False
     """Before it began to work, the user said only fillers."""
+    opens_with_plan: bool = False
+    """It was started on a plan that another session made."""
+    first_worded_at: float = 0
     worded_at: float = 0
-    """When the user last said more than a filler."""
+    """When the user first and last said more than a filler."""
     planned_at: float = 0
     request_times: tuple[float, ...] = ()
     step_times: tuple[float, ...] = ()
@@ -207,6 +210,7 @@ def activity_of(session: Session) -> Activity | None:
     steps = [event.at for event in session.events if isinstance(event, Message | Command)]
     planning = [event.at for event in session.events if isinstance(event, Plan | Todos)]
     opening = [each for each in takewhile(_is_no_work, session.events) if isinstance(each, Request)]
+    worded = [each.at for each in requests if not is_filler(each.text)]
     return Activity(
         started_at=session.events[0].at,
         last_active=session.events[-1].at,
@@ -217,7 +221,9 @@ def activity_of(session: Session) -> Activity | None:
         is_scripted=session.is_scripted and len(requests) <= 1,
         opens_briefly=bool(requests) and is_a_word_or_two(requests[0].text),
         opens_with_filler=bool(opening) and all(is_filler(each.text) for each in opening),
-        worded_at=max((each.at for each in requests if not is_filler(each.text)), default=0),
+        opens_with_plan=any(isinstance(event, Plan) and event.is_approved for event in session.events[:2]),
+        first_worded_at=min(worded, default=0),
+        worded_at=max(worded, default=0),
         planned_at=max(planning, default=0),
         request_times=tuple(each.at for each in requests[-_MAX_TIMES:]),
         step_times=tuple(steps[-_MAX_TIMES:]),
@@ -237,9 +243,9 @@ def _is_no_work(event: Event) -> bool:
 
 
 def _first_and_last(edits: list[Edit]) -> tuple[Edit, ...]:
-    first = {edit.path: edit for edit in reversed(edits)}
-    last = {edit.path: edit for edit in edits}
-    return tuple(sorted({*first.values(), *last.values()}))
+    last = {edit.path: number for number, edit in enumerate(edits)}
+    first = {edit.path: number for number, edit in reversed(list(enumerate(edits)))}
+    return tuple(edits[number] for number in sorted({*first.values(), *last.values()}))
 
 
 def handle_of(identifier: str) -> str:

@@ -75,7 +75,7 @@ def compose(lead: Task | None, tasks: Tasks, *, needs_checkpoint: bool = False) 
 
     told = [each for each in (lead, *earlier) if each]
     listed, unlisted = _others(told, saved, tasks)
-    others = [(task, facts.excerpts(task.sessions)) for task in listed]
+    others = [(task, excerpts_for_a_line(task, facts)) for task in listed]
     entries = [entry_of(task, excerpts, facts) for task, excerpts in others]
     lines = [_line(*other, entry, project_id, now) for other, entry in zip(others, entries, strict=True)]
     if others and unlisted > 0:
@@ -165,6 +165,18 @@ def _others(told: list[Task], saved: Task | None, tasks: Tasks) -> tuple[list[Ta
             listed.append(task)
     unlisted = tasks.count_open() - len(recent) + sum(each.id not in only_saved for each in rest)
     return sorted(listed, key=lambda task: task.last_active, reverse=True), unlisted
+
+
+def excerpts_for_a_line(task: Task, facts: Facts) -> list[Excerpt]:
+    """A line quotes a task's first request, or beside a checkpoint that of its last session."""
+    sessions = task.sessions
+    has_fork = len({each.started_at for each in sessions}) < len(sessions)
+    if has_fork or not sessions or any(each.is_elsewhere for each in sessions):
+        return facts.excerpts(sessions)
+    quoted = (
+        each for each in (sessions[-1:] if task.checkpoint else sessions) if each.worded_at > each.since
+    )
+    return [facts.gist(sessions, next(quoted, None))]
 
 
 def entry_of(task: Task, excerpts: Sequence[Excerpt], facts: Facts) -> ThreadEntry:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 from session_handoff_clients.session import Command, Edit, Event, Message, Plan, Request, Session, Todos
-from session_handoff_schema.parcel import Excerpt, PlanText, Said, TodoItem
+from session_handoff_schema.parcel import Excerpt, PlanText, Said, Step, TodoItem
 
 from .activity import Activity
 from .clipping import shorten
@@ -25,18 +25,38 @@ def excerpts_of(
 
     `read` gives a session with only its edits in the repository, under the names to show.
     """
-    middle = [each for each in activities[1:-1] if not each.is_idle]
+    told, left_out = _first_and_latest(activities)
     excerpts = []
     seen: set[Event] = set()
-    for activity in (*activities[:1], *middle[-(_MAX_SESSIONS - 2) :], *activities[1:][-1:]):
+    for activity in told:
         session = read(activity)
         # A fork repeats its parent's events.
         events = [event for event in session.events if event.at > activity.since and event not in seen]
         seen.update(events)
         if events:
-            excerpts.append(_excerpt(activity, session._replace(events=tuple(events)), quoting))
-    left_out = {"sessions_left_out": max(len(middle) - (_MAX_SESSIONS - 2), 0)}
-    return [*(first.model_copy(update=left_out) for first in excerpts[:1]), *excerpts[1:]]
+            part = session._replace(events=tuple(events))
+            excerpts.append(_excerpt(activity, part, last_steps(part, quoting), quoting))
+    counted = (first.model_copy(update={"sessions_left_out": left_out}) for first in excerpts[:1])
+    return [*counted, *excerpts[1:]]
+
+
+def gist_of(
+    activities: Sequence[Activity],
+    requests: Sequence[Request],
+    edits_of: Callable[[Activity], Sequence[Edit]],
+    quoting: Quoting,
+) -> Excerpt:
+    """One excerpt for all of a task's sessions: these requests, the files, and how the last one ended."""
+    told, _ = _first_and_latest(activities)
+    edits = (edit for each in reversed(told) for edit in edits_of(each) if edit.at > each.since)
+    return _excerpt(activities[-1], Session((*requests, *edits)), (), quoting)
+
+
+def _first_and_latest(activities: Sequence[Activity]) -> tuple[list[Activity], int]:
+    """The sessions to tell, and how many are left out for want of room."""
+    middle = [each for each in activities[1:-1] if not each.is_idle]
+    kept = middle[-(_MAX_SESSIONS - 2) :]
+    return [*activities[:1], *kept, *activities[1:][-1:]], len(middle) - len(kept)
 
 
 def said_in(session: Session, quoting: Quoting) -> tuple[Said, ...]:
@@ -60,7 +80,7 @@ def said_in(session: Session, quoting: Quoting) -> tuple[Said, ...]:
     )
 
 
-def _excerpt(activity: Activity, part: Session, quoting: Quoting) -> Excerpt:
+def _excerpt(activity: Activity, part: Session, steps: tuple[Step, ...], quoting: Quoting) -> Excerpt:
     plans, todos, requests = part.of(Plan), part.of(Todos), part.of(Request)
     prompts = [each for each in requests if not (each.question or each.refused or is_filler(each.text))]
     files = list(dict.fromkeys(edit.path for edit in reversed(part.of(Edit))))
@@ -79,7 +99,7 @@ def _excerpt(activity: Activity, part: Session, quoting: Quoting) -> Excerpt:
         requests_since_todos=sum(each.at > todos[-1].at for each in requests) if todos else 0,
         files=tuple(quoting.line(name, _SHORT_BYTES) for name in files if name),
         ran_writing_scripts="" in files,
-        steps=last_steps(part, quoting),
+        steps=steps,
         session_id=activity.session_id,
     )
 

@@ -1,6 +1,6 @@
 """All that the rules are given. A costly answer is a function, which they call when they need it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from session_handoff_schema import Checkpoint, Workspace
@@ -74,6 +74,17 @@ class Repository(Protocol):
         """In the worktree that has the task."""
 
 
+class Backlog(NamedTuple):
+    """The sessions of this worktree for which a start had no time."""
+
+    sessions: list[Activity]
+    """The latest first. Each has only its id, its file's time as `last_active`, and `briefed_on`."""
+    may_have_edited: Callable[[str, frozenset[str]], bool]
+    """Whether that session's transcript names any of these files. This is far quicker than reading it."""
+    read: Callable[[Collection[str]], "Facts"]
+    """The facts once these sessions are read too."""
+
+
 class Facts(NamedTuple):
     """What is known in one worktree at one moment."""
 
@@ -95,6 +106,8 @@ class Facts(NamedTuple):
     """The checkpoints that those sessions may have made, or may carry on from."""
     has_unread_sessions: bool
     excerpts: Callable[[Sequence[Activity]], list[Excerpt]]
+    gist: Callable[[Sequence[Activity], Activity | None], Excerpt]
+    """Far quicker, and enough for a line: these sessions' files, and the first real request of that one."""
     was_committed: Callable[[str, float, float], bool]
     """Whether a file was committed between two times."""
     is_uncommitted: Callable[[str], bool]
@@ -105,6 +118,7 @@ class Facts(NamedTuple):
     """For a folder without checkpoints, a sentence on a project that it may belong to."""
     other_worktrees: Callable[[], dict[str, "Facts"]] = dict
     """By their paths: those in which sessions worked."""
+    backlog: "Backlog | None" = None
 
     def of_worktree(self, path: str | None) -> "Facts":
         return self.other_worktrees()[path] if path else self

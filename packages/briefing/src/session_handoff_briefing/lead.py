@@ -8,8 +8,9 @@ from .facts import Facts
 from .task import Task
 from .tasks import Tasks, has_uncommitted_files, state_of
 
-_HOUR, _DAY = 3600, 86400
-_STALE_SECONDS = 14 * _DAY
+_DAY = 86400
+WINDOW_SECONDS = 3600
+STALE_SECONDS = 14 * _DAY
 
 
 def choose(tasks: Tasks, *, window: Sequence[str] | None = (), is_asked: bool = False) -> Task | None:
@@ -22,7 +23,7 @@ def choose(tasks: Tasks, *, window: Sequence[str] | None = (), is_asked: bool = 
     facts = tasks.facts
     if window is None:
         return None
-    if own := next(filter(None, map(tasks.of_session, window)), None):
+    if own := task_of_window(tasks, window):
         return None if own.is_closed or state_of(own, facts) != "open" else own
     # A folder outside Git is often the parent of projects, and its sessions save to those.
     ours = [
@@ -30,7 +31,7 @@ def choose(tasks: Tasks, *, window: Sequence[str] | None = (), is_asked: bool = 
         for each in tasks.recent()
         if each.is_of(facts.project_id) or (each.sessions and not facts.is_in_git)
     ]
-    fresh = [each for each in ours if facts.now - each.last_active <= _STALE_SECONDS]
+    fresh = [each for each in ours if facts.now - each.last_active <= STALE_SECONDS]
     by_people = [each for each in fresh if not each.yields_to_people]
     if not is_asked:
         return _likeliest(by_people, facts) or _likeliest(fresh, facts)
@@ -40,6 +41,16 @@ def choose(tasks: Tasks, *, window: Sequence[str] | None = (), is_asked: bool = 
         return lead
     saved = latest_saved(tasks)
     return saved if saved and not saved.is_closed else next(iter(ours), saved)
+
+
+def task_of_window(tasks: Tasks, window: Sequence[str]) -> Task | None:
+    return next(filter(None, map(tasks.of_session, window)), None)
+
+
+def is_first_choice(task: Task, facts: Facts) -> bool:
+    """Whether no older task could lead in its place."""
+    is_in_area = not facts.subfolder or is_same_area(task.folder, facts.subfolder)
+    return is_in_area and is_on_this_branch(task, facts) and not task.yields_to_people
 
 
 def latest_saved(tasks: Tasks) -> Task | None:
@@ -60,7 +71,9 @@ def only_window(facts: Facts, client: str) -> list[str] | None:
     None if two of them worked side by side.
     """
     by_people = (each for each in facts.activities if each.client == client and not each.is_scripted)
-    recent = [each for each in by_people if each.last_active > facts.now - _HOUR and not each.is_elsewhere]
+    recent = [
+        each for each in by_people if each.last_active > facts.now - WINDOW_SECONDS and not each.is_elsewhere
+    ]
     recent.sort(key=lambda each: each.last_active, reverse=True)
     # A fork begins when its parent did, and takes its place in the window.
     overlap = any(

@@ -1,9 +1,11 @@
 """What a session is told when it starts, or goes on after a compaction."""
 
+import math
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from session_handoff_briefing.backlog import tasks_with_sure_lead, with_last_hour
 from session_handoff_briefing.budget import Fitted
 from session_handoff_briefing.compose import Briefing, compose
 from session_handoff_briefing.excerpt import said_in
@@ -36,7 +38,7 @@ _MAX_TOKENS = 2450  # Clients cut a hook's context at 10,000 bytes.
 _RECORD_TOKENS, _LEAST_RECORD_TOKENS = 1500, 450
 _MAX_GIT_SECONDS = 5  # The user is waiting, and a client drops the output of a hook that times out.
 _MAX_MESSAGE_BYTES = 800
-_MAX_BYTES_ELSEWHERE = 10_000_000  # Other worktrees' sessions only give lines in a list.
+_READING_SECONDS = 0.3  # For sessions that only give lines in a list. The last may take it to half a second.
 
 
 class Injection(NamedTuple):
@@ -68,11 +70,14 @@ def on_start(
     pull(context)
     if caller.session_id:
         KNOWN.write(caller.session_id, known_at_start(config.data_repo_path, context.project().id))
-    facts = gather(context, time.time(), bytes_elsewhere=_MAX_BYTES_ELSEWHERE)
-    tasks = tasks_of(facts)
-    if after_clear and window is None:
+    facts = gather(context, time.time(), seconds=math.inf if opened else _READING_SECONDS)
+    if not after_clear:
+        window = ()
+    elif window is None:
+        facts = with_last_hour(facts)
         window = only_window(facts, caller.client)
-    lead = (tasks.named(opened) if opened else None) or choose(tasks, window=window if after_clear else ())
+    tasks = tasks_with_sure_lead(facts, window)
+    lead = (tasks.named(opened) if opened else None) or choose(tasks, window=window)
     if caller.session_id:
         state.BRIEFED_ON.write(caller.session_id, lead.id if lead else "")
     injection = _injection(config, compose(lead, tasks))

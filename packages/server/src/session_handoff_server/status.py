@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from session_handoff_briefing import parcels as wording
-from session_handoff_briefing.compose import entry_of, is_long_merged
+from session_handoff_briefing.compose import entry_of, excerpts_for_a_line, is_long_merged
 from session_handoff_briefing.facts import REACH_SECONDS
 from session_handoff_briefing.lead import choose
 from session_handoff_briefing.task import Task
@@ -91,7 +91,7 @@ def open_tasks(context: Context, tasks: Tasks) -> list[OpenTask]:
 
 
 def as_open_task(task: Task, context: Context, tasks: Tasks) -> OpenTask:
-    return OpenTask(task, entry_of(task, tasks.facts.excerpts(task.sessions), tasks.facts), context, tasks)
+    return OpenTask(task, entry_of(task, excerpts_for_a_line(task, tasks.facts), tasks.facts), context, tasks)
 
 
 def every_project(context: Context) -> list[Context]:

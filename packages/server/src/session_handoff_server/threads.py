@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from session_handoff_briefing.compose import entry_of, next_step_of
+from session_handoff_briefing.compose import entry_of, excerpts_for_a_line, next_step_of
 from session_handoff_briefing.lead import choose, is_on_this_branch
 from session_handoff_briefing.task import Task
 from session_handoff_briefing.tasks import Tasks, tasks_of
@@ -53,7 +53,7 @@ def threads(
     facts = gather(context, time.time())
     tasks = tasks_of(facts)
     listed = [
-        Thread(entry_of(task, facts.excerpts(task.sessions), facts), next_step_of(task))
+        Thread(entry_of(task, excerpts_for_a_line(task, facts), facts), next_step_of(task))
         for task in of_all_worktrees(tasks, closed_too=closed_too)
     ]
     return listed, context.warnings()
@@ -71,7 +71,7 @@ def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
         raise HandoffError(f"`{task.name}` is already closed.")
     everywhere = [task, *(each for each in named_anywhere(tasks, task.name) if each.id == task.id)]
     covers = {session.session_id: session.in_covers for each in everywhere for session in each.sessions}
-    objective = entry_of(task, facts.excerpts(task.sessions), facts).objective
+    objective = entry_of(task, excerpts_for_a_line(task, facts), facts).objective
     checkpoint_id = (
         _save_as_done(context, task.checkpoint, list(covers.values())) if task.checkpoint else None
     )

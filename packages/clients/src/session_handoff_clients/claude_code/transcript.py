@@ -1,5 +1,6 @@
 """Finds Claude Code's transcripts: `projects/<launch folder>/<session id>.jsonl`."""
 
+import functools
 import os
 import re
 from collections.abc import Iterator
@@ -18,8 +19,10 @@ _NAMED_AFTER_A_PATH = "-|[A-Za-z]--"
 
 def find(search: Search) -> Iterator[Source]:
     files = (file for folder in _launch_folders(search) for file in disk.listing(folder))
+    is_inside = functools.cache(search.is_inside)
     for file in disk.newest_first(files, search.since)[:_MAX_FILES]:
-        if _may_have_worked_there(search, file.path):
+        began_in = disk.first_folder(disk.peek(file.path, _HEAD_BYTES))
+        if began_in is None or is_inside(began_in) or search.is_mentioned_in(file.path):
             yield source_of(file, Path(file.path).stem, _subagents(file.path))
 
 
@@ -47,15 +50,10 @@ def _launch_folders(search: Search) -> Iterator[os.DirEntry[str]]:
             yield folder
 
 
-def _may_have_worked_there(search: Search, path: str) -> bool:
-    began_in = disk.first_folder(disk.peek(path, _HEAD_BYTES))
-    return began_in is None or search.is_inside(began_in) or search.is_mentioned_in(path)
-
-
 def _folder_name(path: str) -> str:
     """A path as Claude Code names its folder, but with runs of dashes made one."""
     return re.sub("[^A-Za-z0-9]+", "-", path).rstrip("-")
 
 
 def _subagents(path: str) -> list[disk.File]:
-    return disk.newest_first(disk.walk(Path(path.removesuffix(".jsonl"), "subagents")), since=0)
+    return disk.newest_first(disk.walk(os.path.join(path.removesuffix(".jsonl"), "subagents")), since=0)

@@ -1,13 +1,13 @@
 """Reads the store, the transcripts and the fetched parcels, and hands the rules what they need."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
 from session_handoff_briefing.activity import Activity, Saved
-from session_handoff_briefing.facts import REACH_SECONDS, Checkpoints, Facts
+from session_handoff_briefing.facts import REACH_SECONDS, Backlog, Checkpoints, Facts
 from session_handoff_briefing.sent import activities_in
 from session_handoff_clients.client import Client
 from session_handoff_clients.search import Source
@@ -40,36 +40,35 @@ def gather(
     *,
     with_own: bool = False,
     transcript: tuple[Client, Source] | None = None,
-    bytes_elsewhere: float = math.inf,
+    seconds: float = math.inf,
 ) -> Facts:
     """It uses no network, and leaves the costly questions to Git for later. Raises NoProjectError.
 
     `with_own` counts the caller's own session too. A hook gives its `transcript`, and for a tool it is found.
-    `bytes_elsewhere` bounds the reading of other worktrees' transcripts. A later call goes on with the rest.
+    Once `seconds` have gone into reading transcripts, the rest are left as a backlog, for a later call.
     """
     config, root = context.config, context.place.root if context.place else None
     checkpoints = read_checkpoints(context, now)
     since = max(checkpoints.last_saved_at() - REACH_SECONDS, now - _LONGEST_HOLIDAY_SECONDS)
     parcels, _ = fetched_parcels(context)
-    sessions = _scan(context, root, since, now) if root else None
+    sessions = _scan(context, root, since, now, seconds) if root else None
     if sessions and with_own:
         sessions.own = transcript or sessions.own
         sessions.add_own()
     commits = Commits(lambda: context.checkout, since)
-    found = _of_this_repository(context, root, sessions.activities, now) if root and sessions else []
     sent = _sent_sessions(context, parcels, now) if config.recover_unsaved else {}
-    activities = [*map(commits.with_branch, found), *(activity for activity, _ in sent.values())]
-
-    scans: dict[str | None, Sessions | None] = {None: sessions}
+    scans: dict[str | None, Sessions] = {None: sessions} if sessions else {}
 
     @cache
     def other_worktrees() -> dict[str, Facts]:
         if sessions is None or not config.recover_unsaved:
             return {}
-        others = sessions.of_other_worktrees(since, now, REACH_SECONDS, bytes_elsewhere)
+        others = sessions.of_other_worktrees(since, now, REACH_SECONDS)
         scans.update({str(path): each for path, each in others.items()})
+        # Git is opened there only when a rule asks about its files or branch.
+        bare = facts._replace(activities=[])
         return {
-            str(path): _seen_from(path, each, context, facts, since)
+            str(path): _with_sessions(bare, context, path, each, Commits(partial(Checkout, path), since))
             for path, each in others.items()
             if each.activities or not each.is_complete
         }
@@ -91,39 +90,50 @@ def gather(
         may_be_stale=context.sync_status == "offline_or_failed",
         checkpoints=checkpoints,
         repository=CodeRepository(context),
-        activities=activities,
-        saves=_saves(context, root, activities, checkpoints, now) if root and activities else [],
-        has_unread_sessions=sessions is not None and not sessions.is_complete,
+        activities=[activity for activity, _ in sent.values()],
+        saves=[],
+        has_unread_sessions=False,
         excerpts=excerpts,
+        gist=lambda told, quoted: scans[told[0].worktree].gist(told, quoted),
         was_committed=commits.was_committed,
         is_uncommitted=commits.is_uncommitted,
         offers=lambda: offered(context, parcels, waiting_among(context, parcels), now),
         nearby_project=lambda: pointer_to_nearby_project(context),
         other_worktrees=other_worktrees,
     )
-    return facts
+    return _with_sessions(facts, context, root, sessions, commits) if root and sessions else facts
 
 
-def _seen_from(root: Path, sessions: Sessions, context: Context, facts: Facts, since: float) -> Facts:
-    """The facts of another worktree. Git is opened there only when a rule asks about its files or branch."""
-    commits = Commits(partial(Checkout, root), since)
+def _with_sessions(facts: Facts, context: Context, root: Path, sessions: Sessions, commits: Commits) -> Facts:
+    """The facts, with the sessions that have been read in the worktree beside those that parcels brought."""
+
+    def read_too(session_ids: Collection[str]) -> Facts:
+        sessions.read_too(session_ids, facts.now, REACH_SECONDS)
+        return _with_sessions(facts, context, root, sessions, commits)
+
+    worktree = None if context.place and root == context.place.root else str(root)
     found = _of_this_repository(context, root, sessions.activities, facts.now)
-    activities = [commits.with_branch(each)._replace(worktree=str(root)) for each in found]
+    activities = [
+        *(commits.with_branch(each)._replace(worktree=worktree) for each in found),
+        *facts.activities,
+    ]
+    unread = sessions.backlog()
     return facts._replace(
         activities=activities,
         saves=_saves(context, root, activities, facts.checkpoints, facts.now) if activities else [],
         has_unread_sessions=not sessions.is_complete,
         was_committed=commits.was_committed,
         is_uncommitted=commits.is_uncommitted,
+        backlog=Backlog(unread, sessions.may_have_edited, read_too) if unread else None,
     )
 
 
-def _scan(context: Context, root: Path, since: float, now: float) -> Sessions:
+def _scan(context: Context, root: Path, since: float, now: float, seconds: float) -> Sessions:
     ignored = context.config.ignore_folders
     # A call from an ignored subfolder uses none of its worktree's transcripts.
     if is_ignored(root / (context.subfolder or ""), ignored):
         ignored = (*ignored, root)
-    sessions = Sessions(Worktree(root), context.caller, ignored)
+    sessions = Sessions(Worktree(root), context.caller, ignored, seconds)
     if context.config.recover_unsaved:
         sessions.scan(since, now, reach=REACH_SECONDS)
     return sessions

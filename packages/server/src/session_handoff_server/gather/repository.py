@@ -27,12 +27,12 @@ class CodeRepository:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._branches = Branches(context.checkout) if context.checkout else None
-        self._fates: dict[tuple[str, str | None], Fate] = {}
+        self._fates: dict[tuple[str, str | None, float], Fate] = {}
         siblings = other_worktrees(context.checkout.root) if context.checkout else ()
         self._siblings = {worktree_digest(each): str(each) for each in siblings}
 
     def fate(self, task: Task) -> Fate:
-        key = task.id, task.branch
+        key = task.id, task.branch, task.last_active
         if key not in self._fates:
             try:
                 self._fates[key] = self._ask_fate(task)

@@ -1,21 +1,26 @@
 """Finds the sessions that worked in a worktree. It gives each one's activity, and its words when asked."""
 
 import math
+import os
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from session_handoff_briefing.activity import Activity, activity_of
+from session_handoff_briefing.requests import is_filler
 from session_handoff_briefing.text import Quoting
 from session_handoff_clients.client import Client
 from session_handoff_clients.disk import may_be_after
 from session_handoff_clients.recorder import PENDING_CALL
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_clients.search import Search, Source
-from session_handoff_clients.session import Edit, Event, Opening, Session
+from session_handoff_clients.session import Edit, Event, Opening, Request, Session
 from session_handoff_clients.shell.effects import with_shell_effects
+from session_handoff_store.config import app_folder
 from session_handoff_store.redaction import redact
 from session_handoff_store.state import BRIEFED_ON, DISMISSED_AT, OPENED, SCRIPTED, TOLD_AT, State
 
@@ -28,12 +33,7 @@ if TYPE_CHECKING:
     from session_handoff_schema.parcel import Excerpt
 
 _MAX_SESSIONS = 500
-_MAX_BYTES_READ = 200_000_000
-_MAX_BYTES_OF_ONE = 100_000_000  # So that one huge session leaves room for others.
 _KEPT_IN_MEMORY = 4
-# A transcript below this size is as quick to read as its stored activity.
-_WORTH_STORING_BYTES = 250_000
-_LOW_ALLOWANCE_BYTES = 5_000_000
 _CALL_SECONDS = 120
 _ELSEWHERE = "carried "  # Release 0.2 put this before the id of a session on another machine.
 _FLUSH_WAITS, _FLUSH_SECONDS = 5, 0.1
@@ -45,19 +45,30 @@ _ACTIVITIES = State("outlines-2", tuple[str, Activity | None], "cache")
 class Sessions:
     """The sessions of one worktree, without the caller's own. `scan` fills it."""
 
-    def __init__(self, worktree: Worktree, caller: Caller, ignored: Sequence[Path] = ()) -> None:
+    def __init__(
+        self, worktree: Worktree, caller: Caller, ignored: Sequence[Path] = (), seconds: float = math.inf
+    ) -> None:
         self._worktree, self._caller, self._ignored = worktree, caller, ignored
         self.activities: list[Activity] = []
         self.own: tuple[Client, Source] | None = None
         """The caller's session, if it was found."""
         self.since = 0.0
         """How far back the scan went."""
-        self.is_complete = True
-        """False when sessions were left unread: a bound was reached, or a reader failed."""
+        self._seconds_left = seconds
+        """Once so much time has gone into reading, only the sessions that are needed are read."""
+        self._needed: set[str] = set()
+        self._unread: dict[str, tuple[Client, Source]] = {}
+        self._is_any_lost = False
+        """There were too many sessions, or a reader failed."""
+        self._found: list[tuple[Client, Source]] = []
         self._sources: dict[str, Source] = {}
         self._known: dict[Source, Activity | None] = {}
         self._read: dict[Source, Session] = {}
-        self._bytes_left = _MAX_BYTES_READ
+        self.may_have_edited = cache(self._may_have_edited)
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self._unread or self._is_any_lost)
 
     def scan(self, since: float, now: float, *, reach: float = math.inf) -> None:
         """`reach` leaves out the sessions that are more than so many seconds older than the newest."""
@@ -70,26 +81,42 @@ class Sessions:
             time.sleep(_FLUSH_SECONDS)
             self._scan_once(self._find(), now, reach)
 
-    def of_other_worktrees(
-        self, since: float, now: float, reach: float, max_bytes: float
-    ) -> dict[Path, "Sessions"]:
-        """One search serves them all, and no transcript is read twice."""
-        searched = Sessions(self._worktree, self._caller, self._ignored)
+    def read_too(self, session_ids: Collection[str], now: float, reach: float) -> None:
+        """Read these sessions of the backlog, however long it takes."""
+        self._needed.update(session_ids)
+        self._scan_once(self._found, now, reach)
+
+    def backlog(self) -> list[Activity]:
+        """The sessions that the scan had no time for, as the briefing's `Backlog` has them."""
+        return [
+            Activity(0, source.modified, session_id=session_id, briefed_on=_briefed_on(session_id))
+            for session_id, (_, source) in self._unread.items()
+        ]
+
+    def _may_have_edited(self, session_id: str, paths: frozenset[str]) -> bool:
+        """For a session of the backlog. Only a part of each name is sought, which JSON does not escape."""
+        client, source = self._unread[session_id]
+        parts = (re.split("[^A-Za-z0-9_.-]", os.path.basename(path)) for path in paths)
+        names = {max(each, key=len).encode() for each in parts}
+        every_file = source._replace(earlier_parts=(*source.earlier_parts, *source.subagents))
+        return bool(names) and any(name in piece for piece in client.raw_json(every_file) for name in names)
+
+    def of_other_worktrees(self, since: float, now: float, reach: float) -> dict[Path, "Sessions"]:
+        """One search serves them all, in the time that is left, and no transcript is read twice."""
+        searched = Sessions(self._worktree, self._caller, self._ignored, self._seconds_left)
         searched.since, searched._known = since, self._known
-        searched._bytes_left = int(min(max_bytes, _MAX_BYTES_READ))
         found = searched._find(with_siblings=True) if self._worktree.siblings else []
         found = [pair for pair in found if searched._activity(*pair)]
         others = {
             root: Sessions(Worktree(root), self._caller, self._ignored) for root in self._worktree.siblings
         }
         for each in others.values():
-            each.since, each._known, each.is_complete = since, self._known, searched.is_complete
+            each.since, each._known, each._is_any_lost = since, self._known, not searched.is_complete
             each._scan_once(found, now, reach)
         return others
 
     def add_own(self) -> None:
         """Count the caller's session too. A save asks which task that belongs to, as does a compaction."""
-        self._bytes_left = _MAX_BYTES_READ
         if self.own and (activity := self._activity(*self.own)):
             self._add(*self.own, activity)
 
@@ -100,8 +127,31 @@ class Sessions:
 
         return excerpts_of(activities, self._as_told, quoting_in(self._worktree.root))
 
+    def gist(self, activities: Sequence[Activity], quoted: Activity | None) -> "Excerpt":
+        """See the briefing's `Facts`."""
+        from session_handoff_briefing.excerpt import gist_of
+
+        def edits_of(activity: Activity) -> list[Edit]:
+            stored = self._known[self._sources[activity.session_id]] or activity
+            return as_told(Session(stored.edits), self._worktree).of(Edit)
+
+        requests = self._first_real_request(quoted) if quoted else []
+        return gist_of(activities, requests, edits_of, quoting_in(self._worktree.root))
+
+    def _first_real_request(self, activity: Activity) -> list[Request]:
+        """The first that is unsaved. It usually stands at the transcript's start, so the rest is not read."""
+        client, source = CLIENTS[activity.client], self._sources[activity.session_id]
+
+        def first_in(session: Session) -> list[Request]:
+            unsaved = (each for each in session.of(Request) if each.at > activity.since)
+            return [each for each in unsaved if not is_filler(each.text)][:1]
+
+        seen = first_in(self._read.get(source) or client.reader.glance(source.path))
+        is_the_first = seen and seen[0].at == activity.first_worded_at
+        return seen if is_the_first else first_in(self._session(client, source))
+
     def _scan_once(self, found: list[tuple[Client, Source]], now: float, reach: float) -> None:
-        self.activities, self._sources = [], {}
+        self._found, self.activities, self._sources, self._unread = found, [], {}, {}
         for client, source in found:
             if not may_be_after(source.modified, self.since):
                 break
@@ -134,7 +184,7 @@ class Sessions:
             for home in homes_of(client):
                 search = Search(home, self._worktree.root, self._worktree.siblings, self.since, with_siblings)
                 found = list(islice(client.reader.find(search), _MAX_SESSIONS + 1))
-                self.is_complete &= len(found) <= _MAX_SESSIONS
+                self._is_any_lost |= len(found) > _MAX_SESSIONS
                 for source in found:
                     if source.session_id == self._caller.session_id:
                         self.own = client, source
@@ -149,21 +199,21 @@ class Sessions:
         stored = _ACTIVITIES.read(_key(source))
         if stored and stored[0] == self._version(source):
             return self._known.setdefault(source, stored[1])
-        if self._bytes_left <= 0:
-            self.is_complete = False
+        if self._seconds_left <= 0 and source.session_id not in self._needed:
+            self._unread.setdefault(source.session_id, (client, source))
             return None
-        self._bytes_left -= min(source.size, _MAX_BYTES_OF_ONE)
+        started = time.monotonic()
         try:
             session = self._session(client, source)
             activity = None if worked_in(session, self._ignored) else activity_of(session)
         except Exception:  # noqa: BLE001  # It is another program's file, and must not cost the briefing.
-            self.is_complete = False
-            return None
-        self._known[source] = activity
-        # Once most of the allowance is gone, small ones are stored too, or a later call would get no further.
-        if source.size >= _WORTH_STORING_BYTES or self._bytes_left < _LOW_ALLOWANCE_BYTES:
+            self._is_any_lost = True
+            return self._known.setdefault(source, None)
+        # A hook's own transcript comes without a time. Before anything was set up, we leave no trace.
+        if source.modified and app_folder().is_dir():
             _ACTIVITIES.write(_key(source), (self._version(source), activity))
-        return activity
+        self._seconds_left -= time.monotonic() - started
+        return self._known.setdefault(source, activity)
 
     def _version(self, source: Source) -> str:
         """An ignored session has no activity, so a stored one holds only for the same ignored folders."""
@@ -204,7 +254,6 @@ def quoting_in(root: Path | None) -> Quoting:
 def placed(activity: Activity, session_id: str, worktree: Worktree) -> Activity:
     """The activity with only its edits in the repository, and with what this machine remembers of it."""
     files = ((edit, worktree.file_of(edit)) for edit in activity.edits)
-    briefed_on = BRIEFED_ON.read(session_id)
     opened = OPENED.read(session_id)
     began_in = worktree.real(activity.folders[0]) if activity.folders else None
     return activity._replace(
@@ -213,11 +262,16 @@ def placed(activity: Activity, session_id: str, worktree: Worktree) -> Activity:
         folder=subfolder_of(began_in, worktree.root) if began_in else None,
         is_scripted=activity.is_scripted
         or (len(activity.request_times) <= 1 and bool(SCRIPTED.read(session_id))),
-        briefed_on=briefed_on and briefed_on.removeprefix(_ELSEWHERE),
+        briefed_on=_briefed_on(session_id),
         openings=(Opening(activity.started_at, opened), *activity.openings) if opened else activity.openings,
         told_at=TOLD_AT.read(session_id) or 0,
         dismissed_at=DISMISSED_AT.read(session_id) or 0,
     )
+
+
+def _briefed_on(session_id: str) -> str | None:
+    recorded = BRIEFED_ON.read(session_id)
+    return recorded and recorded.removeprefix(_ELSEWHERE)
 
 
 def _key(source: Source) -> str:
