@@ -81,9 +81,7 @@ class Branches:
         )
 
     def _is_merged(self, branch: str, tip: str) -> bool:
-        if any(
-            self._checkout.git("merge-base", "--is-ancestor", tip, each.commit).ok for each in self._trunks
-        ):
+        if any(self._checkout.is_ancestor(tip, each.commit) for each in self._trunks):
             return self._had_commits(branch)
         return any(self._is_replayed(tip, each) for each in self._trunks)
 
@@ -103,8 +101,7 @@ class Branches:
         base = git("merge-base", tip, trunk.commit).stdout.strip()
         if base in ("", tip, trunk.commit):
             return False
-        names = git("diff-tree", "-r", "-z", "--name-only", "--no-renames", base, tip, "--").checked()
-        paths = names.split("\0")[:-1][:_MAX_PATHS]
+        paths = self._checkout.changed_paths(base, tip)[:_MAX_PATHS]
         if not paths:
             return False
         commits = (f"-{_MAX_COMMITS}", "--no-show-signature", "--format=", f"{base}..{trunk.commit}")

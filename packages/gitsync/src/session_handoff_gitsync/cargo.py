@@ -7,7 +7,7 @@ from typing import NamedTuple
 from session_handoff_schema.parcel import Applied, Code
 
 from .checkout import Checkout, Index
-from .disk import CRLF, GONE, LF, Disk, batches, blob_id, with_ending
+from .disk import GONE, LF, Disk, batches, blob_id, ids_with_either_ending, with_ending
 
 __all__ = ["MAX_BYTES", "Cargo", "Code", "has_arrived", "is_pushed", "is_taken_along"]
 
@@ -90,10 +90,9 @@ def is_pushed(checkout: Checkout, cargo: Cargo) -> bool:
 
 def is_taken_along(checkout: Checkout, tip: str | None, files: Iterable[str], current: Code) -> bool:
     """Whether work from another branch lives on in this one, as after `git switch -c`. Raises GitError."""
-    if not (tip and checkout.git("merge-base", "--is-ancestor", tip, "HEAD").ok):
+    if not (tip and checkout.is_ancestor(tip)):
         return False
-    committed = checkout.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", tip, "HEAD").checked()
-    return set(files) <= {*current.files, *committed.split("\0")}
+    return set(files) <= {*current.files, *checkout.changed_paths(tip)}
 
 
 def has_arrived(checkout: Checkout, cargo: Cargo) -> bool:
@@ -135,8 +134,9 @@ def _fingerprints_of(cargo: Cargo, path: str) -> set[str]:
     """Those that count as the file that was sent."""
     sent = cargo.code.files[path]
     mode = sent.partition(" ")[0]
-    versions = [with_ending(cargo.contents[path], each) for each in (LF, CRLF) if path in cargo.normalised]
-    return {sent, *(f"{mode} {blob_id(each, like=cargo.code.tip)}" for each in versions)}
+    is_normalised = path in cargo.normalised
+    blobs = ids_with_either_ending(cargo.contents[path], like=cargo.code.tip) if is_normalised else ()
+    return {sent, *(f"{mode} {blob}" for blob in blobs)}
 
 
 def _has_committed(checkout: Checkout, cargo: Cargo, paths: set[str], refs: list[str]) -> bool:

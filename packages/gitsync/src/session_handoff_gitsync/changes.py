@@ -189,18 +189,12 @@ def _clean_at_the_save(checkout: Checkout, names: Iterable[str], saved: Workspac
     clean = {name for name in names if name not in recorded}
     if saved.untracked_omitted:
         # A file that the saved commit lacks may have been among the untracked ones.
-        clean &= _names_in(checkout, saved.commit)
+        clean &= set(map(storable, checkout.changed_paths(None, saved.commit) if saved.commit else ()))
     if saved.uncommitted_omitted > saved.untracked_omitted:
         # The record is sorted and was cut short, so a name after its last one may have been uncommitted too.
         last_recorded = max(recorded, default="")
         clean = {name for name in clean if name < last_recorded}
     return sorted(clean)
-
-
-def _names_in(checkout: Checkout, commit: str | None) -> set[str]:
-    if commit is None:
-        return set()
-    return set(storable(checkout.git("ls-tree", "-r", "-z", "--name-only", commit).checked()).split("\0"))
 
 
 def _compare_commits(checkout: Checkout, commit: str | None) -> Changes:

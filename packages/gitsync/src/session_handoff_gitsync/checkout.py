@@ -163,10 +163,18 @@ class Checkout:
             self._branches = {name: tip for tip, name in re.findall(r"(\w+) refs/heads/(.+)", listing)}
         return self._branches
 
+    def is_ancestor(self, commit: str, of: str = "HEAD") -> bool:
+        return self.git("merge-base", "--is-ancestor", commit, of).ok
+
+    def changed_paths(self, old: str | None, new: str = "HEAD") -> list[str]:
+        """The paths that differ between two commits. Without an old one, all that the new one has."""
+        command = ("diff-tree", "--no-renames", old) if old else ("ls-tree",)
+        return self.git(*command, "-r", "-z", "--name-only", new, "--").checked().split("\0")[:-1]
+
     def has_ended(self, saved: "Workspace") -> bool:
         """Whether the branch of that save is since deleted, or merged into what is checked out."""
         if saved.branch is None:
-            return saved.commit is None or self._contains(saved.commit)
+            return saved.commit is None or self.is_ancestor(saved.commit)
         ref = f"refs/heads/{saved.branch}"  # The prefix keeps stored text from being read as an option.
         if not self._has_ref(ref):
             return True
@@ -174,7 +182,7 @@ class Checkout:
         if saved.branch in TRUNKS:
             return False
         # Git also calls a branch merged when it never got a commit of its own.
-        return self._contains(ref) and not self._never_moved(ref)
+        return self.is_ancestor(ref) and not self._never_moved(ref)
 
     def is_checked_out_elsewhere(self, branch: str) -> bool:
         """Whether another worktree is on that branch."""
@@ -212,9 +220,6 @@ class Checkout:
         """Whether the branch's creation is the only entry in its reflog."""
         entries = self.git("rev-list", "--walk-reflogs", "--max-count=2", ref, "--").stdout.split()
         return len(entries) == 1
-
-    def _contains(self, revision: str) -> bool:
-        return self.git("merge-base", "--is-ancestor", revision, "HEAD").ok
 
     def _branch(self) -> str | None:
         # A rebase detaches HEAD, but the work is still the branch's.

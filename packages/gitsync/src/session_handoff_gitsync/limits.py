@@ -45,7 +45,7 @@ def check_paths(paths: Collection[str]) -> None:
         raise Oversized(LONG_PATH)
 
 
-def check_cargo(cargo: Cargo) -> None:
+def check_sizes(cargo: Cargo) -> None:
     """All that can be told without Git. Raises Oversized, or ValueError if the bundle is malformed."""
     code = cargo.code
     check_paths(code.files)

@@ -98,7 +98,7 @@ def _uncommitted(
 ) -> tuple[set[str], set[str]]:
     """The tracked paths and the untracked ones."""
     # What the commits that stay behind changed may still travel, as uncommitted files.
-    tracked = status.tracked | (_changed_since(checkout, commits.tip) if commits.left_behind else set())
+    tracked = status.tracked | set(checkout.changed_paths(commits.tip) if commits.left_behind else ())
     # After `git rm --cached`, Git shows a change to a file that it no longer tracks, and may now ignore.
     tracked -= {path for path in tracked - status.staged.paths() if not disk.is_gone(path)}
     return tracked, status.untracked - tracked - _worktrees_inside(checkout)
@@ -109,11 +109,6 @@ def _worktrees_inside(checkout: Checkout) -> set[str]:
     roots = other_worktrees(checkout.root)
     inside = (root.relative_to(checkout.root) for root in roots if root.is_relative_to(checkout.root))
     return {f"{path.as_posix()}/" for path in inside}
-
-
-def _changed_since(checkout: Checkout, tip: str | None) -> set[str]:
-    command = ("diff-tree", "--no-renames", tip) if tip else ("ls-tree",)
-    return set(checkout.git(*command, "-r", "-z", "--name-only", "HEAD").checked().split("\0")) - {""}
 
 
 def _dropped_among(checkout: Checkout, status: Status, disk: Disk, paths: Collection[str]) -> set[str]:

@@ -14,8 +14,8 @@ from session_handoff_gitsync.cargo import MAX_BYTES, Cargo
 from session_handoff_gitsync.limits import (
     MAX_FILES,
     Oversized,
-    check_cargo,
     check_paths,
+    check_sizes,
 )
 from session_handoff_schema.parcel import FORMAT, Manifest, SentTask, Step
 
@@ -64,7 +64,7 @@ def unpack(content: bytes) -> tuple[Manifest, Cargo]:
         check_paths(manifest.applied.files if manifest.applied else ())
         check_paths(manifest.additions.dropped)
         check_paths(manifest.additions.normalised)
-        check_cargo(cargo)
+        check_sizes(cargo)
         cargo.check()
     except Oversized as error:
         raise DamagedParcel(f"it is too large ({error})") from None
