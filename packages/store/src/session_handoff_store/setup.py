@@ -5,9 +5,17 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ._settings import DATA_VARIABLE, data_override, parse_nodes, parse_settings, read_text
 from .checkpoints import Store
-from .config import Config, app_folder, config_path
+from .config import (
+    DATA_VARIABLE,
+    Config,
+    app_folder,
+    config_path,
+    data_override,
+    parse_nodes,
+    parse_settings,
+    read_text,
+)
 from .errors import ConfigError, HandoffError
 from .files import check_writable, create_file, make_folder, replace_file
 
