@@ -90,9 +90,10 @@ def test_forget_deletes_nothing_unless_confirmed(repo, answer):
     assert Path(saved.path).exists()
 
 
-def test_an_export_needs_some_work_but_no_folder(repo):
+def test_an_export_needs_some_work_but_no_folder(repo, home, monkeypatch):
     with pytest.raises(HandoffError, match="no work to export"):
         export(repo)
+    monkeypatch.chdir(home)
     save(None, project_key="shop")
     assert "Ship the export." in export(None, project_key="shop")
 

@@ -1,11 +1,13 @@
 import os
+from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from repos import commit, files_under, git, make_repo, posix_only, write
 from session_handoff_gitsync.branches import Branches
 from session_handoff_gitsync.changes import compare, fingerprint_uncommitted, start_looking
-from session_handoff_gitsync.checkout import Checkout, GitError
+from session_handoff_gitsync.checkout import Checkout, GitError, read_status
 from session_handoff_gitsync.past import uncommitted_paths
 from session_handoff_schema import Workspace
 
@@ -163,6 +165,17 @@ def test_a_branch_without_commits_on_either_side(repo, home):
 def test_a_blob_over_the_limit_is_not_read(repo):
     commit(repo, "Tax", tax="12")
     assert [Checkout(repo).blob("HEAD:tax", limit) for limit in (1, 2)] == [b"", b"12"]
+
+
+@posix_only
+def test_an_lfs_file_that_cannot_be_read_is_doubtful(repo):
+    pointer = "version https://git-lfs.github.com/spec/v1\\noid sha256:00\\nsize 3\\n"
+    git(repo, "config", "filter.lfs.clean", f"cat >/dev/null; printf '{pointer}'")
+    commit(repo, "Art", **{".gitattributes": "art filter=lfs\n", "art": "one"})
+    os.utime(repo / "art", (1, 1))
+    checkout = Checkout(repo)
+    with patch.object(Path, "read_bytes", side_effect=PermissionError):
+        assert read_status(checkout).doubtful == {"art"}
 
 
 def test_a_filter_that_cannot_be_turned_off_is_refused(repo):

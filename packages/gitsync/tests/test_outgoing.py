@@ -96,3 +96,14 @@ def test_without_locks_only_an_old_temporary_folder_is_cleared(home, monkeypatch
     os.utime(old, (1, 1))
     with patch("fcntl.flock", side_effect=OSError), temporary_folder():
         assert (old.exists(), new.exists()) == (False, True)
+
+
+@posix_only
+def test_a_temporary_folder_that_is_cleared_before_its_lock_is_made_anew(home, monkeypatch):
+    def clear_it_once(*_):
+        if flock.call_count == 1:
+            next(home.iterdir()).rmdir()
+
+    monkeypatch.setattr(tempfile, "tempdir", str(home))
+    with patch("fcntl.flock", side_effect=clear_it_once) as flock, temporary_folder() as folder:
+        assert folder.is_dir()

@@ -152,6 +152,10 @@ def test_undone_work_still_waits_after_another_branch_is_applied(a, b):
     b.apply(branch="main")
     assert (b.code / "draft.py").read_text() == "draft\n"
     assert "Nothing to apply" in b.apply()
+    b.git("stash", "--include-untracked")
+    b.git("switch", "rates")
+    b.send()
+    assert "Nothing to apply" in a.apply()
 
 
 @slow

@@ -90,6 +90,13 @@ def test_a_background_send_that_crashes_is_reported_by_the_next_resume(started, 
     assert "failed with ZeroDivisionError" in a.resume().warnings[0]
 
 
+def test_a_background_pull_works_without_the_hooks_note(a, b):
+    b.save(next_step=NEXT_STEP)
+    with a.active():
+        background_pull.main(a.code)
+    assert NEXT_STEP in a.resume(sync="none").briefing
+
+
 def test_a_background_send_that_runs_out_of_time_says_so_and_ends(a, monkeypatch):
     statuses = []
     monkeypatch.setattr(os, "_exit", statuses.append)

@@ -17,6 +17,7 @@ from session_handoff_server.carry.send import send
 from session_handoff_server.context import open_context
 from session_handoff_store.config import load_config
 from transcripts import ClaudeTranscript
+from use_cases import save
 
 pytestmark = pytest.mark.slow
 
@@ -84,6 +85,14 @@ def test_an_ignored_folder_sends_nothing_even_under_carry_work(remotes, a):
     a.sync()
     assert b"the code itself" in everything_in(remotes)
     assert b"plan" not in everything_in(remotes)
+
+
+def test_a_save_in_an_ignored_folder_starts_no_send(remotes, a):
+    a.configure("ignore_folders: [~/shop/private]")
+    a.write("cart.py")
+    with a.active():
+        assert save(a.write("private/plan.txt").parent).git_status == "pushed"
+    assert remotes.parcels() == []
 
 
 def test_many_sends_leave_one_parcel_and_nothing_in_the_local_repository(remotes, a):

@@ -1,6 +1,5 @@
 """Two machines save to one thread while apart. Here a sync copies the files that the other lacks."""
 
-import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -10,8 +9,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from samples import checkpoint_files
+from session_handoff_store.catalogue import saved_tasks_of
+from session_handoff_store.checkpoints import Store
 from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
+from session_handoff_store.rules import newest_state
 from use_cases import resume, save, section
 
 
@@ -89,14 +91,16 @@ def test_a_damaged_checkpoint_on_one_line_does_not_cost_that_lines_rules(tmp_pat
     assert b.save().carried == ["x", "y"]
 
 
-def test_when_the_newest_is_damaged_and_names_no_parent_the_one_before_gives_the_rules(tmp_path):
+def test_when_the_newest_two_are_damaged_or_gone_the_one_before_gives_the_rules(tmp_path):
     a = Machine(tmp_path / "a")
     a.add("x")
-    path = Path(a.save().path)
-    path.write_text(
-        re.sub(r"parents:\n.*\n", "", path.read_text("utf-8")).replace("next_step", "next"), "utf-8"
-    )
-    assert a.save().carried == ["x"]
+    paths = [Path(a.save().path) for _ in range(2)]
+    for path in paths:
+        path.write_text(path.read_text("utf-8").replace("next_step", "next"), "utf-8")
+    [task] = saved_tasks_of(Store(a.data), "shop")
+    assert newest_state(Store(a.data), task).constraints == ["x"]
+    paths[-1].unlink()
+    assert newest_state(Store(a.data), task).constraints == ["x"]
 
 
 def test_rules_that_outgrow_a_file_are_refused_with_the_fix(tmp_path, monkeypatch):

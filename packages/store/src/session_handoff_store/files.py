@@ -44,14 +44,14 @@ def replace_file(path: Path, content: bytes, *, flush: bool = True) -> None:
     with _staged(target, content, flush=flush) as staged:
         with suppress(FileNotFoundError):
             shutil.copymode(target, staged)
-        for pause in (*_PAUSES_SECONDS, None):
+        for pause in _PAUSES_SECONDS:
             try:
-                move_over(Path(staged), target)
-                break
+                return move_over(Path(staged), target)
             except OSError as error:
-                if pause is None or not is_in_use(error):
+                if not is_in_use(error):
                     raise
                 time.sleep(pause)
+        return move_over(Path(staged), target)
 
 
 def is_in_use(error: OSError) -> bool:
