@@ -35,6 +35,6 @@ class Chat:
         self.window.wait_for_exit()
 
     def _enter_and_wait(self, line, ending):
-        before, busy = self.window.screen().count(ending), self._client.busy_text
+        before = self.window.screen().count(ending)
         self.window.enter(line)
-        self.window.wait_until(lambda screen: screen.count(ending) > before and busy not in screen)
+        self.window.wait_until(lambda screen: screen.count(ending) > before and self._client.is_idle(screen))

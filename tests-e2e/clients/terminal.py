@@ -1,6 +1,7 @@
 """Runs programs in the windows of a private tmux server, types into them, and reads their screens."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -8,9 +9,6 @@ from contextlib import suppress
 
 _PATIENCE_SECONDS = 60
 _POLL_SECONDS = 0.1
-# Gemini CLI takes an Enter within 40 ms of a paste for a line break, and shows no sign when that time is up.
-# On a busy machine its timer runs late, so the wait is much longer than that.
-_AFTER_PASTE_SECONDS = 0.6
 # So large that no line is wrapped, and none scrolls away.
 _SIZE = ("-x", "240", "-y", "200")
 
@@ -63,14 +61,16 @@ class Window:
         self.wait_until(lambda _: self._tmux("display-message", "-p", "#{pane_dead}").strip() == "1")
 
     def enter(self, line):
-        """Paste the line and press Enter. After fast typing, Codex would take Enter for a line break."""
-        shown = line.strip()
-        before = self.screen().count(shown)
-        self._terminal.tmux("set-buffer", line)
-        self._tmux("paste-buffer", "-p")
-        self.wait_until(lambda screen: screen.count(shown) > before)
-        time.sleep(_AFTER_PASTE_SECONDS)
-        self.press("Enter")
+        """Type the line and press Enter. After a paste, Gemini CLI would ignore Enter for an unseen while."""
+        before, typed = self.screen(), ""
+        # Until Gemini CLI has drawn some text, it takes a question mark as a call for help.
+        for piece in re.split(r"(?=\?)", line):
+            self._tmux("send-keys", "-l", piece)
+            typed += piece
+            shown = typed.strip()
+            self.wait_until(lambda screen, shown=shown: screen.count(shown) > before.count(shown))
+        # Right after a letter, Codex and Gemini CLI take Enter for a line break. So End comes between.
+        self._tmux("send-keys", "End", "Enter")
 
     def press(self, key):
         self._tmux("send-keys", key)

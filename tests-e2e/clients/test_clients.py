@@ -89,13 +89,14 @@ def test_codex_names_its_folder_when_the_server_starts_elsewhere(codex, project,
 @pytest.mark.parametrize(("ending", "said"), [(Limit(), "by a usage limit"), (Hang(), "in mid-turn")])
 def test_work_that_nobody_saved_reaches_the_other_client(client, other, ending, said):
     cli("install")
-    work = [client.write("tax.py"), client.write("rates.py"), client.shell("sh -c 'sleep 0.5; exit 3'")]
-    client.run("Add the reduced VAT rate", *work, client.shell("sleep 0.5"), ending)
+    work = [client.write("tax.py"), client.write("rates.py"), client.shell("sh -c 'exit 3'")]
+    work.append(client.once_recorded("exit 3)", client.shell("true")))
+    client.run("Add the reduced VAT rate", *work, ending)
     first = other.run("continue")[0]
     assert f"extracted from a {client.name} transcript" in first
     assert f"{USER_SAID}\\n- Add the reduced VAT rate" in first
     assert "Files edited: rates.py, tax.py" in first
-    assert "Ran (failed, exit 3): sh -c 'sleep 0.5; exit 3'" in first
+    assert "Ran (failed, exit 3): sh -c 'exit 3'" in first
     assert f"cut off {said}" in first
 
 
@@ -145,7 +146,7 @@ def test_a_resume_does_not_report_the_callers_own_session(client):
     cli("install")
     # Several calls to a warm server, since these outrun the client's writing of its transcript.
     resumes = [client.tool("memory_resume")] * 4
-    requests = client.run("work", client.shell("sleep 2"), client.write("tax.py"), *resumes)
+    requests = client.run("work", client.tool("memory_history"), client.write("tax.py"), *resumes)
     assert "No checkpoint was found" in requests[-1]
     assert "Unsaved work" not in requests[-1]
 

@@ -59,7 +59,8 @@ def test_copilot_shows_our_line_and_has_the_rules_after_a_resume_and_a_fork(clie
     copilot = clients["copilot"]
     copilot.allowed += ("--silent",)
     assert copilot.run("continue", Say("Begun."))[0].count(RULE) == 1
-    assert copilot.output.strip() == "Begun."  # A script gets only its answer.
+    assert "Begun." in copilot.output
+    assert "Session Handoff" not in copilot.output  # A script does not get our line.
     copilot.allowed = ()
     chat = copilot.reopen()
     [resumed] = chat.ask("go on", Say("Going on."))

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 import pytest
 
-from product import cli, cli_json
+from product import SCRIPT, cli, cli_json
 from repos import write
 from samples import SNAPSHOT
 from scripted_model import Limit, Say
@@ -176,10 +176,15 @@ def test_a_save_from_the_agents_shell_covers_its_own_work_and_no_other_windows(c
     assert "Unsaved work" not in cli("resume", "export", cwd=project).stdout
 
 
-def test_a_prompt_that_overtakes_geminis_start_hook_is_briefed_once(clients, model, project):
+def test_a_prompt_that_overtakes_geminis_start_hook_is_briefed_once(clients, model, project, home):
     gemini = clients["gemini"]
     cli("install")
     save_from_the_shell(project)
-    model.load([gemini.shell("sleep 2"), Say("Waited.")])
+    # The start hook waits until the agent's command runs, and that command waits until the hook has ended.
+    wait = write(home / "wait.sh", 'until [ -e ~/"$1" ]; do sleep 0.1; done')
+    settings, hook = home / gemini.settings, f"{SCRIPT} hook --client gemini-cli"
+    late_hook = f"sh {wait} running; {hook}; touch ~/ended"
+    write(settings, settings.read_text().replace(hook, late_hook, 1))
+    model.load([gemini.shell(f"touch {home}/running; sh {wait} ended"), Say("Waited.")])
     gemini.open("--prompt-interactive", "continue").window.wait_for("Waited.")
     assert [request.count(next_step("Test it.")) for request in model.requests] == [1, 1]

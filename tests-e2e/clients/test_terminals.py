@@ -1,6 +1,5 @@
 """What a person sees, and what reaches the model, in the clients' terminal interfaces."""
 
-import time
 from dataclasses import replace
 
 import pytest
@@ -20,16 +19,6 @@ def installed(clients):
 
 def save(client, task):
     return client.tool("memory_checkpoint", **task)
-
-
-def after_a_pause(step):
-    """A real model takes its time. Claude Code needs a moment to write the steps before to its transcript."""
-
-    def pause(_request):
-        time.sleep(0.5)
-        return step
-
-    return pause
 
 
 def next_step_of(task):
@@ -88,7 +77,8 @@ def test_the_reminder_fires_once_and_only_past_the_threshold_with_unsaved_edits(
     chat = client.open()
     chat.ask("edit", client.write("a.py"), Say("Edited a."))
     chat.ask("save", save(client, EXPORT), Say("Saved.", tokens=160_000))
-    edit = [replace(client.write("b.py"), tokens=160_000), after_a_pause(Say("Edited b.", tokens=160_000))]
+    answer = client.once_recorded("Files edited: b.py", Say("Edited b.", tokens=160_000))
+    edit = [replace(client.write("b.py"), tokens=160_000), answer]
     requests = chat.ask("edit again", *edit, Say("I will not save.", tokens=160_000))
     assert [request.count(REMINDER) for request in requests] == [0, 0, 1]
 

@@ -6,6 +6,8 @@ import subprocess
 from contextlib import contextmanager, suppress
 
 from chat import Chat
+from product import cli
+from repos import eventually
 from scripted_model import Hang
 
 BIN = os.environ.get("CLIENTS_BIN", "")
@@ -31,8 +33,20 @@ class Client:
         """The latest session, in a new window."""
         return self.open(*self.resume_arguments)
 
+    def is_idle(self, screen):
+        return self.busy_text not in screen
+
     def dismiss_limit(self, window):
         """Get back to the prompt, if the client asks what to do about a limit."""
+
+    def once_recorded(self, words, step):
+        """The step, held back until the briefing has these words. Clients write their transcripts late."""
+
+        def held_back(_request):
+            eventually(lambda: words in cli("resume", cwd=self.project).stdout, seconds=60)
+            return step
+
+        return held_back
 
     @contextmanager
     def _started(self, command, script, stdin=subprocess.DEVNULL):

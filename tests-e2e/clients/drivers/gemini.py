@@ -65,6 +65,10 @@ class Gemini(Client):
         eventually(lambda: _count_loads() > loads)
         return chat
 
+    def is_idle(self, screen):
+        """It wipes its status line and its prompt before it draws them anew, so one must be there."""
+        return super().is_idle(screen) and (self.ready_text in screen or self.limit_text in screen)
+
     def dismiss_limit(self, window):
         window.wait_for("2. Stop")
         window.press("2")
