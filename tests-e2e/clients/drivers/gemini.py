@@ -66,8 +66,10 @@ class Gemini(Client):
         return chat
 
     def is_idle(self, screen):
-        """It wipes its status line and its prompt before it draws them anew, so one must be there."""
-        return super().is_idle(screen) and (self.ready_text in screen or self.limit_text in screen)
+        # It wipes its status line and its prompt before it draws them anew.
+        is_drawn = self.ready_text in screen or self.limit_text in screen
+        # The names of hooks can push the usual sign off the status line.
+        return is_drawn and super().is_idle(screen) and "Executing Hook" not in screen
 
     def dismiss_limit(self, window):
         window.wait_for("2. Stop")
