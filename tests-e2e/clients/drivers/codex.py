@@ -1,6 +1,8 @@
 """Codex."""
 
 import json
+import subprocess
+from contextlib import contextmanager
 
 from repos import write
 from scripted_model import Call
@@ -54,6 +56,22 @@ class Codex(Client):
             assert self.model.requests, self.output
             requests += self.model.requests
         return requests
+
+    @contextmanager
+    def app_server(self):
+        """Yields a function that sends a request, as Codex's own interfaces do, and returns its result."""
+        with self._started([f"{BIN}/codex", "app-server"], (), subprocess.PIPE) as process:
+
+            def request(method, params=None, *, until='"result"'):
+                print(json.dumps({"id": method, "method": method, "params": params}), file=process.stdin)
+                process.stdin.flush()
+                line = next(each for each in process.stdout if until in each or '"error":{' in each)
+                assert until in line, line
+                return json.loads(line).get("result")
+
+            about = {"name": "test", "version": "1"}
+            request("initialize", {"clientInfo": about, "capabilities": {"experimentalApi": True}})
+            yield request
 
     def _script(self, tool, argument):
         return Call("exec", f"text(await tools.{tool}({json.dumps(argument)}))")
