@@ -6,7 +6,7 @@ from scripted_model import Limit
 class Chat:
     def __init__(self, client, window):
         self._client, self.window = client, window
-        window.wait_for(client.ready_text)
+        window.wait_until(lambda screen: client.ready_text in screen and client.is_idle(screen))
 
     def ask(self, prompt, *script):
         """One turn, to the script's last step. Returns the requests that reached the model."""
