@@ -309,6 +309,7 @@ def test_of_a_transcript_that_is_too_long_both_ends_are_read(home, repo, monkeyp
 
 def test_of_an_old_output_only_the_id_of_a_save_is_kept(home, repo):
     work = CodexTranscript(home, repo).run("session-handoff save | cat", 0, f"Saved {CHECKPOINT_ID}.")
-    for _ in range(1001):
-        work.run("make", 0, "Built.")
-    assert [command.output for command in read(work).of(Command)[:3]] == [CHECKPOINT_ID, "", "Built."]
+    output = "Built.\n" * 9000
+    for _ in range(24):
+        work.run("make", 0, output)
+    assert [command.output for command in read(work).of(Command)[:3]] == [CHECKPOINT_ID, "", output]

@@ -36,7 +36,7 @@ _LABELS = {
 }
 _UNREAD = "The transcript is very large, and a part of it was not read."
 _SCRIPTS = "It ran scripts that write files; `git status` shows which."
-_WHOLE = 10**6
+_WHOLE = 100_000  # More than any budget has room for.
 # In a very small budget the user's words come first, then how it ended, then the rest, and the path last.
 _ENDING_SHARE, _LEAST_SHARE, _PATH_SHARE = 100, 110, 300
 _UNANSWERED_BYTES = 2000

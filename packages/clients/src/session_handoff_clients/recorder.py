@@ -30,7 +30,7 @@ PENDING_CALL = "pending"
 # A record of any shape may turn up, and one that is not understood costs only itself.
 NOT_UNDERSTOOD = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
-_OUTPUT_CHARACTERS, _OUTPUTS_KEPT = 64_000, 1000
+_OUTPUT_CHARACTERS, _CHARACTERS_OF_ALL_OUTPUTS = 64_000, 1_500_000
 _NO_OUTPUT = re.compile(r"(?i)\s*\((?:\w+ completed with )?no (?:output|content)\)\s*")
 # A client, an editor or a program that drives the client adds these to what the user typed.
 _ADDED = re.compile(r"(?s)<(system[-_](?:reminder|instruction)|ide_\w+)>(?:(?!<system[-_]|<ide_).)*?</\1>")
@@ -71,7 +71,9 @@ class Recorder:
         self._events: dict[int, Event] = {}
         self._count = 0
         self._commands: dict[object, int] = {}
-        self._latest_commands: deque[object] = deque()
+        self._outputs: deque[tuple[object, int]] = deque()
+        """The command and the length of each output that is kept, oldest first."""
+        self._room_for_outputs = _CHARACTERS_OF_ALL_OUTPUTS
 
     @property
     def ending(self) -> Ending:
@@ -165,9 +167,6 @@ class Recorder:
         if _text(text):
             self._commands[key] = self._count
             self._add(Command(self.now, text, os.path.join(self.cwd, cwd) if cwd else self.cwd))
-            self._latest_commands.append(key)
-        if len(self._latest_commands) > _OUTPUTS_KEPT:
-            self._drop_output(self._latest_commands.popleft())
 
     def place_command(self, key: object, cwd: str) -> None:
         """The folder in which a command ran, for a client that tells it only afterwards."""
@@ -196,6 +195,9 @@ class Recorder:
             )
         elif command and not command.output:
             self._events[self._commands[key]] = command._replace(output=_text(output)[-_OUTPUT_CHARACTERS:])
+        else:
+            return
+        self._make_room(key, min(len(output), _OUTPUT_CHARACTERS))
 
     def last(self, kind: type[Any]) -> Any:
         """The latest event of a kind, or None."""
@@ -238,10 +240,17 @@ class Recorder:
             unknown_records=self.unknown_records,
         )
 
-    def _drop_output(self, key: object) -> None:
+    def _make_room(self, key: object, length: int) -> None:
         """Outputs would fill the memory. Of an old one, only the id of a save still matters."""
-        if command := self.command(key):
-            self._events[self._commands[key]] = command._replace(output=checkpoint_id_in(command.output))
+        self._outputs.append((key, length))
+        self._room_for_outputs -= length
+        while self._room_for_outputs < 0:
+            oldest, freed = self._outputs.popleft()
+            self._room_for_outputs += freed
+            if oldest != key and (command := self.command(oldest)):
+                self._events[self._commands[oldest]] = command._replace(
+                    output=checkpoint_id_in(command.output)
+                )
 
     def _add(self, event: Event) -> None:
         self._events[self._count] = event
@@ -262,7 +271,7 @@ def with_subagents(session: Session, subagents: Iterable[Session]) -> Session:
 
 def checkpoint_id_in(result: str) -> str:
     """The id in the result of a save, or an empty text."""
-    found = re.search(_CHECKPOINT_ID, result)
+    found = "Z-r" in result and re.search(_CHECKPOINT_ID, result)  # The pattern alone is slow to rule out.
     return found[0] if found else ""
 
 

@@ -25,7 +25,8 @@ class Parser:
         self.recorder = Recorder()
         self.recorder.is_branch_current = True
         self._tools = _Tools(self.recorder)
-        self._seen: set[str] = set()
+        self._seen: set[int] = set()
+        """The hash of each record's id, which takes less memory than the id."""
         self._turn_after: dict[str | None, int] = {}
         """For each record that a prompt followed, the mark at which that turn began."""
         self._queued: dict[str, int] = {}
@@ -49,8 +50,8 @@ class Parser:
         """A resumed session may write its earlier records again."""
         if "uuid" not in record:
             return False
-        is_repeated = record["uuid"] in self._seen
-        self._seen.add(record["uuid"])
+        is_repeated = hash(record["uuid"]) in self._seen
+        self._seen.add(hash(record["uuid"]))
         return is_repeated
 
     def _note_place(self, record: dict[str, Any]) -> None:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from session_handoff_schema.parcel import Excerpt
 
 _MAX_SESSIONS = 500
-_KEPT_IN_MEMORY = 4
+_KEPT_IN_MEMORY = 2
 _CALL_SECONDS = 120
 _ELSEWHERE = "carried "  # Release 0.2 put this before the id of a session on another machine.
 _FLUSH_WAITS, _FLUSH_SECONDS = 5, 0.1
