@@ -10,7 +10,7 @@ It goes through what is on record, in order of time, and guesses nothing. A sess
 Any other session is a task of its own, which comes after the task that led its briefing.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -69,6 +69,7 @@ class _Record:
         for session in in_order:
             for save in session.saves:
                 self._savers[save.checkpoint_id].append(session)
+        self._saves_by_time = sorted(self._saves.values(), key=lambda each: each.at)
         self._workers = [each for each in in_order if each.is_work and not each.is_scripted]
         self._all_ended_by = list(accumulate((each.last_active for each in self._workers), max))
 
@@ -263,8 +264,9 @@ class _Record:
         def is_near(at: float, folder: str | None) -> bool:
             return 0 <= began - at < _MAX_GAP_SECONDS and _may_share_area(folder, session.folder)
 
-        saves = (each for each in self._saves.values() if is_near(each.at, each.folder))
-        latest = max(((each.at, each.id) for each in saves if any(map(each.id.count, tags))), default=(0, ""))
+        earlier = self._saves_by_time[: bisect_right(self._saves_by_time, began, key=lambda each: each.at)]
+        on_branch = (each for each in reversed(earlier) if any(map(each.id.count, tags)))
+        latest = next(((each.at, each.id) for each in on_branch if is_near(each.at, each.folder)), (0, ""))
         for number in reversed(
             range(bisect_left(self._workers, self._place_of(session), key=self._place_of))
         ):

@@ -217,6 +217,8 @@ def _shaped(value: Any, shape: Any) -> Any:
     if type(value) is shape or (shape is float and type(value) is int):
         return value
     origin, parts = _parts_of(shape)
+    if origin is UnionType and type(value) in parts:
+        return value
     if origin is UnionType:
         for part in parts:
             with suppress(ValueError):

@@ -156,8 +156,10 @@ def _saves(
     """The checkpoints that the sessions name, the latest since the first began, and the one before."""
     store, project, tags = context.store, context.project(), checkpoint_id_tags(context.workspace)
 
+    read_once = cache(lambda entry: saved_of(store, entry, root, now))
+
     def read(entries: list[Entry]) -> Iterator[Saved]:
-        return filter(None, (saved_of(store, entry, root, now) for entry in entries))
+        return filter(None, map(read_once, entries))
 
     opened = (checkpoints.named(opening.name) for each in activities for opening in each.openings[-1:])
     named = [Entry(each.id, each.project_id) for each in opened if each]

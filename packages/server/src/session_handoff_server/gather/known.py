@@ -97,8 +97,10 @@ def _folders(data_folder: Path) -> list[tuple[str, str, float]]:
 
 
 def _ids_in(folder: str) -> list[str]:
-    names = (each.name for each in listing(folder))
-    return sorted(name.removesuffix(_SUFFIX) for name in names if name.endswith(_SUFFIX))
+    try:
+        return sorted([name.removesuffix(_SUFFIX) for name in os.listdir(folder) if name.endswith(_SUFFIX)])
+    except OSError:
+        return []
 
 
 def _parcel_commits() -> list[str]:
