@@ -87,7 +87,7 @@ def test_after_a_limit_it_takes_another_client_only_on_the_users_word(home, repo
     assert "Claude Code stopped at a usage limit. Name the one to start with --in" in refusal(
         "--yes", cwd=repo
     )
-    seen = started(in_a_terminal("continue", answers=["9", ""], cwd=repo))
+    seen = started(in_a_terminal("continue", answers=["9", "cod"], cwd=repo))
     assert (seen["program"], seen["arguments"]) == ("codex", [f"Continue the task `{handle(session)}`."])
 
     # Our own prompt is no request, so the task keeps its title.
@@ -160,12 +160,68 @@ def test_it_asks_before_it_switches_the_branch(repo):
     assert git(repo, "branch", "--show-current") == "csv"
 
 
-def test_files_that_were_taken_along_to_a_new_branch_keep_the_task_there(repo):
-    write(repo / "export.py", "rows = []\n")
-    save(repo, thread="csv")
-    git(repo, "switch", "-c", "export")
-    assert go_on("csv", cwd=repo)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "move", ["switch -c export", "switch -c export, add -A, commit -m Export", "branch -m export"]
+)
+def test_a_task_that_was_taken_to_a_new_branch_goes_on_there(move, home, repo):
+    git(repo, "switch", "-c", "csv")
+    edit(ClaudeTranscript(home, repo, branch="csv"), "Export orders", "export.py").answer("Begun.")
+    for command in move.split(", "):
+        git(repo, *command.split())
+    assert go_on(cwd=repo)
     assert git(repo, "branch", "--show-current") == "export"
+
+
+@pytest.mark.slow
+def test_a_task_follows_its_branch_to_a_new_worktree_and_its_latest_work_to_another_clone(home, tmp_path):
+    remotes = Remotes(tmp_path)
+    first, second = tmp_path / "first", tmp_path / "second"
+    for clone in (first, second):
+        git(tmp_path, "clone", remotes.code, clone)
+    save(second, thread="csv")
+    hear(session := ClaudeTranscript(home, first, branch="csv"))
+    git(first, "switch", "-c", "csv")
+    edit(session, "continue", "export.py").answer("Begun.")
+    commit(first, "Export")
+    assert go_on("csv", cwd=second)["cwd"] == str(first)
+    git(first, "switch", "main")
+    git(first, "worktree", "add", tmp_path / "csv", "csv")
+    assert go_on("csv", cwd=first)["cwd"] == str(tmp_path / "csv")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("branch", ["main", "csv"])
+def test_what_another_machine_pushed_arrives_with_the_same_command(branch, tmp_path):
+    remotes = Remotes(tmp_path)
+    a, b = remotes.machine("a"), remotes.machine("b")
+    a.git("checkout", "-B", branch)
+    commit(a.code, "Export", **{"export.py": "rows = []\n"})
+    a.git("push", "origin", branch)
+    a.save(thread="csv")
+    assert "add --yes" in refusal(cwd=b.code, env=b.env)
+    assert go_on("--yes", cwd=b.code, env=b.env)
+    assert b.work() == a.work()
+
+
+@pytest.mark.slow
+def test_another_tasks_parcel_is_only_mentioned_and_an_applied_task_stays_listed(tmp_path):
+    remotes = Remotes(tmp_path)
+    a, b = remotes.machine("a"), remotes.machine("b")
+    on_b = {"cwd": b.code, "env": b.env}
+    b.save(thread="docs")
+    session = edit(ClaudeTranscript(a.home, a.code), "Rework the cart", "cart.py").answer("Begun.")
+    a.sync()
+    before, done = b.work(), cli("continue", "docs", **on_b)
+    assert started(done.stdout)
+    assert "`session-handoff apply main` brings" in done.stderr
+    assert b.work() == before
+
+    b.git("switch", "-c", "docs")
+    b.git("worktree", "add", b.home / "cart", "main")
+    assert go_on(handle(session), "--yes", **on_b)["cwd"] == str(b.home / "cart")
+    listed = {each["objective"]: each["worktree"] for each in cli_json("status", **on_b)["tasks"]}
+    assert listed["Rework the cart"] == str(b.home / "cart")
 
 
 @pytest.mark.slow
@@ -196,9 +252,9 @@ def test_on_a_second_machine_one_command_pulls_applies_and_starts(tmp_path):
     a.git("switch", "-c", "csv")
     edit(ClaudeTranscript(a.home, a.code, branch="csv"), "Export orders", "export.py").answer("Half done.")
     on_a, on_b = {"cwd": a.code, "env": a.env}, {"cwd": b.code, "env": b.env}
-    assert cli_json("status", **on_a)["work"] == "unsent"
+    assert cli_json("status", **on_a)["worktrees"] == {str(a.code): "unsent"}
     a.sync()
-    assert "This machine's work is sent." in cli(**on_a).stdout
+    assert "The checkpoints and this project's work are sent." in cli(**on_a).stdout
 
     before = b.work()
     assert "Would apply 1 uncommitted file" in cli("continue", "--dry-run", **on_b).stdout

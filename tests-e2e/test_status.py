@@ -2,9 +2,11 @@
 
 from datetime import timedelta
 
+import pytest
+
 from machines import Remotes
 from product import cli, cli_json, in_a_terminal
-from repos import git, make_repo, posix_only
+from repos import git, make_repo, posix_only, write
 from task_scenes import edit, handle
 from transcripts import ClaudeTranscript
 from use_cases import hear, save
@@ -13,12 +15,12 @@ from use_cases import hear, save
 @posix_only
 def test_the_bare_command_fits_one_screen_with_five_tasks(home, repo, tmp_path):
     git(repo, "worktree", "add", "-b", "search", other := tmp_path / "shop-search")
-    save(other, thread="search", objective="Search the orders")
-    save(repo, thread="a-very-long-name-for-a-thread-that-goes-on-and-on", objective="Long " * 40)
+    save(other, thread="search", objective="Search orders")
+    save(repo, thread="fix-the-checkout-page-totals", objective="Long " * 40)
     save(repo, thread="缓存", objective="缓存订单" * 30)
     save(repo, thread="tax", objective="Round\x1b[31m the tax")
     session = edit(
-        ClaudeTranscript(home, repo, ago=timedelta(minutes=90)), "Fix the login page", "login.py"
+        ClaudeTranscript(home, repo, ago=timedelta(minutes=90)), "Fix the login", "login.py"
     ).hit_limit()
     screen = in_a_terminal(answers=[], cwd=repo, env={"COLUMNS": "80"})
     lines = screen.splitlines()
@@ -26,8 +28,9 @@ def test_the_bare_command_fits_one_screen_with_five_tasks(home, repo, tmp_path):
     assert max(len(line) + sum(letter in "缓存订单" for letter in line) for line in lines) < 80
     rows = {line.split()[0]: " ".join(line.split()[1:]) for line in lines[3:8]}
     assert rows["tax"] == "Round the tax main just now saved"
-    assert rows["search"] == "Search the orders shop-search/ just now saved"
-    assert rows[handle(session)] == "Fix the login page main 1h ago unsaved"
+    assert rows["search"] == "Search orders shop-search/ just now saved"
+    assert rows[handle(session)] == "Fix the login main 1h ago unsaved"
+    assert rows["fix-the-checkout-page-totals"].endswith("… main just now saved")
     assert "Sync is off" in screen
 
 
@@ -35,7 +38,7 @@ def test_outside_a_project_the_status_has_every_projects_tasks(home, repo, tmp_p
     assert "No work is open in any project." in cli(cwd=home).stdout
     assert not (home / ".session-handoff").exists()
     hear(session := ClaudeTranscript(home, repo))
-    edit(session, "Fix the login page", "login.py").hit_limit()
+    edit(session, "Fix the login", "login.py").hit_limit()
     save(blog := make_repo(tmp_path / "blog"), thread="feed", project_key="blog")
     blog.rename(tmp_path / "moved")
     (home / "Downloads").mkdir()
@@ -57,9 +60,20 @@ def test_the_status_does_not_ask_the_remote(tmp_path):
     a.save(thread="csv")
     (a.data / "asked").unlink()
     shown = cli(cwd=a.code, env=a.env)
-    assert "Not sent yet: checkpoints and this worktree's work." in shown.stdout
+    assert "Not sent yet: checkpoints, and the work in ~/shop." in shown.stdout
     assert "was not sent" in shown.stderr
     assert not (a.data / "asked").exists()
+
+
+@pytest.mark.slow
+def test_sent_is_said_of_every_worktree_and_names_what_stayed(tmp_path):
+    a = Remotes(tmp_path).machine("a")
+    a.git("worktree", "add", "-b", "search", other := a.home / "search")
+    write(other / "index.py", "titles = []\n")
+    write(other / "id_rsa", "a key\n")
+    assert "Not sent yet: the work in ~/search." in cli(cwd=a.code, env=a.env).stdout
+    a.sync()
+    assert "work are sent. Left behind: id_rsa." in cli(cwd=a.code, env=a.env).stdout
 
 
 def test_plain_task_names_complete_in_the_shell(repo):

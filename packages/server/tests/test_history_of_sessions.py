@@ -94,6 +94,10 @@ def test_every_worktree_is_searched_but_no_other_project(home, repo, tmp_path):
     assert titles(repo, query="vat") == ["VAT in removed", "VAT in side"]
     assert titles(repo, query="vat", project_key="another") == []
 
+    save(tmp_path / "side")
+    git(repo, "worktree", "remove", str(tmp_path / "side"))
+    assert titles(repo, query="vat") == ["VAT in removed", "VAT in side"]
+
 
 def test_the_callers_session_is_left_out(home, repo):
     own = (

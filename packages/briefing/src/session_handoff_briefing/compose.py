@@ -157,7 +157,7 @@ def _others(told: list[Task], saved: Task | None, tasks: Tasks) -> tuple[list[Ta
         for each in (*recent, *unsaved_elsewhere(tasks))
         if ((each.id, each.worktree) not in in_full if each.sessions else each.id not in only_saved)
     )
-    rest = most_worth_listing(latest_of_each(untold))
+    rest = most_worth_listing(latest_of_each(untold, task_of=lambda task: task))
     listed: list[Task] = []
     while rest and len(listed) < _MAX_LISTED:
         task = rest.pop(0)

@@ -91,7 +91,8 @@ def render_past(past: Past, unfinished: Task | None, now: datetime, max_tokens: 
         sentences.append(f"It saved the checkpoint `{past.checkpoint_id[-6:]}`.")
     if unfinished:
         sentences.append(f"To go on with its task, open `{one_line(unfinished.name, 100)}`.")
-    sentences.append(f"Open `{past.handle}:N` to read from message N of its {past.message_count}.")
+    if past.passage or past.message_count > _MESSAGES_AFTER:
+        sentences.append(f"Resume `{past.handle}:N` to read from message N of its {past.message_count}.")
     lines = "\n".join(f"{each.number}. {each.speaker.title()}: {each.text}" for each in past.passage)
     sections = [Section("passage", "The passage", lines or ()), Unsaved([past.excerpt], now, field="session")]
     return fit(" ".join(sentences), sections, max_tokens, "For more, raise max_tokens, up to 8000.")

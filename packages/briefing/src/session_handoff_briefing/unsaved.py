@@ -87,7 +87,8 @@ class Unsaved(Section):
         return text
 
     def _head(self, excerpt: Excerpt, share: int) -> str:
-        source = f"a {excerpt.client} transcript" + (f" on {excerpt.host}" if excerpt.host else "")
+        article = "an" if excerpt.client.startswith(tuple("aeiou")) else "a"
+        source = f"{article} {excerpt.client} transcript" + (f" on {excerpt.host}" if excerpt.host else "")
         ending = _ENDINGS[excerpt.ending] + (
             f" It was on branch `{excerpt.branch}`." if excerpt.branch else ""
         )

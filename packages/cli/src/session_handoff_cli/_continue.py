@@ -14,7 +14,7 @@ from typer.core import TyperCommand
 
 from session_handoff_clients.client import Client
 from session_handoff_clients.registry import CLIENTS
-from session_handoff_server.context import open_context
+from session_handoff_server.context import Context, open_context
 from session_handoff_server.folders import from_home
 from session_handoff_server.next_start import drop_note, leave_note
 from session_handoff_store.config import load_config
@@ -24,7 +24,6 @@ from ._status import task_lines
 from ._terminal import caller, complete_task, expected_failures, say, warn
 
 if TYPE_CHECKING:
-    from session_handoff_server.continuing import Way
     from session_handoff_server.status import OpenTask
 
 _MAX_CHOICES = 15
@@ -47,7 +46,7 @@ def continue_task(
     invocation: typer.Context,
     task: Annotated[
         str | None,
-        typer.Argument(metavar="[TASK]", autocompletion=complete_task, help="A name that `status` lists."),
+        typer.Argument(metavar="TASK", autocompletion=complete_task, help="A name that `status` lists."),
     ] = None,
     client_name: Annotated[
         str | None,
@@ -62,12 +61,12 @@ def continue_task(
         bool, typer.Option("--yes", help="Take the likeliest task, and change the worktree without asking.")
     ] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")
+        bool, typer.Option("--dry-run", help="Say what would happen. It only pulls and fetches.")
     ] = False,
 ) -> None:
     """Start a client on a task, in its worktree and with its code.
 
-    It pulls first, and asks before it applies code or switches the branch. The client gets any ARGS.
+    It pulls first, and asks before it applies code or moves the branch. The client gets any ARGS.
     """
     from session_handoff_server.continuing import arguments_for, find_tasks, get_ready, way_to
 
@@ -76,14 +75,14 @@ def continue_task(
     client = None if client_name is None else _client_named(client_name)
     context = open_context(load_config(), caller())
     try:
-        found = _pick_task(find_tasks(context, task), is_named=task is not None, yes=yes)
+        found = _pick_task(find_tasks(context, task), context, is_named=task is not None, yes=yes)
     finally:
         warn(context.warnings())
     way = way_to(found)
     warn(each for each in way.context.warnings() if each not in context.warnings())
     say(f"Task `{found.entry.thread}`: {found.entry.objective}")
 
-    client = client or _pick_client(way)
+    client = client or _pick_client(*found.last_client())
     program = _program_of(client)
     if program is None:
         missing = f"{client.title} is not installed: `{client.program}` is not on your PATH."
@@ -91,7 +90,7 @@ def continue_task(
             raise HandoffError(f"{missing} Install it, or name another client with --in.")
         warn([missing])
 
-    if (way.parcel or way.branch) and not (yes or dry_run):
+    if way.changes_worktree and not (yes or dry_run):
         say("\n".join(get_ready(way, dry_run=True).lines))
         _confirm()
     report = get_ready(way, dry_run=dry_run)
@@ -115,34 +114,38 @@ def _client_named(name: str) -> Client:
     raise typer.BadParameter(f"{name!r} is not one of {', '.join(CLIENTS)}.", param_hint="--in")
 
 
-def _pick_task(tasks: list["OpenTask"], *, is_named: bool, yes: bool) -> "OpenTask":
+def _pick_task(tasks: list["OpenTask"], context: Context, *, is_named: bool, yes: bool) -> "OpenTask":
     projects = list(dict.fromkeys(each.project_id for each in tasks))
-    if len(tasks) > 1 and _may_ask() and not yes:
-        headers, *lines = task_lines(tasks[:_MAX_CHOICES], with_project=len(projects) > 1, indent=4)
+    is_of_other_folder = tasks[0].context is not context
+    if (len(tasks) > 1 or (is_of_other_folder and not is_named)) and _may_ask() and not yes:
+        shown = tasks[:_MAX_CHOICES]
+        headers, *lines = task_lines(shown, with_project=is_of_other_folder, indent=4)
         say(f"    {headers}")
-        return tasks[_ask("Which task?", lines)]
+        return shown[_ask("Which task?", lines, [each.task.name for each in shown])]
     if len(tasks) > 1 and is_named:
         raise HandoffError(f"That task is in several projects: {', '.join(projects)}. Run this in one.")
     return tasks[0]
 
 
-def _pick_client(way: "Way") -> Client:
+def _pick_client(last: Client | None, hit_limit: bool) -> Client:
     """The last one, unless it cannot go on. The user picks any other, which may be another vendor's."""
-    last, installed = way.last_client, list(filter(_program_of, CLIENTS.values()))
-    if last and not way.hit_limit and (last in installed or not installed):
+    installed = list(filter(_program_of, CLIENTS.values()))
+    if last and not hit_limit and (last in installed or not installed):
         return last
     if last is None and len(installed) == 1:
         return installed[0]
     if last is None:
         why = "No client is on record for this task."
     else:
-        why = f"{last.title} {'stopped at a usage limit' if way.hit_limit else 'is not installed here'}."
+        why = f"{last.title} {'stopped at a usage limit' if hit_limit else 'is not installed here'}."
     if not (installed and _may_ask()):
         choices = ", ".join(each.name for each in installed or CLIENTS.values())
         raise HandoffError(f"{why} Name the one to start with --in: {choices}.")
     say(why)
     installed.sort(key=lambda each: each is last)
-    return installed[_ask("Which client?", [each.title for each in installed])]
+    return installed[
+        _ask("Which client?", [each.title for each in installed], [each.name for each in installed])
+    ]
 
 
 def _program_of(client: Client) -> str | None:
@@ -152,16 +155,22 @@ def _program_of(client: Client) -> str | None:
 
 
 def _may_ask() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
+    return os.isatty(0) and os.isatty(1)
 
 
-def _ask(question: str, choices: Sequence[str]) -> int:
-    """The place of the answer. Enter takes the first."""
-    for number, choice in enumerate(choices, 1):
-        say(f"{number:2}  {choice}")
-    while not 1 <= (number := typer.prompt(question, default=1, type=int)) <= len(choices):
+def _ask(question: str, choices: Sequence[str], names: list[str]) -> int:
+    """The place of the answer, which is a number or the start of a name. Enter takes the first."""
+    numbers = [str(number) for number in range(1, len(choices) + 1)]
+    for number, choice in zip(numbers, choices, strict=True):
+        say(f"{number:>2}  {choice}")
+    while (answer := typer.prompt(question, default="1").strip().lower()) not in numbers:
+        fitting = [name for name in names if name == answer] or [
+            name for name in names if name.startswith(answer)
+        ]
+        if len(fitting) == 1:
+            return names.index(fitting[0])
         say(f"Give a number from 1 to {len(choices)}.")
-    return number - 1
+    return numbers.index(answer)
 
 
 def _confirm() -> None:

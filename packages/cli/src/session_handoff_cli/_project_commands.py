@@ -110,7 +110,7 @@ def resume(
 @expected_failures()
 def show(
     checkpoint_id: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="A unique start or end of an id.")
+        str | None, typer.Argument(metavar="ID", help="A unique start or end of an id.")
     ] = None,
     project_key: ProjectKey = None,
     project_path: ProjectPath = None,
@@ -170,10 +170,12 @@ def history(
         _print_entries(result.checkpoints, with_project=everywhere)
         if result.more:
             print("There are more; raise --limit to see them.", file=sys.stderr)
-    else:
+    elif not result.sessions:
         where = "any project" if everywhere else f"project `{result.project_id}`"
         when = f" since {one_line(since)}" if since else ""
         print(f"No checkpoint {'matches' if query else 'is saved'} in {where}{when}.", file=sys.stderr)
+        if (query or since) and not everywhere and load_config().recover_unsaved:
+            print("No session was found either.", file=sys.stderr)
     if result.sessions:
         _print_sessions(result.sessions)
 
@@ -225,7 +227,7 @@ def _print_entries(entries: list[HistoryEntry], *, with_project: bool) -> None:
 
 def _print_sessions(sessions: list[SessionEntry]) -> None:
     """A script that reads the rows expects only checkpoints."""
-    lines = ["", "Sessions (open one with `session-handoff resume HANDLE`):"]
+    lines = ["", "Sessions (`session-handoff resume HANDLE` prints one):"]
     for each in sessions:
         when = age(datetime.now(UTC) - each.last_active)
         lines.append(f"{each.handle}  {when} in {each.source_client}: {each.title}")

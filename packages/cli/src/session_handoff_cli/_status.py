@@ -7,7 +7,8 @@ from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING
 
-from session_handoff_briefing.text import count, one_line
+from session_handoff_briefing.text import count, names, one_line
+from session_handoff_server.folders import from_home
 from session_handoff_store.config import load_config
 
 from ._terminal import AsJson, ProjectKey, ProjectPath, caller, expected_failures, print_json, say, warn
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 _MAX_IN_A_PROJECT = 10
 _HEADERS = ("Task", "About", "Where", "Age", "Saved")
-_LEAST_WIDTH = 12
+_LEAST_ABOUT, _LEAST_WHERE = 16, 12
 _UNITS = {"d": 86400, "h": 3600, "m": 60}
 
 
@@ -46,14 +47,22 @@ def status(project_key: ProjectKey = None, project_path: ProjectPath = None, as_
 
 
 def task_lines(tasks: Sequence["OpenTask"], *, with_project: bool, indent: int = 0) -> list[str]:
-    """The headers, and one line for each task. The widest columns give way until a line fits the screen."""
+    """The headers, and one line for each task. A name must be typed, so it is the last to be shortened."""
     from rich.cells import cell_len, set_cell_size
 
     rows = [_HEADERS, *(_row(each, with_project=with_project) for each in tasks)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     room = _width() - indent - 2 * (len(widths) - 1)
-    while sum(widths) > room and max(widths) > _LEAST_WIDTH:
-        widths[widths.index(max(widths))] -= 1
+    # A long place first makes room for what the task is about.
+    for column, least in (
+        (1, 2 * _LEAST_ABOUT),
+        (2, 2 * _LEAST_WHERE),
+        (1, _LEAST_ABOUT),
+        (2, _LEAST_WHERE),
+        (0, 6),
+    ):
+        excess = max(sum(widths) - room, 0)
+        widths[column] = min(widths[column], max(widths[column] - excess, least))
 
     def fitted(cell: str, width: int) -> str:
         return set_cell_size(cell, width) if cell_len(cell) <= width else set_cell_size(cell, width - 1) + "…"
@@ -64,16 +73,16 @@ def task_lines(tasks: Sequence["OpenTask"], *, with_project: bool, indent: int =
 def _row(found: "OpenTask", *, with_project: bool) -> tuple[str, ...]:
     entry = found.entry
     # Of a path, the end tells the most.
-    worktree = f"{Path(entry.worktree).name}/" if entry.worktree else None
-    where = worktree or entry.branch or ("" if with_project else "here")
-    if entry.state != "open":
-        where = f"({entry.state}) {where}"
-    if with_project:
-        where = f"{one_line(found.project_id, 64)} {where}"
+    place = found.context.place if with_project else None
+    root = entry.worktree or (place and place.root)
+    folder = f"{Path(root).name}/" if root else found.project_id if with_project else ""
+    state = "" if entry.state == "open" else f"({entry.state})"
+    branch = "" if entry.worktree else entry.branch or ""
+    where = one_line(f"{state} {folder} {branch}") or "here"
     seconds = (datetime.now(UTC) - entry.last_active).total_seconds()
     ages = (f"{seconds // unit:.0f}{letter} ago" for letter, unit in _UNITS.items() if seconds >= unit)
     saved = "unsaved" if found.task.sessions else "saved"
-    return entry.thread, entry.objective, one_line(where), next(ages, "just now"), saved
+    return entry.thread, entry.objective, where, next(ages, "just now"), saved
 
 
 def _sentences(found: "Status") -> list[str]:
@@ -82,19 +91,31 @@ def _sentences(found: "Status") -> list[str]:
         more = len(found.tasks) - _MAX_IN_A_PROJECT
         sentences.insert(0, f"`session-handoff threads` lists {count(more, 'older one')} too.")
     if found.tasks:
-        sentences.append("`session-handoff continue [TASK] [--in CLIENT]` takes one up.")
+        client, hit_limit = found.tasks[0].last_client()
+        if client and hit_limit:
+            sentences.append(f"{client.title} stopped at a usage limit on `{found.tasks[0].entry.thread}`.")
+        sentences.append("`session-handoff continue [TASK] [--in CLIENT]` takes a task up.")
     return [*sentences, "`session-handoff --help` lists all commands."]
 
 
 def _about_sending(found: "Status") -> str:
     if found.checkpoints == "stays here":
-        return "Sync is off, so all of it stays on this machine."
-    parts = {"checkpoints": found.checkpoints, "this worktree's work": found.work}
-    if unsent := [name for name, state in parts.items() if state == "unsent"]:
-        return f"Not sent yet: {' and '.join(unsent)}. `session-handoff sync` sends that now."
-    if found.work == "stays here":
-        return "The checkpoints are sent. This worktree's code stays on this machine."
-    return "This machine's work is sent." if found.work else "The checkpoints are sent."
+        return "Sync is off, so your work stays on this machine."
+
+    def folders(wanted: str) -> str:
+        return names([from_home(root) for root, state in found.worktrees.items() if state == wanted])
+
+    unsent = ["checkpoints"] if found.checkpoints == "unsent" else []
+    unsent += [f"the work in {folders('unsent')}"] if folders("unsent") else []
+    if unsent:
+        sentences = [f"Not sent yet: {', and '.join(unsent)}. `session-handoff sync` sends that now."]
+    elif {*found.worktrees.values()} == {"sent"}:
+        sentences = ["The checkpoints and this project's work are sent."]
+    else:
+        sentences = ["The checkpoints are sent."]
+    sentences += [f"The code in {folders('stays here')} does not travel."] if folders("stays here") else []
+    sentences += [f"Left behind: {names(found.left_behind)}."] if found.left_behind else []
+    return " ".join([*sentences, "Other machines' work is as of the last pull."])
 
 
 def _as_json(found: "OpenTask") -> dict[str, object]:

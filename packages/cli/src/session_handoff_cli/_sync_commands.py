@@ -28,7 +28,7 @@ def connect(
     url: Annotated[
         str | None,
         typer.Argument(
-            metavar="[URL]", help="A private Git repository, not your code's. Default: the one in use."
+            metavar="URL", help="A private Git repository, not your code's. Default: the one in use."
         ),
     ] = None,
     carry_work: Annotated[
@@ -107,7 +107,7 @@ def apply(
     branch: Annotated[
         str | None,
         typer.Argument(
-            metavar="[BRANCH]", help="Whose work. Default: the current branch's, or else the latest."
+            metavar="BRANCH", help="Whose work. Default: the current branch's, or else the latest."
         ),
     ] = None,
     dry_run: Annotated[

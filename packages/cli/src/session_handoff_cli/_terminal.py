@@ -41,7 +41,7 @@ def complete_task(incomplete: str) -> list[str]:
 ThreadName = Annotated[
     str | None,
     typer.Argument(
-        metavar="[THREAD]", autocompletion=complete_task, help="A name or handle that `threads` lists."
+        metavar="THREAD", autocompletion=complete_task, help="A name or handle that `threads` lists."
     ),
 ]
 

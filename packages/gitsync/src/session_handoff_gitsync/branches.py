@@ -68,6 +68,27 @@ class Branches:
         # A branch that was renamed may be the very one that the work was done on.
         return int(made[1]) if made and " Branch: renamed " not in moves else 0
 
+    def exists(self, branch: str) -> bool:
+        """Here, or on the remote as of the last fetch."""
+        return f"refs/heads/{branch}" in self._refs or f"refs/remotes/origin/{branch}" in self._refs
+
+    def commits_behind(self, branch: str) -> int:
+        """How far a fast-forward to the remote's branch would take it. Zero if the two have diverged."""
+        ours, theirs = self._refs.get(f"refs/heads/{branch}"), self._refs.get(f"refs/remotes/origin/{branch}")
+        if not (ours and theirs):
+            return 0
+        counts = self._checkout.git("rev-list", "--left-right", "--count", f"{ours.commit}...{theirs.commit}")
+        ahead, behind = map(int, counts.checked().split())
+        return 0 if ahead else behind
+
+    def is_changed_beyond(self, branch: str, paths: list[str], since: float) -> bool:
+        """Whether one of the files has since got a commit that is checked out, and that the branch lacks."""
+        ref = self._refs.get(f"refs/heads/{branch}")
+        if not (ref and paths):
+            return False
+        commits = ("-1", f"--since=@{int(since)}", f"{ref.commit}..HEAD")
+        return bool(self._checkout.git("rev-list", *commits, "--", *paths[:_MAX_PATHS]).stdout)
+
     def _was_renamed(self, branch: str) -> bool:
         return any(
             move.startswith(f"Branch: renamed refs/heads/{branch} to ") for _, move in self._moves_of_head

@@ -102,27 +102,38 @@ def carry_out(checkout: Checkout, cargo: Cargo, plan: Plan, *, backup: Path) -> 
     worktree.staging.unlink(missing_ok=True)
 
 
-def check_switch(checkout: Checkout, branch: str) -> None:
-    """Raises Refusal unless `switch_branch` would leave all work where it belongs."""
+def fetch_code(checkout: Checkout, *, seconds: float) -> None:
+    """It moves only the remote's branches. Raises GitError."""
+    settings = (*_SETTINGS, *checkout.config().hooks_off())
+    arguments = ("fetch", "--quiet", "--no-recurse-submodules", "origin")
+    run(
+        checkout.root, arguments, start=start_directly, timeout=seconds, settings=settings, is_private=False
+    ).checked()
+
+
+def check_switch(checkout: Checkout) -> set[str]:
+    """Returns the untracked files, which stay. Raises Refusal if other work would go along."""
     status = read_status_now(checkout)
     if operation := unfinished_operation(checkout, status):
         raise Refusal(f"a {operation} is in progress in {checkout.root}. Finish or abort it.")
     if status.tracked:
         raise Refusal(
-            f"{checkout.root} has uncommitted changes, which would go along to the branch `{branch}`. "
+            f"{checkout.root} has uncommitted changes, which would go along to the task's branch. "
             "Commit or stash them, or give that branch a worktree with `git worktree add`."
         )
-    refs = ("refs/heads/" + branch, f"refs/remotes/*/{branch}")
-    if not checkout.git("for-each-ref", *refs).checked():
-        raise Refusal(
-            f"this clone lacks the branch `{branch}`. Push it from the machine that has it, "
-            "and run `git fetch` here."
-        )
+    return status.untracked
 
 
 def switch_branch(checkout: Checkout, branch: str) -> None:
     """Raises GitError."""
     Worktree(checkout).git("switch", "--quiet", "--no-overwrite-ignore", "--", branch)
+
+
+def fast_forward(checkout: Checkout, branch: str) -> None:
+    """Bring the branch, which is checked out, up to the remote's. Raises GitError."""
+    Worktree(checkout).git(
+        "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", f"refs/remotes/origin/{branch}"
+    )
 
 
 def received_from(checkout: Checkout, cargo: Cargo, plan: Plan, past: Past) -> Received:

@@ -19,7 +19,7 @@ from session_handoff_store.errors import NoProjectError
 from session_handoff_store.identity import Clone, keep_machine_digest, keep_stays, stays_in
 from session_handoff_store.projects import Place, conflicted_copies, last_saves, project_of_key
 from session_handoff_store.redaction import redact
-from session_handoff_store.state import WORKTREES
+from session_handoff_store.state import WORKTREES, UsedWorktree
 
 from .caller import Caller
 from .folders import folder_of_call, is_project_folder, subfolder_of, worktree_of
@@ -142,7 +142,8 @@ class Context:
         """
         keep_machine_digest()
         if self.place:
-            WORKTREES.write(str(self.place.root), (now, str(self.place.root)))
+            root = str(self.place.root)
+            WORKTREES.write(root, UsedWorktree(now, root, self.workspace.repository))
         if self.place and (clone := self.clone()):
             keep_stays(self.place.root, stays_in(self.place.root, clone, self.workspace.commit, now))
 

@@ -12,12 +12,13 @@ from session_handoff_briefing.activity import handle_of
 from session_handoff_briefing.requests import ask_to_continue
 from session_handoff_briefing.task import Task
 from session_handoff_briefing.tasks import Tasks, has_uncommitted_files, tasks_of
-from session_handoff_briefing.text import names, one_line
-from session_handoff_briefing.worktrees import named_anywhere
+from session_handoff_briefing.text import count, names, one_line
+from session_handoff_briefing.worktrees import latest_of_each, named_anywhere, open_now
 from session_handoff_clients.client import Client
 from session_handoff_clients.disk import real_path
-from session_handoff_clients.registry import CLIENTS
-from session_handoff_gitsync.incoming import check_switch, switch_branch
+from session_handoff_gitsync.branches import Branches
+from session_handoff_gitsync.checkout import Checkout, GitError
+from session_handoff_gitsync.incoming import Refusal, check_switch, fast_forward, fetch_code, switch_branch
 from session_handoff_gitsync.roots import main_root_of
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.identity import worktree_digest
@@ -34,15 +35,16 @@ from .status import (
     as_open_task,
     every_project,
     known_worktrees,
-    latest_of_each,
     open_tasks,
     open_tasks_of_all,
+    other_clones,
     tasks_in_sight,
     tasks_of_project,
 )
 
 # A client takes `@` for the mention of a file. On Windows its command may be a batch file.
 _NOT_TEXT = '@"%&<>^|!' if sys.platform == "win32" else "@"
+_FETCH_SECONDS = 60
 
 
 class Way(NamedTuple):
@@ -52,13 +54,15 @@ class Way(NamedTuple):
     context: Context
     """That of the worktree that has the task, or is to get it."""
     root: Path
-    parcel: Parcel | None
-    """The task's code, if that waits."""
-    branch: str | None
-    """The task's branch, if that must be checked out and no parcel does so."""
-    last_client: Client | None
-    hit_limit: bool
-    """That client stopped at a usage limit."""
+    parcel: Parcel | None = None
+    """The task's code, if that waits. Its apply sees to the branch."""
+    switch_to: str | None = None
+    commits_behind: int = 0
+    """How far the task's branch is to be fast-forwarded."""
+
+    @property
+    def changes_worktree(self) -> bool:
+        return bool(self.parcel or self.switch_to or self.commits_behind)
 
     @property
     def folder(self) -> Path:
@@ -72,60 +76,89 @@ def find_tasks(context: Context, name: str | None) -> list[OpenTask]:
 
     A name is looked for in this project, and then in the others. Raises HandoffError.
     """
-    pull(context)
+    folder = context.data_folder()
+    has_remote = not folder.why_no_sync and folder.inspect(network=False).remote
+    pull(context, "pull" if has_remote else "none")
     tasks = tasks_of_project(context)
     if tasks and not name:
         if listed := open_tasks(context, tasks):
             return listed
-        raise HandoffError(
-            " ".join(["No work is open here.", *wording.offers(tasks.facts.offers(), time.time())])
-        )
-    if tasks and name and (found := _named(context, tasks, name)):
-        return _still_open(found)
-    others = every_project(context)
+        offers = wording.offers(tasks.facts.offers(), time.time())
+        raise HandoffError(" ".join(["No work is open here.", *offers]))
+    if tasks and name and (found := _named(name, context, tasks)):
+        return _still_open(found + _named_in(name, other_clones(context)))
+    everywhere = every_project(context)
     if context.sync_status == "pulled":
-        fetch_parcels(*others)
+        fetch_parcels(*everywhere)
     if not name:
-        if listed := open_tasks_of_all(others):
+        if listed := open_tasks_of_all(everywhere):
             return listed
         raise HandoffError("No work is open in any project.")
-    if found := [each for one in others for each in _named(one, tasks_of(gather(one, time.time())), name)]:
-        return _still_open(latest_of_each(found))
-    still_open = names([f"`{each.entry.thread}`" for each in tasks_in_sight(context)])
-    advice = f"Open now: {still_open}." if still_open else "No work is open."
-    raise HandoffError(f"No task is named `{one_line(name, 80)}`. {advice}")
+    if found := _named_in(name, everywhere):
+        return _still_open(found)
+    raise HandoffError(
+        f"No task is named `{one_line(name, 80)}`. {open_now(each.task for each in tasks_in_sight(context))} "
+        "A session that `history` found opens with `session-handoff resume`."
+    )
 
 
 def way_to(found: OpenTask) -> Way:
-    """It changes nothing. Raises HandoffError."""
-    task, root = found.task, _worktree_of(found)
-    context = open_context(found.context.config, found.context.caller, path=str(root))
-    if found.context.sync_status == "pulled" and found.context.place != context.place:
-        fetch_parcels(context)
-    parcel = _waiting_code(task, context)
-    is_on_other_branch = context.checkout and task.branch not in (None, context.workspace.branch)
-    # The user may have taken the task's files along to a new branch, or merged its own.
-    is_here_anyway = found.entry.state != "open" or (
-        not task.was_last_elsewhere and has_uncommitted_files(task, found.tasks.facts)
-    )
-    branch = task.branch if is_on_other_branch and not (parcel or is_here_anyway) else None
-    return Way(task, context, root, parcel, branch, *_last_client(found))
+    """It changes no worktree, but fetches what another machine pushed. Raises HandoffError."""
+    with changing_nothing():
+        root = _worktree_of(found)
+        context = open_context(found.context.config, found.context.caller, path=str(root))
+        way, checkout = Way(found.task, context, root), context.checkout
+        if checkout is None:
+            return way
+        is_from_elsewhere = _is_from_another_machine(found.task, context)
+        if is_from_elsewhere and checkout.remote:
+            _fetch_code(context, checkout)
+        if found.context.sync_status == "pulled" and found.context.place != context.place:
+            fetch_parcels(context)
+        if parcel := _waiting_code(found.task, context, is_from_elsewhere=is_from_elsewhere):
+            return way._replace(parcel=parcel)
+        # A list names a branch only if it is known to be the task's last.
+        if not (found.entry.branch and (branch := found.task.branch)):
+            return way
+        branches = Branches(checkout)
+        if branch != checkout.branch and not _is_still_on(branch, found, branches):
+            context.warn(
+                f"The task was on `{found.entry.branch}`, but goes on with what is checked out here."
+            )
+            return way
+        if branch != checkout.branch and not branches.exists(branch):
+            raise Refusal(
+                f"this clone lacks the branch `{found.entry.branch}`. Push it from the other machine."
+            )
+        return way._replace(
+            switch_to=None if branch == checkout.branch else branch,
+            commits_behind=branches.commits_behind(branch) if is_from_elsewhere else 0,
+        )
 
 
 def get_ready(way: Way, *, dry_run: bool) -> Report:
-    """Apply the task's code, or check out its branch. Raises HandoffError."""
-    context = way.context
+    """Apply the task's code, or else check out its branch as the remote has it. Raises HandoffError."""
+    context, branch = way.context, way.task.branch
     if way.parcel:
         caller = context.caller._replace(folder=way.root)
         return apply(context.config, caller, branch=way.parcel.branch, dry_run=dry_run)
-    if way.branch is None:
-        return Report([], [])
+    lines: list[str] = []
+    if not (branch and way.changes_worktree):
+        return Report(lines, [])
     with locked_worktree(context, dry_run=dry_run) as checkout, changing_nothing():
-        check_switch(checkout, way.branch)
+        if way.switch_to:
+            untracked = check_switch(checkout)
+            if not dry_run:
+                switch_branch(checkout, branch)
+            verb = "Would switch" if dry_run else "Switched"
+            lines.append(f"{verb} {from_home(str(way.root))} to the branch `{one_line(branch, 100)}`.")
+            lines += [f"These untracked files go along: {names(sorted(untracked))}"] if untracked else []
+    if way.commits_behind:
         if not dry_run:
-            switch_branch(checkout, way.branch)
-    verb = "Would switch" if dry_run else "Switched"
-    return Report([f"{verb} {from_home(str(way.root))} to the branch `{one_line(way.branch, 100)}`."], [])
+            _fast_forward(checkout, branch)
+        verb = "Would fast-forward" if dry_run else "Fast-forwarded"
+        lines.append(f"{verb} `{one_line(branch, 100)}` by {count(way.commits_behind, 'pushed commit')}.")
+    return Report(lines, [])
 
 
 def arguments_for(client: Client, task: Task, more: Sequence[str]) -> list[str]:
@@ -134,35 +167,41 @@ def arguments_for(client: Client, task: Task, more: Sequence[str]) -> list[str]:
     return [*filter(None, [client.prompt_option]), ask_to_continue(name), *more]
 
 
-def _named(context: Context, tasks: Tasks, name: str) -> list[OpenTask]:
+def _named(name: str, context: Context, tasks: Tasks) -> list[OpenTask]:
     return [as_open_task(task, context, tasks) for task in named_anywhere(tasks, name)[:1]]
 
 
+def _named_in(name: str, contexts: list[Context]) -> list[OpenTask]:
+    return [each for one in contexts for each in _named(name, one, tasks_of(gather(one, time.time())))]
+
+
 def _still_open(found: list[OpenTask]) -> list[OpenTask]:
-    if still_open := [each for each in found if not each.task.is_closed]:
+    if still_open := latest_of_each(
+        (each for each in found if not each.task.is_closed), task_of=lambda each: each.task
+    ):
         return still_open
-    raise HandoffError(
-        f"`{found[0].entry.thread}` is closed. `session-handoff resume` with that name still shows it."
-    )
+    name = found[0].entry.thread
+    raise HandoffError(f"`{name}` is closed. `session-handoff resume` with that name still shows it.")
 
 
 def _worktree_of(found: OpenTask) -> Path:
-    """The one that has its sessions, or else its branch, or else the one that it was saved in."""
+    """The one that has its uncommitted files, or else its branch, or else the one that it was last in."""
     task, context = found.task, found.context
     if context.place is None:
         raise HandoffError(
             f"This machine knows no worktree of the project `{one_line(found.project_id, 64)}`. "
             "Go to your clone of it, or make one, and run `session-handoff continue` there."
         )
-    if any(not each.is_elsewhere for each in task.sessions):
-        return Path(task.worktree or context.place.root)
-    saved_in = task.checkpoint.workspace.worktree if task.checkpoint else None
-    recorded = (root for _, root in known_worktrees() if worktree_digest(root) == saved_in)
+    saved_in = task.checkpoint.workspace.worktree if task.checkpoint and not task.sessions else None
+    recorded = (each.root for each in known_worktrees() if worktree_digest(Path(each.root)) == saved_in)
     root = Path(found.entry.worktree or next(recorded, context.place.root))
-    if not (context.checkout and task.branch and main_root_of(root) == main_root_of(context.place.root)):
+    is_of_this_clone = main_root_of(root) == main_root_of(context.place.root)
+    has_files = (
+        task.sessions and not task.was_last_elsewhere and has_uncommitted_files(task, found.tasks.facts)
+    )
+    if has_files or not (context.checkout and task.branch and is_of_this_clone):
         return root
-    with changing_nothing():
-        with_branch = context.checkout.worktree_on(task.branch)
+    with_branch = context.checkout.worktree_on(task.branch)
     if with_branch and not os.path.isdir(with_branch):
         raise HandoffError(
             f"The worktree {from_home(str(with_branch))}, which has `{found.entry.thread}`, is gone. "
@@ -171,26 +210,51 @@ def _worktree_of(found: OpenTask) -> Path:
     return with_branch or root
 
 
-def _waiting_code(task: Task, context: Context) -> Parcel | None:
-    """A parcel of the task's branch, unless the task has gone on here since that was sent."""
+def _is_from_another_machine(task: Task, context: Context) -> bool:
+    """Whether its latest work was done there."""
+    if task.checkpoint is None or task.last_active > task.saved_at:
+        return task.was_last_elsewhere
+    return task.checkpoint.workspace.machine != context.workspace.machine
+
+
+def _is_still_on(branch: str, found: OpenTask, branches: Branches) -> bool:
+    """Not if the branch was merged or renamed, nor if the user took the task's files to another."""
+    task, edits = found.task, found.task.last_edits()
+    if found.entry.state != "open":
+        return False
+    if _is_from_another_machine(task, found.context):
+        return True
+    if not branches.exists(branch) or has_uncommitted_files(task, found.tasks.facts):
+        return False
+    return not branches.is_changed_beyond(branch, list(edits), since=min(edits.values(), default=0))
+
+
+def _waiting_code(task: Task, context: Context, *, is_from_elsewhere: bool) -> Parcel | None:
+    """A parcel of the task's branch, if the task comes from there, or the parcel carries on our own work."""
     parcels, _ = fetched_parcels(context)
     parcel = choose_parcel(context, waiting_among(context, parcels), task.branch)
     if parcel is None or parcel.branch not in (task.branch, context.workspace.branch):
         return None
-    times_here = [each.last_active for each in task.sessions if each.unsaved_edits and not each.is_elsewhere]
-    if task.checkpoint and task.checkpoint.workspace.machine == context.workspace.machine:
-        times_here.append(task.saved_at)
-    return parcel if task.was_last_elsewhere or parcel.manifest.sent_at > max(times_here, default=0) else None
+    if is_from_elsewhere or parcel.is_reply:
+        return parcel
+    context.warn(wording.offer(parcel.manifest, time.time()))
+    return None
 
 
-def _last_client(found: OpenTask) -> tuple[Client | None, bool]:
-    """The client that last worked on the task, and whether it stopped at a limit."""
-    task = found.task
-    # A session that has saved all its work is still the task's.
-    sessions = [*task.sessions, *(each for each in found.tasks.sessions if each.task == task.id)]
-    by_people = [each for each in sessions if not each.is_scripted] or sessions
-    turns = [(each.last_active, each.client, each.ending == "limit") for each in by_people]
-    if task.checkpoint:
-        turns.append((task.saved_at, task.checkpoint.source_client, False))
-    _, name, hit_limit = max((each for each in turns if each[1] in CLIENTS), default=(0, "", False))
-    return CLIENTS.get(name), hit_limit
+def _fetch_code(context: Context, checkout: Checkout) -> None:
+    try:
+        fetch_code(checkout, seconds=max(context.config.git_timeout_seconds, _FETCH_SECONDS))
+    except GitError as error:
+        context.warn(
+            f"Could not fetch your code, so it may lack what was pushed: {one_line(str(error), 200)}"
+        )
+
+
+def _fast_forward(checkout: Checkout, branch: str) -> None:
+    try:
+        fast_forward(checkout, branch)
+    except GitError as error:
+        raise HandoffError(
+            f"Could not fast-forward `{one_line(branch, 100)}`: {one_line(str(error), 300)}. "
+            "Commit or stash your changes, and try again."
+        ) from None

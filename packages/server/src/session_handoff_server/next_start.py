@@ -13,7 +13,7 @@ from session_handoff_store.state import NEXT_START, OPENED, NextStart
 from .caller import Caller
 from .folders import folder_of_call, worktree_of
 
-_NOTE_SECONDS = 300  # A client may first ask the user to log in, or to trust the folder.
+_NOTE_SECONDS = 120  # A client may first ask the user to trust the folder, or the hooks.
 
 
 def leave_note(client: str, folder: Path, name: str) -> None:

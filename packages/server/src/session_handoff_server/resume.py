@@ -10,8 +10,8 @@ from session_handoff_briefing.past import render_past
 from session_handoff_briefing.render import render
 from session_handoff_briefing.task import Task
 from session_handoff_briefing.tasks import Tasks, is_committed, tasks_of
-from session_handoff_briefing.text import names, one_line
-from session_handoff_briefing.worktrees import named_anywhere, of_all_worktrees
+from session_handoff_briefing.text import one_line
+from session_handoff_briefing.worktrees import named_anywhere, of_all_worktrees, open_now
 from session_handoff_schema import ResumeArguments, ResumeResult
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError
@@ -75,9 +75,7 @@ def task_named(tasks: Tasks, name: str) -> Task:
     """The task with this thread name or handle. Raises HandoffError."""
     if found := named_anywhere(tasks, name):
         return found[0]
-    still_open = names([f"`{task.name}`" for task in of_all_worktrees(tasks)])
-    advice = f"Open now: {still_open}." if still_open else "No work is open."
-    raise HandoffError(f"No thread is named `{one_line(name, 80)}`. {advice}")
+    raise HandoffError(f"No thread is named `{one_line(name, 80)}`. {open_now(of_all_worktrees(tasks))}")
 
 
 def _brief(context: Context, arguments: ResumeArguments, now: float) -> tuple[Briefing, Fitted]:

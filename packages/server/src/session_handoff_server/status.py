@@ -12,14 +12,16 @@ from session_handoff_briefing.facts import REACH_SECONDS
 from session_handoff_briefing.lead import choose
 from session_handoff_briefing.task import Task
 from session_handoff_briefing.tasks import Tasks, tasks_of
-from session_handoff_briefing.worktrees import of_all_worktrees
-from session_handoff_gitsync.roots import main_root_of
+from session_handoff_briefing.worktrees import latest_of_each, of_all_worktrees
+from session_handoff_clients.client import Client
+from session_handoff_clients.registry import CLIENTS
+from session_handoff_gitsync.roots import main_root_of, other_worktrees
 from session_handoff_schema import ThreadEntry
 from session_handoff_store.config import Config
-from session_handoff_store.state import WORKTREES
+from session_handoff_store.state import WORKTREES, UsedWorktree
 
 from .caller import Caller
-from .carry.senders import failure_of, is_carried
+from .carry.senders import failure_of, is_carried, sender_of
 from .context import Context, open_context
 from .gather.facts import gather
 
@@ -38,6 +40,18 @@ class OpenTask(NamedTuple):
     def project_id(self) -> str:
         return self.task.checkpoint.project_id if self.task.checkpoint else self.tasks.facts.project_id
 
+    def last_client(self) -> tuple[Client | None, bool]:
+        """The client that last worked on the task, and whether it stopped at a usage limit."""
+        task = self.task
+        # A session that has saved all its work is still the task's.
+        sessions = [*task.sessions, *(each for each in self.tasks.sessions if each.task == task.id)]
+        by_people = [each for each in sessions if not each.is_scripted] or sessions
+        turns = [(each.last_active, each.client, each.ending == "limit") for each in by_people]
+        if task.checkpoint:
+            turns.append((task.saved_at, task.checkpoint.source_client, False))
+        _, name, hit_limit = max((each for each in turns if each[1] in CLIENTS), default=(0, "", False))
+        return CLIENTS.get(name), hit_limit
+
 
 class Status(NamedTuple):
     """How things stand."""
@@ -49,23 +63,30 @@ class Status(NamedTuple):
     waiting_code: list[str]
     """A sentence on each parcel that waits for this worktree."""
     checkpoints: Sent
-    work: Sent | None
-    """This worktree's code and unsaved sessions. None outside a worktree."""
+    worktrees: dict[str, Sent]
+    """For the path of each of this clone's: its code and its unsaved sessions."""
+    left_behind: list[str]
+    """The files that their last parcels could not take."""
     warnings: list[str]
 
 
 def status(config: Config, caller: Caller, key: str | None = None, path: str | None = None) -> Status:
     """Raises HandoffError."""
     context, now = open_context(config, caller, key, path), time.time()
-    checkpoints, work = _are_checkpoints_sent(context), _is_work_sent(context)
-    if context.place and (failure := failure_of(config, context.place.root)):
-        context.warn(failure)
-    if tasks := tasks_of_project(context):
-        offers = wording.offers(tasks.facts.offers(), now)
-        listed = open_tasks(context, tasks)
-        return Status(tasks.facts.project_id, listed, offers, checkpoints, work, context.warnings())
-    listed = open_tasks_of_all(every_project(context))
-    return Status(None, listed, [], checkpoints, work, context.warnings())
+    roots = [context.checkout.root, *other_worktrees(context.checkout.root)] if context.checkout else []
+    context.warn(*filter(None, (failure_of(config, root) for root in roots)))
+    worktrees = {str(root): _is_work_sent(context, root) for root in roots}
+    senders = (sender_of(root) for root in roots if worktrees[str(root)] == "sent")
+    tasks = tasks_of_project(context)
+    return Status(
+        project_id=tasks.facts.project_id if tasks else None,
+        tasks=open_tasks(context, tasks) if tasks else open_tasks_of_all(every_project(context)),
+        waiting_code=wording.offers(tasks.facts.offers(), now) if tasks else [],
+        checkpoints=_are_checkpoints_sent(context),
+        worktrees=worktrees,
+        left_behind=[name for sender in senders for name in sender.get("left_behind", ())],
+        warnings=context.warnings(),
+    )
 
 
 def tasks_in_sight(context: Context) -> list[OpenTask]:
@@ -96,39 +117,41 @@ def as_open_task(task: Task, context: Context, tasks: Tasks) -> OpenTask:
 
 def every_project(context: Context) -> list[Context]:
     """A context in each clone that this machine has used, and one for each project that has no clone here."""
-    config, caller = context.config, context.caller
-    clones: dict[Path, Context] = {}
-    for used_at, root in known_worktrees():
-        if main_root_of(root) not in clones:
-            # To look for transcripts is slow, and a clone that has long been idle has none that count.
-            may_have_sessions = config.recover_unsaved and used_at > time.time() - REACH_SECONDS
-            clones[main_root_of(root)] = open_context(
-                config._replace(recover_unsaved=may_have_sessions), caller, path=str(root)
-            )
-    in_clones = [each for each in clones.values() if each.place]
+    in_clones = _in_clones(context, known_worktrees())
     seen = {name for each in in_clones for name in (each.project().id, *each.project().saved_to)}
     unseen = (name for name in context.store.project_ids() if name not in seen)
-    return [*in_clones, *(open_context(config, caller, name, str(Path.home())) for name in unseen)]
+    home = str(Path.home())
+    return [*in_clones, *(open_context(context.config, context.caller, name, home) for name in unseen)]
+
+
+def other_clones(context: Context) -> list[Context]:
+    """A context in each other clone of this repository that this machine has used."""
+    here = main_root_of(context.checkout.root) if context.checkout else None
+    ours = (each for each in known_worktrees() if each.repository == context.workspace.repository)
+    return _in_clones(context, [each for each in ours if here and main_root_of(Path(each.root)) != here])
 
 
 def open_tasks_of_all(contexts: list[Context]) -> list[OpenTask]:
-    return latest_of_each(
-        [each for one in contexts for each in open_tasks(one, tasks_of(gather(one, time.time())))]
-    )
+    """The latest first."""
+    every = (each for one in contexts for each in open_tasks(one, tasks_of(gather(one, time.time()))))
+    return latest_of_each(every, task_of=lambda each: each.task)
 
 
-def latest_of_each(found: list[OpenTask]) -> list[OpenTask]:
-    """The latest first. Two clones see the same thread, so it is listed once, with its latest work."""
-    each_once: dict[str, OpenTask] = {}
-    for each in sorted(found, key=lambda each: each.task.last_active, reverse=True):
-        each_once.setdefault(each.task.id, each)
-    return list(each_once.values())
+def known_worktrees() -> list[UsedWorktree]:
+    """Those that still exist, the last used first."""
+    return sorted((each for each in WORKTREES.read_all() if os.path.isdir(each.root)), reverse=True)
 
 
-def known_worktrees() -> list[tuple[float, Path]]:
-    """Those that still exist, each with when it was last used. The latest is first."""
-    used = sorted(WORKTREES.read_all(), reverse=True)
-    return [(at, Path(root)) for at, root in used if os.path.isdir(root)]
+def _in_clones(context: Context, worktrees: list[UsedWorktree]) -> list[Context]:
+    """One worktree of a clone sees the tasks of all."""
+    last_used = {main_root_of(Path(each.root)): each for each in reversed(worktrees)}
+    contexts = []
+    for each in reversed(last_used.values()):
+        # To look for transcripts is slow, and a clone that has long been idle has none that count.
+        may_have_sessions = context.config.recover_unsaved and each.used_at > time.time() - REACH_SECONDS
+        config = context.config._replace(recover_unsaved=may_have_sessions)
+        contexts.append(open_context(config, context.caller, path=each.root))
+    return [each for each in contexts if each.place]
 
 
 def _are_checkpoints_sent(context: Context) -> Sent:
@@ -143,11 +166,10 @@ def _are_checkpoints_sent(context: Context) -> Sent:
     return "unsent" if health.problem or health.uncommitted or health.unpushed else "sent"
 
 
-def _is_work_sent(context: Context) -> Sent | None:
-    if context.checkout is None:
-        return None
-    if context.data_folder().why_no_sync or not is_carried(context.config, context.checkout.root):
+def _is_work_sent(context: Context, root: Path) -> Sent:
+    if context.data_folder().why_no_sync or not is_carried(context.config, root):
         return "stays here"
     from .carry.send import is_sent  # Without sync, a status need not load it.
 
-    return "sent" if is_sent(context, context.checkout) else "unsent"
+    there = open_context(context.config, context.caller, path=str(root))
+    return "sent" if there.checkout and is_sent(there, there.checkout) else "unsent"

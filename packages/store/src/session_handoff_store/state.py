@@ -135,6 +135,15 @@ class Closings(TypedDict):
     is_sent: bool
 
 
+class UsedWorktree(NamedTuple):
+    """A worktree, or a folder outside Git, in which we have run."""
+
+    used_at: float
+    root: str
+    repository: str | None
+    """The digest that its checkpoints record."""
+
+
 class NextStart(NamedTuple):
     """The task on which `continue` has just started a client."""
 
@@ -175,8 +184,8 @@ PROMPT_PULLS = State("pulls", Pull, "record")
 TRAVELLED = State("travelled", list[str], "record")
 """The paths that it has sent or applied, the latest first."""
 SENDERS = State("senders", Sender, "record")
-WORKTREES = State("worktrees", tuple[float, str], "record")
-"""When it was last used, and its path. With these, `status` and `continue` work from any folder."""
+WORKTREES = State("worktrees", UsedWorktree, "record")
+"""With these, `status` and `continue` work from any folder, and history knows a worktree that is gone."""
 
 # By a client's name and a worktree's path.
 NEXT_START = State("next-start", NextStart, "record")

@@ -20,7 +20,7 @@ from session_handoff_store.state import DISMISSED_AT
 
 from ..context import Context
 from ..folders import is_ignored
-from .applies import tasks_in
+from .applies import LAST_APPLIED, LastApplied, tasks_in
 from .checkpoints import read_checkpoints
 from .commits import Commits
 from .nearby import pointer_to_nearby_project
@@ -56,7 +56,7 @@ def gather(
         sessions.own = transcript or sessions.own
         sessions.add_own()
     commits = Commits(lambda: context.checkout, since)
-    sent = _sent_sessions(context, parcels, now) if config.recover_unsaved else {}
+    sent = _sent_sessions(context, last_applied(context), parcels, now) if config.recover_unsaved else {}
     scans: dict[str | None, Sessions] = {None: sessions} if sessions else {}
 
     @cache
@@ -65,13 +65,20 @@ def gather(
             return {}
         others = sessions.of_other_worktrees(since, now, REACH_SECONDS)
         scans.update({str(path): each for path, each in others.items()})
-        # Git is opened there only when a rule asks about its files or branch.
-        bare = facts._replace(activities=[])
-        return {
-            str(path): _with_sessions(bare, context, path, each, Commits(partial(Checkout, path), since))
-            for path, each in others.items()
-            if each.activities or not each.is_complete
-        }
+        seen = {}
+        for path, each in others.items():
+            applied = {} if is_ignored(path, config.ignore_folders) else LAST_APPLIED.read(str(path)) or {}
+            brought = _sent_sessions(context, applied, [], now)
+            sent.update(brought | sent)
+            if brought or each.activities or not each.is_complete:
+                there = facts._replace(
+                    activities=[one._replace(worktree=str(path)) for one, _ in brought.values()]
+                )
+                # Git is opened there only when a rule asks about its files or branch.
+                seen[str(path)] = _with_sessions(
+                    there, context, path, each, Commits(partial(Checkout, path), since)
+                )
+        return seen
 
     def excerpts(told: Sequence[Activity]) -> list[Excerpt]:
         scan = scans.get(told[0].worktree) if told else None
@@ -178,10 +185,10 @@ def _saves(
 
 
 def _sent_sessions(
-    context: Context, parcels: list[Parcel], now: float
+    context: Context, applies: dict[str, LastApplied], parcels: list[Parcel], now: float
 ) -> dict[str, tuple[Activity, Excerpt]]:
     """The latest version of each session that a parcel brought, applied or not, by its id."""
-    applied = [(task, False) for last in last_applied(context).values() for task in tasks_in(last)]
+    applied = [(task, False) for last in applies.values() for task in tasks_in(last)]
     fetched = [(task, each.has_new_code) for each in reversed(parcels) for task in each.manifest.tasks]
     versions = [pair for task, waits in applied + fetched for pair in activities_in(task, awaits_code=waits)]
     sessions = {}

@@ -21,6 +21,7 @@ from session_handoff_clients.session import Session
 from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_store.identity import stays_in, was_there
 from session_handoff_store.query import Word, json_may_hold, places_in, telling_words_of
+from session_handoff_store.state import WORKTREES
 
 from ..context import Context
 from ..folders import from_home, is_ignored, worked_in
@@ -50,6 +51,8 @@ class PastSessions:
         self._context, self._now = context, now
         self._worktree, self._quoting = Worktree(root), quoting_in(root)
         self._worktrees = [self._worktree, *map(Worktree, self._worktree.siblings)]
+        ours = (each.root for each in WORKTREES.read_all() if each.repository == context.workspace.repository)
+        self._removed = tuple(Path(each) for each in ours if not os.path.isdir(each))
 
     def search(
         self, query: str | None, since: float, limit: int, is_wanted: Callable[[str, Session], bool]
@@ -106,7 +109,7 @@ class PastSessions:
 
     def _find(self, since: float) -> list[tuple[Client, Source]]:
         """The latest first. A session that is in two of a client's folders counts once."""
-        root, siblings = self._worktree.root, self._worktree.siblings
+        root, siblings = self._worktree.root, self._worktree.siblings + self._removed
         found = [
             (client, source)
             for client in CLIENTS.values()
@@ -140,9 +143,9 @@ class PastSessions:
 
     def _is_of_project(self, activity: Activity) -> bool:
         root, context = self._worktree.root, self._context
-        # A worktree inside this one is usually removed when its work is done.
-        removed = (each for each in activity.folders[:1] if not os.path.isdir(each))
-        began_in_removed = any(self._worktree.real(each).is_relative_to(root) for each in removed)
+        # A worktree is usually removed when its work is done. One inside this one needs no record.
+        gone = (self._worktree.real(each) for each in activity.folders[:1] if not os.path.isdir(each))
+        began_in_removed = any(each.is_relative_to(one) for each in gone for one in (root, *self._removed))
         if not (began_in_removed or any(each.has_session(activity) for each in self._worktrees)):
             return False
         # Another repository may have stood in the folder when the session ran.
