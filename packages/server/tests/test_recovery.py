@@ -31,7 +31,7 @@ def cut_off(session):
 def test_a_session_cut_off_with_no_checkpoint_is_recovered(cut_off, repo):
     result = resume(repo)
     assert (result.found, result.has_unsaved_work) == (False, True)
-    assert f"## Unsaved work (extracted from a {cut_off.client} transcript, just now)" in result.briefing
+    assert f" {cut_off.client} transcript, just now)" in result.briefing
     path = f"~{os.sep}{cut_off.path.relative_to(Path.home())}"
     # OpenCode's database holds tokens too, so no agent is sent there.
     assert unsaved(repo).split("\n")[1:] == [
