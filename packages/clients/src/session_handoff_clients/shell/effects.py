@@ -9,6 +9,7 @@ from ..recorder import checkpoint_id_in
 from ..session import Command, Edit, Event, Opening, Save, Session
 from .steps import Step, edits_in_place, git_verb, only_reads, steps_of
 
+_DEVICE = re.compile("/dev/(?!shm/)")  # That one folder holds ordinary files.
 _MAY_WRITE = re.compile(
     r">\s*[^&\s]|\b(?:g?sed|perl|tee|cp|mv|rm|touch|patch|apply|checkpoint|resume)\b|write|fix|fmt|format|open\(",
     re.I,
@@ -51,7 +52,7 @@ def _effects(command: Command) -> Iterator[Event]:
             yield Edit(command.at, "", command.cwd)
         for name in (*step.written, *_named_files(step)):
             path = _path(folder, name)
-            if path and not path.startswith("/dev/"):
+            if path and not _DEVICE.match(path):
                 is_removed = "rm" in (step.program, git_verb(step)) and name not in step.written
                 yield Edit(command.at, path, command.cwd, "removed" if is_removed else "changed")
             elif edits_in_place(step) and not path:
