@@ -79,7 +79,8 @@ def continue_task(
     finally:
         warn(context.warnings())
     way = way_to(found)
-    warn(each for each in way.context.warnings() if each not in context.warnings())
+    warned = context.warnings()
+    warn(each for each in way.context.warnings() if each not in warned)
     say(f"Task `{found.entry.thread}`: {found.entry.objective}")
 
     client = client or _pick_client(*found.last_client())
@@ -94,7 +95,7 @@ def continue_task(
         say("\n".join(get_ready(way, dry_run=True).lines))
         _confirm()
     report = get_ready(way, dry_run=dry_run)
-    warn(report.warnings)
+    warn(each for each in report.warnings if each not in warned)
     arguments = arguments_for(client, way.task, invocation.meta["for_client"])
     starting = f"{'Would start' if dry_run else 'Starting'} {client.title} in {from_home(str(way.folder))}"
     say("\n".join([*report.lines, f"{starting}: {shlex.join([client.program, *arguments])}"]))

@@ -138,12 +138,13 @@ class Context:
     def keep_identity(self, now: float) -> None:
         """Note the machine's digest and the folder's repository, for when either seems to have changed.
 
-        The worktree is noted too, so that it can be found from another folder.
+        The worktree and its main one are noted too, so that they can be found from another folder.
         """
         keep_machine_digest()
-        if self.place:
-            root = str(self.place.root)
-            WORKTREES.write(root, UsedWorktree(now, root, self.workspace.repository))
+        for root in (
+            {self.place.root, worktree_of(self.place.main_root) or self.place.root} if self.place else ()
+        ):
+            WORKTREES.write(str(root), UsedWorktree(now, str(root), self.workspace.repository))
         if self.place and (clone := self.clone()):
             keep_stays(self.place.root, stays_in(self.place.root, clone, self.workspace.commit, now))
 
