@@ -5,7 +5,7 @@ import json
 import pytest
 
 from repos import write
-from session_handoff_cli._install.documents import Unparsable, WrongShape
+from session_handoff_cli._install.documents import Unparsable
 from session_handoff_cli._install.installer import install, uninstall
 from session_handoff_clients.settings import HookGroup, Hooks, Permission, Server, SettingsFile, Setup
 
@@ -69,27 +69,31 @@ def test_uninstall_keeps_a_group_that_was_made_by_hand(home):
 
 
 @pytest.mark.parametrize(
-    ("file_format", "content", "obstacle"),
+    ("file_format", "content", "cause"),
     [
-        ("json", '{"servers": null}', WrongShape),
-        ("json", '{"servers": {"session-handoff": 1}}', WrongShape),
-        ("json", '{"hooks": {"SessionStart": {}}}', WrongShape),
-        ("json", '{"hooks": {"SessionStart": ["x"]}}', WrongShape),
-        ("json", '{"hooks": {"SessionStart": [{"hooks": [1]}]}}', WrongShape),
-        ("json", '{"permissions": {"allow": "all"}}', WrongShape),
-        ("json", '{"a": 1, "a": 2}', Unparsable),
-        ("json", "[]", Unparsable),
-        ("json", b"\xff", Unparsable),
-        pytest.param("json", "[" * 200_000, Unparsable, id="too-deep"),
-        ("toml", "[[servers]]", WrongShape),
-        ("toml", "a = nan", Unparsable),
+        ("json", '{"servers": null}', "`servers` is not a table"),
+        ("json", '{"servers": {"session-handoff": 1}}', "`session-handoff` is not a table"),
+        ("json", '{"hooks": {"SessionStart": {}}}', "`SessionStart` is not a list"),
+        ("json", '{"hooks": {"SessionStart": ["x"]}}', "`SessionStart` is not a list of tables"),
+        ("json", '{"hooks": {"SessionStart": [{"hooks": [1]}]}}', "`hooks` is not a list of tables"),
+        ("json", '{"permissions": {"allow": "all"}}', "`allow` is not a list"),
+        ("json", '{"a": 1, "a": 2}', "given twice"),
+        ("json", "[]", "not a JSON object"),
+        ("json", b"\xff", "can't decode"),
+        pytest.param("json", "[" * 200_000, "", id="too-deep-to-read"),
+        pytest.param("jsonc", '{"a":' * 600 + "1" + "}" * 600, "cannot be edited", id="too-deep-to-edit"),
+        ("toml", "[[servers]]", "`servers` is not a table"),
+        ("toml", "[a", "line 1"),
+        ("toml", "a = nan", "cannot be edited"),
     ],
 )
-def test_an_odd_file_is_an_obstacle_rather_than_a_crash(home, file_format, content, obstacle):
+def test_an_odd_file_is_an_obstacle_rather_than_a_crash(home, file_format, content, cause):
     entries = (
         Server("servers", {}),
         Hooks((START,), client=None),
         Permission("permissions", "allow", ("x",)),
     )
     file = SettingsFile(write(home / "settings", content), file_format, entries)
-    assert isinstance(add(Setup((file,))).obstacle, obstacle)
+    obstacle = add(Setup((file,))).obstacle
+    assert isinstance(obstacle, Unparsable)
+    assert cause in str(obstacle)

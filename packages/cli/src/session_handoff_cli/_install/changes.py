@@ -99,7 +99,7 @@ class FileChange(NamedTuple):
 
 
 def plan_addition(file: SettingsFile, script: str) -> FileChange:
-    """Raises OSError, NotOurs, Unparsable or WrongShape."""
+    """Raises OSError, NotOurs or Unparsable."""
     file_format = FORMATS[file.format]
     old = content_of(file.path)
     document = file_format.decode(old) or dict(file.boilerplate or {})
@@ -112,7 +112,7 @@ def plan_addition(file: SettingsFile, script: str) -> FileChange:
 
 
 def plan_removal(file: SettingsFile) -> FileChange:
-    """Raises OSError, Unparsable or WrongShape."""
+    """Raises OSError or Unparsable."""
     file_format = FORMATS[file.format]
     backup = _Backup(file.path)
     current = content_of(file.path)

@@ -6,34 +6,30 @@ Document = dict[str, Any]
 
 
 class Unparsable(Exception):
-    """The file's text cannot be read, or cannot be rewritten without loss. The message says why."""
-
-
-class WrongShape(Exception):
-    """The file parses, but a setting that we need is of another kind than we expect."""
+    """The file's text or a setting's shape is wrong, or a rewrite would lose something. It says which."""
 
 
 class NotOurs(Exception):
     """Something else has our name. The message says what, and how to make room."""
 
 
-UNREADABLE = (OSError, Unparsable, WrongShape)
+UNREADABLE = (OSError, Unparsable)
 """What reading a settings file may raise."""
 
 
 def table_at(parent: Document, key: str) -> Document:
-    """The table at this key, or an empty one that is not in the parent. Raises WrongShape."""
+    """The table at this key, or an empty one that is not in the parent. Raises Unparsable."""
     table = parent.get(key, {})
     if not isinstance(table, dict):
-        raise WrongShape(f"`{key}` is not a table")
+        raise Unparsable(f"`{key}` is not a table")
     return table
 
 
 def list_at(parent: Document, key: str) -> list[Any]:
-    """The list at this key, or an empty one that is not in the parent. Raises WrongShape."""
+    """The list at this key, or an empty one that is not in the parent. Raises Unparsable."""
     items = parent.get(key, [])
     if not isinstance(items, list):
-        raise WrongShape(f"`{key}` is not a list")
+        raise Unparsable(f"`{key}` is not a list")
     return items
 
 
@@ -41,12 +37,12 @@ def tables_at(parent: Document, key: str) -> list[Document]:
     """As `list_at`, for a list of tables."""
     tables = list_at(parent, key)
     if not all(isinstance(table, dict) for table in tables):
-        raise WrongShape(f"`{key}` is not a list of tables")
+        raise Unparsable(f"`{key}` is not a list of tables")
     return tables
 
 
 def ensure_table(parent: Document, key: str) -> Document:
-    """The table at this key, which is added if it is absent. Raises WrongShape."""
+    """The table at this key, which is added if it is absent. Raises Unparsable."""
     parent.setdefault(key, {})
     return table_at(parent, key)
 

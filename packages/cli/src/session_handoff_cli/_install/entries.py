@@ -63,7 +63,7 @@ class Diagnosis(NamedTuple):
 
 
 class Editor(ABC, Generic[_EntryT]):
-    """Adds, removes and checks one entry of a file. Any method may raise WrongShape."""
+    """Adds, removes and checks one entry of a file. Any method may raise Unparsable."""
 
     purpose: ClassVar[Purpose]
 
@@ -98,7 +98,7 @@ def editors_of(file: SettingsFile) -> list[Editor[Any]]:
 
 
 def invocations_in(file: SettingsFile, document: Document, purpose: Purpose) -> list[Invocation]:
-    """Our commands that the file has the client run for this purpose. Raises WrongShape."""
+    """Our commands that the file has the client run for this purpose. Raises Unparsable."""
     editors = [editor for editor in editors_of(file) if editor.purpose == purpose]
     return [found for editor in editors for found in editor.invocations(document)]
 

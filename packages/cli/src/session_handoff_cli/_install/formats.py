@@ -20,7 +20,6 @@ class Format(NamedTuple):
     """One kind of settings file."""
 
     parse: Callable[[str], Document]
-    """Raises Unparsable."""
     dump: Callable[[Document, str], str]
     """It also gets the text that the document came from."""
     words: Callable[[str], list[str]] | None = None
@@ -30,7 +29,7 @@ class Format(NamedTuple):
         """The document, which is empty if there is no file. Raises Unparsable."""
         try:
             return self.parse(text_of(content))
-        except RecursionError as error:
+        except (RecursionError, TOMLKitError) as error:
             raise Unparsable(str(error)) from error
 
     def encode(self, document: Document, *, like: bytes | None) -> bytes:
@@ -38,9 +37,10 @@ class Format(NamedTuple):
         like = like or b""
         try:
             text = self.dump(document, text_of(like))
-        except RecursionError as error:
-            raise Unparsable(str(error)) from error
-        if self.parse(text) != document:
+            is_faithful = self.parse(text) == document
+        except (RecursionError, TOMLKitError):
+            is_faithful = False
+        if not is_faithful:
             raise Unparsable("its layout cannot be edited safely")
         if b"\r\n" in like:
             text = text.replace("\n", "\r\n")
@@ -71,11 +71,7 @@ def text_of(content: bytes | None) -> str:
 
 
 def _parse_toml(text: str) -> Document:
-    """Raises Unparsable."""
-    try:
-        return tomlkit.parse(text).unwrap()
-    except TOMLKitError as error:
-        raise Unparsable(str(error)) from error
+    return tomlkit.parse(text).unwrap()
 
 
 def _dump_toml(document: Document, original: str) -> str:
@@ -85,17 +81,14 @@ def _dump_toml(document: Document, original: str) -> str:
         key for key in before | document if _server_in(before, key) != _server_in(document, key)
     ]
     file = tomlkit.parse(original)
-    try:
-        for table in changed_tables:
-            entry = _server_in(document, table)
-            if entry is None:
-                _delete_server(file, table)
-            elif SERVER_NAME in before.get(table, {}):
-                _update_server(file[table][SERVER_NAME], entry)
-            else:
-                _append_server(file, table, entry)
-    except TOMLKitError as error:
-        raise Unparsable(str(error)) from error
+    for table in changed_tables:
+        entry = _server_in(document, table)
+        if entry is None:
+            _delete_server(file, table)
+        elif SERVER_NAME in before.get(table, {}):
+            _update_server(file[table][SERVER_NAME], entry)
+        else:
+            _append_server(file, table, entry)
     text = tomlkit.dumps(file)
     # When our entry was the last, the blank line that stood above it goes too.
     gained_a_blank_end = text.endswith("\n\n") and not original.endswith("\n\n")

@@ -21,12 +21,12 @@ from session_handoff_store.files import is_in_use
 
 from .._terminal import print_json, say, warn
 from .changes import Action, FileChange, Rewritten, plan_addition, plan_removal
-from .documents import UNREADABLE, NotOurs, Unparsable, WrongShape
+from .documents import UNREADABLE, NotOurs, Unparsable
 from .entries import Purpose, ServerEditor, editors_of, invocations_in
 from .formats import read_document
 from .invocation import Invocation
 
-Obstacle = OSError | NotOurs | Rewritten | Unparsable | WrongShape
+Obstacle = OSError | NotOurs | Rewritten | Unparsable
 _Planner = Callable[[SettingsFile], FileChange]
 
 _WRITES = (Action.CREATE, Action.UPDATE, Action.RESTORE, Action.DELETE)
@@ -179,7 +179,7 @@ def _change(file: SettingsFile, plan: _Planner, *, dry_run: bool) -> FileResult:
         change = plan(file)
         if not dry_run:
             change.apply()
-    except (OSError, NotOurs, Rewritten, Unparsable, WrongShape) as obstacle:
+    except (OSError, NotOurs, Rewritten, Unparsable) as obstacle:
         return FileResult(file.path, Action.NOTHING, obstacle)
     return FileResult(file.path, change.action)
 
@@ -208,7 +208,5 @@ def _advice(obstacle: Obstacle) -> str:
             return f"{obstacle}. Correct that, then run this again"
         case Rewritten():
             return "another program keeps rewriting it. Close the client, then run this again"
-        case WrongShape():
-            return "a setting that we need has an unexpected shape. Correct it, then run this again"
         case Unparsable():
             return f"it cannot be parsed ({obstacle}). Correct it, then run this again"
