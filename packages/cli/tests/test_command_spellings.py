@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from repos import posix_only, write
-from session_handoff_cli._doctor import _client_state
+from session_handoff_cli._doctor import _client_check
 from session_handoff_cli._install import invocation
 from session_handoff_cli._install.installer import install, uninstall
 from session_handoff_clients.registry import CLIENTS
@@ -68,7 +68,7 @@ def test_a_respelled_hook_is_recognised_and_left_as_written(home, script, line):
     line = line.replace("SCRIPT", script)
     set_up(CLAUDE, script)
     path = respell_stop_hook(home, line)
-    assert _client_state(CLAUDE).check.ok
+    assert _client_check(CLAUDE).ok
     set_up(CLAUDE, script)
     assert [hook["command"] for hook in stop_hooks(path)] == [line]
     uninstall(CLAUDE.setup(), dry_run=False)
@@ -78,7 +78,7 @@ def test_a_respelled_hook_is_recognised_and_left_as_written(home, script, line):
 def test_a_respelled_hook_that_leads_nowhere_is_the_users_to_correct(home, script):
     set_up(CLAUDE, script)
     path = respell_stop_hook(home, "~/gone/session-handoff hook")
-    check = _client_state(CLAUDE).check
+    check = _client_check(CLAUDE)
     assert not check.ok
     assert f"Correct it in {path}" in check.detail
 
@@ -99,7 +99,7 @@ def test_a_respelled_server_is_recognised_and_left_as_written(home, script, word
     path = home / ".claude.json"
     edit(path, lambda file: file["mcpServers"]["session-handoff"].update(command=words[0], args=words[1:]))
     written = path.read_text()
-    assert _client_state(CLAUDE).check.ok
+    assert _client_check(CLAUDE).ok
     assert not any(result.obstacle for result in set_up(CLAUDE, script))
     uninstall(CLAUDE.setup(), dry_run=False)
     assert path.read_text() == written
@@ -146,4 +146,4 @@ def test_the_first_releases_windows_hook_is_renewed(script, on_windows, client, 
     path = write(client.home() / name, json.dumps(old))
     set_up(client, script)
     assert stop_hooks(path) == [renewed | {"command": renewed["command"].replace("SCRIPT", script)}]
-    assert _client_state(client).check.ok
+    assert _client_check(client).ok

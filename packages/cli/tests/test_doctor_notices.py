@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from repos import write
-from session_handoff_cli._doctor import _client_state
+from session_handoff_cli._doctor import _client_check
 from session_handoff_cli._install.installer import install
 from session_handoff_clients.registry import CLIENTS
 
@@ -28,7 +28,7 @@ def trust(config, places):
 
 
 def notice():
-    check = _client_state(CLIENTS["codex"]).check
+    check = _client_check(CLIENTS["codex"])
     assert check.ok
     return check.detail if check.notice else None
 

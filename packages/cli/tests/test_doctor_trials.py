@@ -6,7 +6,7 @@ import pytest
 
 from product import SCRIPT, cli, hook
 from repos import posix_only, stand_in, write
-from session_handoff_cli._doctor import _client_state, _clients_are_set_up, _hooks_work
+from session_handoff_cli._doctor import _client_check, _clients_are_set_up, _hooks_work
 from session_handoff_cli._install.installer import install, uninstall
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_server.hooks.answer import answer
@@ -21,11 +21,11 @@ def set_up(name, script=SCRIPT, *, hooks=True):
 
 
 def check_of(name):
-    return _client_state(CLIENTS[name]).check
+    return _client_check(CLIENTS[name])
 
 
 def trial_of(name):
-    [check] = _hooks_work({name: _client_state(CLIENTS[name])})
+    [check] = _hooks_work([CLIENTS[name]])
     return check
 
 
@@ -61,7 +61,9 @@ def test_a_switch_that_stops_nothing_of_ours_is_no_fault(home):
     settings = {"hooksConfig": {"enabled": False}, "mcp": {"allowed": ["session-handoff"], "excluded": ["a"]}}
     write(home / ".gemini" / "settings.json", json.dumps(settings))
     set_up("gemini-cli", hooks=False)
-    assert check_of("gemini-cli").ok
+    check = check_of("gemini-cli")
+    assert (check.ok, check.notice) == (True, True)
+    assert "no hooks" in check.detail
 
 
 def test_claude_codes_early_list_of_servers_is_named_and_install_writes_there(home):
@@ -77,7 +79,7 @@ def test_claude_codes_early_list_of_servers_is_named_and_install_writes_there(ho
 
 def test_a_client_that_was_never_set_up_is_a_note_once_another_is(home):
     def verdict():
-        [check, *_] = _clients_are_set_up({name: _client_state(client) for name, client in CLIENTS.items()})
+        [check, *_] = _clients_are_set_up([(each, _client_check(each)) for each in CLIENTS.values()])
         assert "Run `session-handoff install claude-code`" in check.detail
         return check.ok, check.notice
 

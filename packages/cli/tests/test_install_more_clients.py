@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from product import SCRIPT
 from repos import files_under, posix_only, write
 from session_handoff_cli._app import app
-from session_handoff_cli._doctor import _client_state
+from session_handoff_cli._doctor import _client_check
 from session_handoff_cli._install import jsonc
 from session_handoff_cli._install.installer import install
 from session_handoff_clients.registry import CLIENTS
@@ -60,7 +60,7 @@ def edit(path, old, new):
 
 
 def check(name):
-    return _client_state(CLIENTS[name]).check
+    return _client_check(CLIENTS[name])
 
 
 @pytest.mark.parametrize("name", NAMES)

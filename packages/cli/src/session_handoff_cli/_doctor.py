@@ -12,7 +12,7 @@ from typing import NamedTuple
 from session_handoff_briefing.text import count, one_line
 from session_handoff_clients.client import Client
 from session_handoff_clients.registry import CLIENTS
-from session_handoff_clients.settings import Setup
+from session_handoff_clients.settings import SettingsFile, Setup
 from session_handoff_gitsync.data import DataFolder, Health
 from session_handoff_gitsync.version import OLDEST, installed_version, version_problem
 from session_handoff_server.carry.senders import remote_takes_no_parcels
@@ -46,32 +46,25 @@ class Check(NamedTuple):
     """Nothing is broken, but the user has something to do."""
 
 
-class _ClientState(NamedTuple):
-    check: Check
-    scripts: tuple[str, ...] = ()
-    """What the client runs, if its settings are sound."""
-    start_command: str | list[str] | None = None
-    """Its hook's command, if its settings are sound."""
-
-
 def examine() -> list[Check]:
     """Run every check that the configuration allows."""
-    clients = {client.name: _client_state(client) for client in CLIENTS.values()}
+    clients = [(client, _client_check(client)) for client in CLIENTS.values()]
     client_checks = list(_clients_are_set_up(clients))
     try:
         config = load_config()
     except ConfigError as error:
         return [Check("config", False, str(error)), *client_checks]
+    sound = [client for client, check in clients if check.ok and is_present(client)]
     return [
         *_config_file(),
         *_store_is_writable(config),
         *_checkpoints_are_readable(config),
         *_git_checks(config),
         *client_checks,
-        *_hooks_work(clients),
+        *_hooks_work(sound),
         *_hooks_have_not_failed(),
         *_transcripts_are_understood(config),
-        *_servers_answer(list(clients.values())),
+        *_servers_answer(sound),
     ]
 
 
@@ -173,102 +166,92 @@ def _nothing_waits_for_sync(health: Health, *, pushes: bool) -> Iterator[Check]:
         yield Check("git", True, f"every checkpoint is {state}")
 
 
-def _clients_are_set_up(clients: dict[str, _ClientState]) -> Iterator[Check]:
+def _clients_are_set_up(clients: list[tuple[Client, Check]]) -> Iterator[Check]:
     """Whoever has set up one client may have left another out on purpose."""
-    set_up = [name for name in clients if _is_set_up(CLIENTS[name].setup())]
-    for name, client in clients.items():
-        if client.check.ok or name in set_up or not set_up:
-            yield client.check
+    set_up = [client for client, _ in clients if _is_set_up(client.setup())]
+    for client, check in clients:
+        if check.ok or client in set_up or not set_up:
+            yield check
         else:
-            yield Check(name, True, f"found, but not set up: {client.check.detail}", notice=True)
+            yield Check(client.name, True, f"found, but not set up: {check.detail}", notice=True)
 
 
 def _is_set_up(setup: Setup) -> bool:
     """Whether any of its files runs us. One that cannot be read may do so."""
     try:
-        return any(
-            invocations_in(file, read_document(file), purpose)
-            for file in (*setup.files, *setup.other_files)
-            for purpose in ("server", "hooks")
-        )
+        return any(invocations_in(file) for file in (*setup.files, *setup.other_files))
     except UNREADABLE:
         return True
 
 
-def _client_state(client: Client) -> _ClientState:
-    def failed(detail: str) -> _ClientState:
-        return _ClientState(Check(client.name, False, detail))
-
+def _client_check(client: Client) -> Check:
     if not is_present(client):
-        return _ClientState(Check(client.name, True, "not found on this machine"))
+        return Check(client.name, True, "not found on this machine")
     setup = client.setup()
     fix = f"Run `session-handoff install {client.name}`."
-    scripts: list[str] = []
     outdated: list[str] = []
     notices: list[str] = []
-    start_commands: list[str | list[str] | None] = []
-    has_hooks = False
     for file in setup.files:
         try:
             document = read_document(file)
-            server_invocations = invocations_in(file, document, "server")
-            hook_invocations = invocations_in(file, document, "hooks")
             diagnoses = [editor.check(document, setup, fix) for editor in editors_of(file)]
-            start_commands += [editor.start_command(document, client.name) for editor in editors_of(file)]
         except UNREADABLE as error:
-            return failed(f"{file.path} cannot be read ({error}). Correct it.")
-        if problems := [each.problem for each in diagnoses if each.problem]:
-            return failed(f"{problems[0]} ({file.path}). {fix}")
+            return Check(client.name, False, f"{file.path} cannot be read ({error}). Correct it.")
+        problems = [f"{each.problem} ({file.path}). {fix}" for each in diagnoses if each.problem]
+        if problem := next(iter(problems), None) or _missing_command(file, fix):
+            return Check(client.name, False, problem)
         if any(each.is_outdated for each in diagnoses):
             outdated.append(str(file.path))
         notices += [each.notice for each in diagnoses if each.notice]
-        has_hooks = has_hooks or bool(hook_invocations)
-        for command, is_respelled in server_invocations + hook_invocations:
-            if command is None:
-                continue
-            if script := shutil.which(command):
-                scripts.append(script)
-            elif is_respelled:
-                return failed(f"your own command {command} is not found. Correct it in {file.path}.")
-            else:
-                return failed(f"the registered command {command} no longer exists. {fix}")
 
-    upgrade = f"the set-up is from an earlier version, so an upgrade is due ({', '.join(outdated)}). {fix}"
-    if fault := _switched_off(setup, has_hooks=has_hooks) or (upgrade if outdated else None):
-        return failed(fault)
-    start_command = next(filter(None, start_commands), None)
-    detail = _describe_sound_setup(setup, notices, fix, has_hooks=has_hooks)
-    return _ClientState(Check(client.name, True, detail, notice=bool(notices)), tuple(scripts), start_command)
-
-
-def _switched_off(setup: Setup, *, has_hooks: bool) -> str | None:
-    """The client's own settings that keep it from running us, each with its fix."""
-    found = []
-    for file, stops, find in setup.off_switches:
-        try:
-            if (has_hooks or stops != "hooks") and (setting := find(read_document(file))):
-                found.append(f"{file.path} switches our {stops} off: {setting}.")
-        except UNREADABLE as error:
-            return f"{file.path} cannot be read ({error}). Correct it."
-    return " ".join(found) or None
-
-
-def _describe_sound_setup(setup: Setup, notices: list[str], fix: str, *, has_hooks: bool) -> str:
+    has_hooks = any(invocations_in(file, "hooks") for file in setup.files)
+    if switches := _switched_off(setup, has_hooks=has_hooks):
+        return Check(client.name, False, " ".join(switches))
+    if outdated:
+        detail = f"the set-up is from an earlier version, so an upgrade is due ({', '.join(outdated)}). {fix}"
+        return Check(client.name, False, detail)
     if not has_hooks:
-        return " ".join(["server registered; no hooks, so no automatic resume.", fix, *notices])
+        detail = " ".join(["server registered; no hooks, so no automatic resume.", fix, *notices])
+        return Check(client.name, True, detail, notice=True)
     # A record of trust may be for a hook that has since changed, so the reminder stays.
     advice = notices or [note for note in (setup.note, setup.hook_note) if note]
-    return " ".join(["server and hooks registered.", *advice])
+    return Check(client.name, True, " ".join(["server and hooks registered.", *advice]), notice=bool(notices))
 
 
-def _hooks_work(clients: dict[str, _ClientState]) -> Iterator[Check]:
+def _missing_command(file: SettingsFile, fix: str) -> str | None:
+    for command, is_respelled in invocations_in(file):
+        if command and not shutil.which(command):
+            if is_respelled:
+                return f"your own command {command} is not found. Correct it in {file.path}."
+            return f"the registered command {command} no longer exists. {fix}"
+    return None
+
+
+def _switched_off(setup: Setup, *, has_hooks: bool) -> list[str]:
+    """The client's own settings that keep it from running us, each with its fix."""
+    return [
+        f"{file.path} switches our {stops} off: {setting}."
+        for file, stops, find in setup.off_switches
+        if (has_hooks or stops != "hooks") and (setting := find(read_document(file)))
+    ]
+
+
+def _hooks_work(clients: list[Client]) -> Iterator[Check]:
     if os.environ.get("SESSION_HANDOFF_HOOKS", "").strip().lower() == "off":
         detail = "SESSION_HANDOFF_HOOKS is off, so no hook acts in a client that starts here. Unset it."
         yield Check("hook", True, detail, notice=True)
-    for name, state in clients.items():
-        if state.start_command:
-            fault = hook_fault(CLIENTS[name], state.start_command)
-            yield Check("hook", not fault, fault or f"{CLIENTS[name].title}'s runs on a made-up session")
+    for client in clients:
+        if command := _start_command(client):
+            fault = hook_fault(client, command)
+            yield Check("hook", not fault, fault or f"{client.title}'s runs on a made-up session")
+
+
+def _start_command(client: Client) -> str | list[str] | None:
+    for file in client.setup().files:
+        for editor in editors_of(file):
+            if command := editor.start_command(read_document(file), client.name):
+                return command
+    return None
 
 
 def _hooks_have_not_failed() -> Iterator[Check]:
@@ -296,18 +279,15 @@ def _transcripts_are_understood(config: Config) -> Iterator[Check]:
             yield Check("transcripts", True, f"{understood} of {sample} understood")
 
 
-def _servers_answer(clients: list[_ClientState]) -> Iterator[Check]:
+def _servers_answer(clients: list[Client]) -> Iterator[Check]:
     """Try this command, and each other installation that a client runs."""
     # Imported here, since the SDK is slow to load and no other command needs its client.
-    from ._probe import ProbeFailed, probe
+    from ._probe import server_fault
 
-    scripts = {os.path.realpath(running_script())}
-    scripts.update(os.path.realpath(script) for client in clients for script in client.scripts)
-    for script in sorted(scripts):
-        try:
-            probe(script)
-        except ProbeFailed as error:
-            cause = one_line(str(error), 300) or "no answer"
-            yield Check("server", False, f"{script} failed ({cause}). Reinstall it.")
+    files = [file for client in clients for file in client.setup().files]
+    found = [shutil.which(each.script) for file in files for each in invocations_in(file) if each.script]
+    for script in sorted({os.path.realpath(each) for each in (running_script(), *found) if each}):
+        if cause := server_fault(script):
+            yield Check("server", False, f"{script} failed ({one_line(cause, 300)}). Reinstall it.")
         else:
             yield Check("server", True, f"{script} starts, and answers a tool call")

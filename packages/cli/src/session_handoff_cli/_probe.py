@@ -15,23 +15,18 @@ _SECONDS = 30
 _FAILURES = (MCPError, TimeoutError, ValueError, RuntimeError)
 
 
-class ProbeFailed(Exception):
-    """The server gave no result. The message is its last line on stderr, which may be empty."""
-
-
-def probe(script: str) -> None:
-    """Raises ProbeFailed."""
+def server_fault(script: str) -> str | None:
+    """Why the server gave no result, in its own last words if it had any. None if it works."""
     # Without a handler, the SDK would print a traceback for each stray line that a broken server writes.
     logging.getLogger("mcp").addHandler(logging.NullHandler())
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as stderr:
         try:
-            answered = asyncio.run(_answers(script, stderr))
+            if asyncio.run(_answers(script, stderr)):
+                return None
         except OSError as error:
-            raise ProbeFailed(str(error)) from error
-        if not answered:
-            stderr.seek(0)
-            last_line = stderr.read().strip().rpartition("\n")[2]
-            raise ProbeFailed(last_line)
+            return str(error)
+        stderr.seek(0)
+        return stderr.read().strip().rpartition("\n")[2] or "no answer"
 
 
 async def _answers(script: str, stderr: IO[str]) -> bool:

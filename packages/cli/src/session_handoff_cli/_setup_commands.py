@@ -53,19 +53,16 @@ def install(
         name: installer.install(setup, script, hooks=not no_hooks, dry_run=dry_run)
         for name, setup in setups.items()
     }
-    is_complete = not any(result.obstacle for of_client in results.values() for result in of_client)
+    notes = []
     if not dry_run:
         for each in chosen:
             remember_home(each)
-    notes = []
-    if is_complete and not dry_run:
-        notes.append("Start a new session to use it.")
-    if not dry_run:
+        if not installer.has_obstacle(results):
+            notes.append("Start a new session to use it.")
         notes += [setup.note for setup in setups.values() if setup.note]
-    if not no_hooks and not dry_run:
-        notes += [setup.hook_note for setup in setups.values() if setup.hook_note]
-    replaced = absent if dry_run else absent - installer.absent_scripts(setups.values())
-    cautions = [_OTHER_MACHINE.format(path=path, script=old) for path, old in sorted(replaced)]
+        notes += [setup.hook_note for setup in setups.values() if setup.hook_note and not no_hooks]
+        absent -= installer.absent_scripts(setups.values())  # Those are in files that were left alone.
+    cautions = [_OTHER_MACHINE.format(path=path, script=old) for path, old in sorted(absent)]
     installer.report(results, notes, cautions=cautions, dry_run=dry_run, as_json=as_json)
 
 

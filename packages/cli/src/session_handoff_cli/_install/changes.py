@@ -9,7 +9,7 @@ import os
 import shutil
 import uuid
 from contextlib import suppress
-from enum import Enum, auto
+from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,15 +26,14 @@ class Rewritten(Exception):
 
 
 class Action(Enum):
-    """What a change does to its file."""
+    """What a change does to its file, in the words of the report."""
 
-    NOTHING = auto()
-    CREATE = auto()
-    UPDATE = auto()
-    RESTORE = auto()
-    DELETE = auto()
-    KEEP_UNRECORDED = auto()
-    """The file has entries of ours, but no backup says that install put them there."""
+    NOTHING = "unchanged"
+    CREATE = "created"
+    UPDATE = "updated"
+    RESTORE = "restored"
+    DELETE = "removed"
+    KEEP_UNRECORDED = "kept, since there is no record that install edited it:"
 
 
 class _Backup:
@@ -118,9 +117,8 @@ def plan_removal(file: SettingsFile) -> FileChange:
     current = content_of(file.path)
     mentions_us = SERVER_NAME.encode() in (current or b"")
     if not (backup.exists() or mentions_us):
-        return FileChange(
-            file, Action.NOTHING
-        )  # It is not parsed, since its faults are none of our business.
+        # It is not parsed, since its faults are none of our business.
+        return FileChange(file, Action.NOTHING)
 
     original = backup.content()
     document = file_format.decode(current)

@@ -97,9 +97,10 @@ def editors_of(file: SettingsFile) -> list[Editor[Any]]:
     return [_EDITORS[type(entry)](entry, file) for entry in file.entries]
 
 
-def invocations_in(file: SettingsFile, document: Document, purpose: Purpose) -> list[Invocation]:
-    """Our commands that the file has the client run for this purpose. Raises Unparsable."""
-    editors = [editor for editor in editors_of(file) if editor.purpose == purpose]
+def invocations_in(file: SettingsFile, purpose: Purpose | None = None) -> list[Invocation]:
+    """Our commands that the file has the client run, for this purpose or any. Raises UNREADABLE."""
+    document = read_document(file)
+    editors = [editor for editor in editors_of(file) if purpose in (editor.purpose, None)]
     return [found for editor in editors for found in editor.invocations(document)]
 
 
@@ -252,14 +253,13 @@ class HooksEditor(Editor[Hooks]):
                     _prune_event(document, before, event)
 
     def check(self, document: Document, setup: Setup, fix: str) -> Diagnosis:
-        notice = None
-        # This comes first, so that an unreadable record of trust is reported even where there are no hooks.
-        if self._awaits_trust(document, setup):
-            notice = f"The hooks are not trusted yet. {setup.hook_note}"
         if not self.invocations(document):
             return Diagnosis()  # The user may have chosen `--no-hooks`.
         is_outdated = any(self._is_outdated(document, event) for event in self._events())
-        return Diagnosis(self._problem(document), is_outdated, notice)
+        notice = f"The hooks are not trusted yet. {setup.hook_note}"
+        return Diagnosis(
+            self._problem(document), is_outdated, notice if self._awaits_trust(document, setup) else None
+        )
 
     def invocations(self, document: Document) -> list[Invocation]:
         return [each.invocation for event in self._events() for each in self._installed(document, event)]
@@ -330,19 +330,20 @@ class HooksEditor(Editor[Hooks]):
         """The settings that make a hook run the script. A hook that lists its arguments goes on doing so."""
         # On Windows such a client picks Git Bash or PowerShell, and no one line suits both.
         if like.get("args") or (invocation.ON_WINDOWS and self.entry.takes_args):
-            return {"command": script, "args": self._arguments()}
-        return {"command": invocation.shell_line(script, self._arguments())}
+            return {"command": script, "args": _hook_arguments(self.entry.client)}
+        return {"command": invocation.shell_line(script, _hook_arguments(self.entry.client))}
 
     def _invocation_in(self, hook: Document) -> Invocation | None:
         if hook.get("args"):
-            return invocation.find_in_entry(hook, self._arguments())
-        return invocation.find_in_line(str(hook.get("command", "")), self._arguments())
-
-    def _arguments(self) -> list[str]:
-        return ["hook", "--client", self.entry.client] if self.entry.client else ["hook"]
+            return invocation.find_in_entry(hook, _hook_arguments(self.entry.client))
+        return invocation.find_in_line(str(hook.get("command", "")), _hook_arguments(self.entry.client))
 
     def _events(self) -> list[str]:
         return list(dict.fromkeys(group.event for group in self.entry.groups))
+
+
+def _hook_arguments(client: str | None) -> list[str]:
+    return ["hook", "--client", client] if client else ["hook"]
 
 
 def _groups_of(document: Document, event: str) -> list[Document]:
@@ -431,7 +432,7 @@ class PermissionHookEditor(Editor[PermissionHook]):
 
     def _is_as_written(self, hook: Document) -> bool:
         """Whether some release of install wrote its command."""
-        found = invocation.find_in_line(str(hook.get("command")), self._arguments())
+        found = invocation.find_in_line(str(hook.get("command")), _hook_arguments(self.entry.client))
         return self._is_unchecked(hook) or bool(found and not found.is_respelled)
 
     def _is_unchecked(self, hook: Document) -> bool:
@@ -440,10 +441,7 @@ class PermissionHookEditor(Editor[PermissionHook]):
         return hook.get("command") == f"echo '{answer}'" and hook.get("matcher") == self.entry.matcher
 
     def _line(self, script: str) -> str:
-        return invocation.shell_line(script, self._arguments())
-
-    def _arguments(self) -> list[str]:
-        return ["hook", "--client", self.entry.client] if self.entry.client else ["hook"]
+        return invocation.shell_line(script, _hook_arguments(self.entry.client))
 
 
 class _WholeFileEditor(Editor[_EntryT]):
@@ -519,7 +517,7 @@ class PluginEditor(_WholeFileEditor[Plugin]):
 
     def start_command(self, document: Document, client: str) -> str | list[str] | None:
         script = next((each.script for each in self.invocations(document)), None)
-        return [script, "hook", "--client", client] if script else None
+        return [script, *_hook_arguments(client)] if script else None
 
     def _body(self, script: str) -> str:
         return self.entry.text.replace('"@SCRIPT@"', json.dumps(script))

@@ -32,13 +32,6 @@ _Planner = Callable[[SettingsFile], FileChange]
 _WRITES = (Action.CREATE, Action.UPDATE, Action.RESTORE, Action.DELETE)
 _ROUNDS = 8
 _PAUSE_SECONDS = 0.05  # A client that read a file before our write gets this long to write it back.
-_PARTICIPLES = {
-    Action.CREATE: "created",
-    Action.UPDATE: "updated",
-    Action.RESTORE: "restored",
-    Action.DELETE: "removed",
-    Action.KEEP_UNRECORDED: "kept, since there is no record that install edited it:",
-}
 
 
 class FileResult(NamedTuple):
@@ -73,11 +66,6 @@ def uninstall(setup: Setup, *, dry_run: bool) -> list[FileResult]:
     return [result for result in results if result.obstacle or result.action is not Action.NOTHING]
 
 
-def has_respelled_command(file: SettingsFile) -> bool:
-    """Whether the file runs us in the user's own words, which uninstall leaves."""
-    return any(invocation.is_respelled for invocation in _invocations(file))
-
-
 def absent_scripts(setups: Iterable[Setup]) -> set[tuple[Path, str]]:
     """Each file in which install has registered a script that is not on this machine, with that script."""
     return {
@@ -89,12 +77,21 @@ def absent_scripts(setups: Iterable[Setup]) -> set[tuple[Path, str]]:
     }
 
 
+def has_respelled_command(file: SettingsFile) -> bool:
+    """Whether the file runs us in the user's own words, which uninstall leaves."""
+    return any(invocation.is_respelled for invocation in _invocations(file))
+
+
 def _invocations(file: SettingsFile) -> list[Invocation]:
     try:
-        document = read_document(file)
-        return invocations_in(file, document, "server") + invocations_in(file, document, "hooks")
+        return invocations_in(file)
     except UNREADABLE:
         return []
+
+
+def has_obstacle(results: dict[str, list[FileResult]]) -> bool:
+    """Whether any file was left alone."""
+    return any(result.obstacle for of_client in results.values() for result in of_client)
 
 
 def report(
@@ -124,7 +121,7 @@ def report(
             say(f"{file['client']}: {file['action']} {file['path']}")
         for note in notes:
             say(note)
-    if any(result.obstacle for of_client in results.values() for result in of_client):
+    if has_obstacle(results):
         raise typer.Exit(1)
 
 
@@ -187,10 +184,8 @@ def _change(file: SettingsFile, plan: _Planner, *, dry_run: bool) -> FileResult:
 def _describe_action(result: FileResult, *, dry_run: bool) -> str:
     if result.obstacle:
         return "left alone"
-    if result.action is Action.NOTHING:
-        return "unchanged"
-    participle = _PARTICIPLES[result.action]
-    return f"would be {participle}" if dry_run else participle
+    is_foreseen = dry_run and result.action is not Action.NOTHING
+    return f"would be {result.action.value}" if is_foreseen else result.action.value
 
 
 def _advice(obstacle: Obstacle) -> str:
@@ -200,12 +195,9 @@ def _advice(obstacle: Obstacle) -> str:
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             places = f"for it and for its backup in {app_folder()}"
             return f"{obstacle.strerror}. Free some space {places}, then run this again"
-        case OSError() if is_in_use(obstacle):
-            return f"{obstacle.strerror}. Close the client, or make the file writable, then run this again"
-        case PermissionError() | OSError(errno=errno.EROFS):
-            return f"{obstacle.strerror}. Make it readable and writable, then run this again"
         case OSError():
-            return f"{obstacle}. Correct that, then run this again"
+            fix = "Close the client, or make" if is_in_use(obstacle) else "Make"
+            return f"{obstacle.strerror}. {fix} it a readable and writable file, then run this again"
         case Rewritten():
             return "another program keeps rewriting it. Close the client, then run this again"
         case Unparsable():
