@@ -1,10 +1,12 @@
-"""What `doctor` and `sync` claim about Git."""
+"""What `doctor`, `init` and `sync` claim about Git."""
 
 import pytest
 
-from product import cli
+from product import cli, cli_json
 from repos import commit, git, make_bare, make_repo, posix_only, stand_in, write
 from samples import checkpoint_files, put_checkpoint
+from session_handoff_cli._sync_commands import TAKES_NO_CODE
+from session_handoff_store import state
 
 pytestmark = pytest.mark.slow
 
@@ -43,6 +45,36 @@ def test_the_doctor_asks_the_remote_before_it_says_pushed(data, tmp_path):
     assert "committed and pushed" in cli("doctor").stdout
     git(data, "remote", "set-url", "origin", make_bare(tmp_path / "new.git"))
     assert "1 commit unpushed" in cli("doctor").stdout
+
+
+def test_the_doctor_says_what_waits_for_a_sync_until_it_is_run(data, tmp_path):
+    git(tmp_path, "clone", "remote.git", "other")
+    commit(tmp_path / "other", "Notes", notes="one")
+    git(tmp_path / "other", "push")
+    assert "the remote has other commits. Run `session-handoff sync`" in cli("doctor").stdout
+    put_checkpoint(data)
+    assert "1 checkpoint uncommitted. Run `session-handoff sync`" in cli("doctor", status=1).stdout
+    cli("sync")
+    assert "committed and pushed" in cli("doctor").stdout
+
+
+def test_the_doctor_says_why_work_would_not_travel(data):
+    write(data.parent / "config.yaml", "carry_work: [~/shop]")
+    assert "note  carry_work: only `sync` sends work" in cli("doctor").stdout
+    write(data.parent / "config.yaml", "carry_work: [~/shop]\nsync_mode: pull-push")
+    assert "ok    carry_work: no send is known to have failed" in cli("doctor").stdout
+    state.REMOTE_TAKES_NO_PARCELS.write("all", True)
+    git(data, "remote", "remove", "origin")
+    output = cli("doctor", status=1).stdout
+    assert f"note  carry_work: {TAKES_NO_CODE}" in output
+    assert "FAIL  remote: none. To sync, run `session-handoff connect URL`" in output
+
+
+def test_init_says_what_git_will_do(data, tmp_path):
+    assert "with the remote `origin`" in cli_json("init")["git"]
+    git(data, "remote", "remove", "origin")
+    assert "with no remote" in cli_json("init")["git"]
+    assert "not installed" in cli_json("init", env={"PATH": str(tmp_path)})["git"]
 
 
 @posix_only

@@ -1,12 +1,19 @@
 """The doctor names each way in which a client fails to run us, and passes once its fix is followed."""
 
 import json
+import os
 
 import pytest
 
 from product import SCRIPT, cli, hook
 from repos import posix_only, stand_in, write
-from session_handoff_cli._doctor import _client_check, _clients_are_set_up, _hooks_work
+from session_handoff_cli import _hook_trial
+from session_handoff_cli._doctor import (
+    _client_check,
+    _clients_are_set_up,
+    _hooks_have_not_failed,
+    _hooks_work,
+)
 from session_handoff_cli._install.installer import install, uninstall
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_server.hooks.answer import answer
@@ -77,6 +84,41 @@ def test_claude_codes_early_list_of_servers_is_named_and_install_writes_there(ho
     assert not (home / ".claude.json").exists()
 
 
+@pytest.mark.parametrize(
+    ("file", "sound", "broken", "words"),
+    [
+        (".claude/settings.json", '"SessionStart"', '"Later"', "the SessionStart hook is missing"),
+        (".claude.json", '"mcp"', '"serve"', "runs another command, so remove that entry"),
+        (".claude.json", '"mcpServers"', "mcpServers", "cannot be read (Expecting property name"),
+    ],
+)
+def test_a_damaged_file_fails_its_client_even_when_another_is_set_up(home, file, sound, broken, words):
+    set_up("codex")
+    set_up("claude-code")
+    write(home / file, (home / file).read_text().replace(sound, broken))
+    [check, *_] = _clients_are_set_up([(each, _client_check(each)) for each in CLIENTS.values()])
+    assert not check.ok
+    assert words in check.detail
+    assert str(home / file) in check.detail
+
+
+def test_the_variable_that_turns_our_hooks_off_is_a_note(monkeypatch):
+    assert list(_hooks_work([])) == []
+    monkeypatch.setenv("SESSION_HANDOFF_HOOKS", "off")
+    [check] = _hooks_work([])
+    assert (check.ok, check.notice) == (True, True)
+    assert "SESSION_HANDOFF_HOOKS is off" in check.detail
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("command", "cause"), [(["sleep", "60"], "gave no answer"), (["/"], "cannot start (Permission denied)")]
+)
+def test_a_hook_that_hangs_or_cannot_start_is_named(monkeypatch, command, cause):
+    monkeypatch.setattr(_hook_trial, "_SECONDS", 0.1)
+    assert cause in _hook_trial.hook_fault(CLIENTS["codex"], command)
+
+
 def test_a_client_that_was_never_set_up_is_a_note_once_another_is(home):
     def verdict():
         [check, *_] = _clients_are_set_up([(each, _client_check(each)) for each in CLIENTS.values()])
@@ -131,6 +173,11 @@ def test_a_hook_that_cannot_read_its_event_stays_quiet_and_logs_a_masked_traceba
     assert "KeyError: 'token=[REDACTED]" in log
     assert TOKEN not in log
     assert len(log) <= 5000
+
+    [check] = _hooks_have_not_failed()
+    assert "KeyError" in check.detail
+    os.utime(home / ".session-handoff" / "hook-failures" / "codex.log", (0, 0))
+    assert list(_hooks_have_not_failed()) == []
 
 
 @pytest.mark.slow

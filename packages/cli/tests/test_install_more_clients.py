@@ -277,3 +277,35 @@ def test_the_skill_stays_for_a_client_whose_settings_are_broken_for_now(home):
     edit(home / GEMINI, "{", "{{")
     run("uninstall", "opencode")
     assert (home / SKILL).exists()
+
+
+def test_instructions_with_one_of_our_two_marks_are_left_alone(home):
+    path = write(home / ".copilot" / "copilot-instructions.md", "<!-- session-handoff:begin -->\nMine.")
+    assert "one of the two session-handoff marks is missing" in run("install", "copilot-cli", status=1)
+    assert path.read_text().endswith("Mine.")
+
+
+def test_a_folder_in_a_files_place_is_named_with_the_fix(home):
+    """Docker makes one when it is told to mount a file that is not there."""
+    (home / COPILOT).mkdir()
+    output = run("install", "copilot-cli", status=1)
+    assert f"{home / COPILOT} alone: Is a directory. Make it a readable and writable file" in output
+
+
+def test_uninstall_keeps_a_permission_hook_that_was_there_before(home):
+    run("install", "copilot-cli")
+    copied = json.dumps({"hooks": {"PreToolUse": load(home / COPILOT_HOOKS)["hooks"]["PreToolUse"]}})
+    run("uninstall")
+    write(home / COPILOT_HOOKS, copied)
+    run("install", "copilot-cli")
+    run("uninstall")
+    assert (home / COPILOT_HOOKS).read_text() == copied
+
+
+def test_uninstall_says_when_it_found_nothing():
+    assert run("uninstall") == "Nothing was installed.\n"
+
+
+def test_install_refuses_a_command_that_is_not_our_script(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["main.py"])
+    assert "Run this through the installed `session-handoff` command" in run("install", status=1)
