@@ -167,3 +167,20 @@ def test_each_start_goes_on_where_the_last_stopped(new, repo):
         (True, False, True),
         (True, True, False),
     ]
+
+
+def test_after_a_clear_in_one_of_two_hidden_windows_no_task_leads(home, repo):
+    first = ClaudeTranscript(home, repo).ask("Add VAT")
+    second = wanted(ClaudeTranscript(home, repo))
+    other(first)
+    second.answer("The rest is done too.")
+    clock.advance(timedelta(minutes=5))
+    assert "loaded no task" in start_reading_for(0, repo, after_clear=True).screen
+
+
+def test_an_older_session_that_was_read_does_not_pass_for_the_one_before_the_lead(new, repo):
+    edit(new(), OLD, "page.md").hit_limit()
+    start_reading_for(0, repo)
+    wanted(new()).hit_limit()
+    other(new())
+    assert WANTED in start_reading_for(0, repo, at_first_sight=False).lead
