@@ -103,6 +103,13 @@ def it_led_the_briefing_of_a_later_job(new, repo):
     other(later)
 
 
+def it_went_on_with_the_thread_before_a_later_job(new, repo):
+    save(repo, thread="vat")
+    wanted(new().open_thread("vat"))
+    hear(later := new())
+    other(later)
+
+
 def its_plan_is_carried_out(new, repo):
     new().ask(WANTED).tool("ExitPlanMode", {"plan": "# Rounding"}, None)
     other(new())
@@ -139,6 +146,7 @@ def its_thread_was_saved_in_another_worktree(new, repo):
         its_subagent_left_a_file,
         it_is_continued_with_no_briefing_on_record,
         it_led_the_briefing_of_a_later_job,
+        it_went_on_with_the_thread_before_a_later_job,
         its_plan_is_carried_out,
         it_worked_beside_a_save_of_its_thread,
         its_thread_was_saved_in_another_worktree,
@@ -179,8 +187,8 @@ def test_after_a_clear_in_one_of_two_hidden_windows_no_task_leads(home, repo):
 
 
 def test_an_older_session_that_was_read_does_not_pass_for_the_one_before_the_lead(new, repo):
-    edit(new(), OLD, "page.md").hit_limit()
+    edit(new(), OLD, "page.md").answer("Done.")
     start_reading_for(0, repo)
     wanted(new()).hit_limit()
     other(new())
-    assert WANTED in start_reading_for(0, repo, at_first_sight=False).lead
+    assert WANTED in start_reading_for(1e-9, repo, at_first_sight=False).lead

@@ -1,6 +1,6 @@
 """Which of the sessions that a start had no time for it must read all the same.
 
-They are those that could lead, or belong to the lead by a rule of `relation.py`, or that led its briefings.
+They are those that could lead, or that `relation.py` could join to the lead or to the tasks told before it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from session_handoff_clients.disk import may_be_after
 
 from .activity import Activity
+from .compose import told_before
 from .facts import Backlog, Facts
 from .lead import STALE_SECONDS, WINDOW_SECONDS, choose, is_first_choice, task_of_window
 from .task import Task
@@ -38,11 +39,13 @@ def _still_needed(tasks: Tasks, window: Sequence[str], backlog: Backlog) -> list
     lead = own or choose(tasks)
     if lead is None or (some_more and not own and not is_first_choice(lead, facts)):
         return some_more
+    told = [lead, *told_before(lead, tasks)]
     # A later session could take the lead's task to another branch, or take the lead itself.
-    later = (each for each in tasks.sessions if each.last_active >= (lead.saved_at or lead.last_active))
-    deciding = [*lead.sessions, *later]
+    deciding = [each for each in tasks.sessions if each.last_active >= (lead.saved_at or lead.last_active)]
+    deciding += [each for task in told for each in task.sessions]
+    beginning = min([*(each.started_at for each in deciding), *(_needed_from(task, tasks) for task in told)])
     return (
-        _written_after(_beginning(lead, deciding, tasks), backlog)
+        _written_after(beginning, backlog)
         or (some_more if _lacks_its_origin(lead, tasks) else [])
         or _briefed_on(deciding, tasks, backlog)
         or _may_have_left_files(deciding, facts, backlog)
@@ -53,16 +56,15 @@ def _written_after(moment: float, backlog: Backlog) -> list[str]:
     return [each.session_id for each in backlog.sessions if may_be_after(each.last_active, moment)]
 
 
-def _beginning(lead: Task, deciding: list[Activity], tasks: Tasks) -> float:
-    """A session that had ended by then is saved, or came before the lead's task."""
-    times = [each.started_at for each in deciding]
-    if lead.checkpoint:
+def _needed_from(task: Task, tasks: Tasks) -> float:
+    """A session that had ended by then is saved, or is not the one that the task comes after."""
+    if task.checkpoint:
         # A save from another worktree or machine may have known nothing of this one's sessions.
-        is_from_here = lead.checkpoint.workspace.worktree == tasks.facts.workspace.worktree
-        times.append(lead.saved_at if is_from_here else 0)
-    elif lead.sessions[0].briefed_on is None and (before := next(tasks.before(lead), None)):
-        times.append(before.last_active)  # It stands in for a briefing only if no session lies between.
-    return min(times)
+        is_from_here = task.checkpoint.workspace.worktree == tasks.facts.workspace.worktree
+        return task.saved_at if is_from_here else 0
+    # The latest work stands in for a briefing, which is not known while a later session is unread.
+    before = next(tasks.before(task), None) if task.sessions[0].briefed_on is None else None
+    return (before or task).last_active
 
 
 def _lacks_its_origin(lead: Task, tasks: Tasks) -> bool:
