@@ -11,7 +11,7 @@ nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
 nox.options.parallel = 2
 
-PACKAGES = ["server", "cli", "gitsync", "store", "clients", "briefing", "schema"]
+PACKAGES = ["schema", "store", "gitsync", "clients", "briefing", "cli", "server"]
 CLIENTS = [
     "@anthropic-ai/claude-code@2.1.358",
     "@openai/codex@0.177.3",
@@ -55,32 +55,7 @@ def _npm_install(session: nox.Session, *packages: str) -> Path:
     return prefix / "node_modules" / ".bin"
 
 
-# Two sessions run at a time. The long ones come first, so that no core is idle at the end.
-@nox.session(allow_parallel=True)
-def e2e(session: nox.Session) -> None:
-    """The product as real processes, and the commands in the docs."""
-    _install(session, "--group=test")
-    _pytest(session, "tests-e2e", "-m", "not packaging and not slow", *PARALLEL)
-
-
-@nox.session(allow_parallel=True)
-@nox.parametrize("package", PACKAGES, ids=PACKAGES)
-def unit(session: nox.Session, package: str) -> None:
-    """One package's tests, with only that package's dependencies."""
-    # The root distribution adds only the console script to the CLI's package.
-    name = "session-handoff" if package == "cli" else f"session-handoff-{package}"
-    _install(session, f"--package={name}", "--group=test")
-    workers = PARALLEL if package == "server" else []  # The others are too small to gain from workers.
-    _pytest(session, f"packages/{package}", "-m", "not slow", *workers)
-
-
-@nox.session(allow_parallel=True)
-def released(session: nox.Session) -> None:
-    """Nothing that a release offered is removed or narrowed, and its data still opens."""
-    _install(session, "--group=test", "--group=released")
-    _pytest(session, "tests-e2e/released")
-
-
+# Two sessions run at a time. Those with workers come last, so that no core is idle at the end.
 @nox.session(allow_parallel=True)
 def lint(session: nox.Session) -> None:
     """Style, the layers, and that generated files are current."""
@@ -101,15 +76,40 @@ def types(session: nox.Session) -> None:
 
 
 @nox.session(allow_parallel=True)
+def released(session: nox.Session) -> None:
+    """Nothing that a release offered is removed or narrowed, and its data still opens."""
+    _install(session, "--group=test", "--group=released")
+    _pytest(session, "tests-e2e/released")
+
+
+@nox.session(allow_parallel=True)
+@nox.parametrize("package", PACKAGES, ids=PACKAGES)
+def unit(session: nox.Session, package: str) -> None:
+    """One package's tests, with only that package's dependencies."""
+    # The root distribution adds only the console script to the CLI's package.
+    name = "session-handoff" if package == "cli" else f"session-handoff-{package}"
+    _install(session, f"--package={name}", "--group=test")
+    workers = PARALLEL if package == "server" else []  # The others are too small to gain from workers.
+    _pytest(session, f"packages/{package}", "-m", "not slow", *workers)
+
+
+@nox.session(allow_parallel=True)
+def e2e(session: nox.Session) -> None:
+    """The product as real processes."""
+    _install(session, "--group=test")
+    _pytest(session, "tests-e2e", "-m", "not packaging and not slow", *PARALLEL)
+
+
+@nox.session(default=False)
 def demo(session: nox.Session) -> None:
-    """A thread from its first save, through a usage limit and a switch, to its end."""
+    """A thread from its first save, through a usage limit and a switch, to its end. A test runs it too."""
     _install(session)
     session.run("python", "scripts/demo.py")
 
 
 @nox.session(default=False)
 def slow(session: nox.Session) -> None:
-    """Several machines and their parcels, kills, full disks and the doctor."""
+    """Several machines and their parcels, the guide, kills, full disks, the doctor and further clients."""
     _install(session, "--group=test")
     _pytest(session, "packages", "tests-e2e", "-m", "slow", *PARALLEL)
 

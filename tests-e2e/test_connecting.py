@@ -38,6 +38,7 @@ def edited_worktree(machine, name):
     return write(machine.home / name / "cart.py", "changed\n").parent
 
 
+@pytest.mark.slow
 def test_a_later_worktree_sends_until_its_clone_is_taken_off_the_list(remotes):
     a = remotes.machine("a")
     search = edited_worktree(a, "shop-search")
@@ -113,6 +114,7 @@ def test_a_data_repository_with_the_other_hash_is_told_how_to_start_anew(remotes
 
 
 @posix_only
+@pytest.mark.slow
 def test_a_disk_without_locks_is_named_with_a_fix(remotes):
     a = remotes.machine("a", carry_work=False)
     with patch("fcntl.flock", side_effect=OSError(errno.ENOLCK, "No locks available")):

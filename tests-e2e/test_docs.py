@@ -6,6 +6,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from guide import follow_the_guide, run_on
 from machines import Machine, Remotes
 from product import ROOT, cli_json, context_of, hook, shell_blocks
@@ -19,6 +21,7 @@ def page(name):
 
 
 @posix_only
+@pytest.mark.slow
 def test_the_sync_page_leads_from_an_empty_remote_to_apply(tmp_path):
     remotes = Remotes(tmp_path)
     laptop, desktop = (Machine(tmp_path / name, remotes.code) for name in ("laptop", "desktop"))
@@ -38,6 +41,7 @@ def test_the_sync_page_leads_from_an_empty_remote_to_apply(tmp_path):
 
 
 @posix_only
+@pytest.mark.slow
 def test_the_guides_commands_print_what_it_shows(tmp_path):
     remotes = Remotes(tmp_path)
     follow_the_guide(*(Machine(tmp_path / name, remotes.code) for name in ("first", "second")), remotes)

@@ -6,7 +6,7 @@ import sys
 import pytest
 from mcp.types.version import KNOWN_PROTOCOL_VERSIONS
 
-from product import MODERN, Wire, cli
+from product import LEGACY, MODERN, Wire, cli
 from repos import write
 from transcripts import ClaudeTranscript
 
@@ -37,7 +37,13 @@ def opening(server):
         server.close()
 
 
-@pytest.mark.parametrize("version", KNOWN_PROTOCOL_VERSIONS)
+@pytest.mark.parametrize(
+    "version",
+    [
+        pytest.param(each, marks=() if each >= LEGACY else pytest.mark.slow)
+        for each in KNOWN_PROTOCOL_VERSIONS
+    ],
+)
 def test_the_sdks_opening_is_given_without_any_heavy_import(version):
     static = opening(Wire(version=version, command=python(WITHOUT_SDK)))
     assert static == opening(Wire(version=version, command=python(SDK_ALONE)))

@@ -9,10 +9,12 @@ from repos import commit, git, write
 from session_handoff_server import session_start
 from session_handoff_server.caller import Caller
 from session_handoff_store.config import app_folder, load_config
-from transcripts import ClaudeTranscript
+from transcripts import WRITERS, ClaudeTranscript
 from use_cases import Heard, hear_briefing, threads
 
 CSV, LOGIN = "Build the CSV export", "Different job: the login page returns 500"
+# For scenes about the rules that all clients share. Only the first two clients are in the default run.
+WRITER_CASES = [*WRITERS[:2], *(pytest.param(each, marks=pytest.mark.slow) for each in WRITERS[2:])]
 
 
 @pytest.fixture

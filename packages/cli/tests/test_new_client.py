@@ -53,6 +53,7 @@ def test_install_registers_the_server(home, script):
     assert settings(home)["servers"] == {"session-handoff": {"command": str(script), "args": ["mcp"]}}
 
 
+@pytest.mark.slow
 def test_the_doctor_checks_its_settings(script):
     assert "ok    quill: server and hooks registered." in run(script, "doctor")
 

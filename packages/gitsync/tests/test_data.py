@@ -506,6 +506,7 @@ def test_a_save_does_not_wait_for_another_calls_hanging_network_step(a, tmp_path
     assert hanging.result()[1] == ""
 
 
+@pytest.mark.slow
 def test_calls_that_share_a_repository_can_sync_at_once(a, b):
     save(a)
     pull(b)
@@ -631,6 +632,7 @@ def before_git(command, script, folder, monkeypatch):
         ("status", '[ -e "$HOME/once" ] && exit 1; touch "$HOME/once"', "look for changes made by hand"),
     ],
 )
+@pytest.mark.slow
 def test_a_step_of_a_sync_that_fails_is_a_warning(a, b, tmp_path, monkeypatch, command, script, words):
     save(b)
     save(a, push=False)

@@ -9,7 +9,8 @@ from datetime import timedelta
 import pytest
 
 from repos import commit, posix_only, stand_in
-from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
+from task_scenes import WRITER_CASES
+from transcripts import ClaudeTranscript, CodexTranscript
 from use_cases import hear, save, save_in
 
 pytestmark = pytest.mark.snapshot
@@ -20,7 +21,7 @@ from session_handoff_server.clients import CLIENTS
 from session_handoff_server.hook import answer
 print(answer(json.loads(sys.argv[2]), CLIENTS[sys.argv[1]]))
 """
-every_writer = pytest.mark.parametrize("writer", WRITERS)
+every_writer = pytest.mark.parametrize("writer", WRITER_CASES)
 EITHER_WAY = pytest.mark.parametrize(
     ("first", "second"), [(ClaudeTranscript, CodexTranscript), (CodexTranscript, ClaudeTranscript)]
 )

@@ -8,11 +8,11 @@ from session_handoff_server.hooks.answer import answer
 from session_handoff_server.quick_config import load_config_quickly
 from session_handoff_server.readability import readability
 from session_handoff_store.config import config_path
-from transcripts import WRITERS
+from task_scenes import WRITER_CASES
 from use_cases import hear, resume, save
 
 
-@pytest.fixture(params=WRITERS)
+@pytest.fixture(params=WRITER_CASES)
 def session(request, home, repo):
     return lambda cwd=repo, **options: request.param(home, cwd, **options)
 

@@ -21,6 +21,8 @@ from session_handoff_store.config import load_config
 from transcripts import WRITERS, ClaudeTranscript
 from use_cases import hear, resume, save, save_in
 
+pytestmark = pytest.mark.slow
+
 NEXT_STEP = "Add a header row."
 
 

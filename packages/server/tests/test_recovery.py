@@ -10,13 +10,14 @@ import pytest
 from repos import files_under, git, make_repo
 from samples import TOKEN
 from session_handoff_store.config import load_config
-from transcripts import LINE_WRITERS, WRITERS, ClaudeTranscript, CodexTranscript
+from task_scenes import WRITER_CASES
+from transcripts import LINE_WRITERS, ClaudeTranscript, CodexTranscript
 from use_cases import resume, save, told, unsaved
 
 pytestmark = pytest.mark.snapshot
 
 
-@pytest.fixture(params=WRITERS)
+@pytest.fixture(params=WRITER_CASES)
 def session(request, home, repo):
     return lambda cwd=repo, **options: request.param(home, cwd, **options)
 

@@ -6,13 +6,13 @@ import task_scenes
 from repos import commit, git, write
 from session_handoff_server import save as saving
 from session_handoff_store.errors import HandoffError
-from task_scenes import CSV, LOGIN, edit, handle, merge, names, titles
-from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
+from task_scenes import CSV, LOGIN, WRITER_CASES, edit, handle, merge, names, titles
+from transcripts import ClaudeTranscript, CodexTranscript
 from use_cases import close, hear, resume, save, save_in
 
 begin = task_scenes.begin
 RULE = "Never touch db.py."
-every_writer = pytest.mark.parametrize("writer", WRITERS)
+every_writer = pytest.mark.parametrize("writer", WRITER_CASES)
 
 
 @every_writer
