@@ -5,6 +5,7 @@ from functools import cache
 from typing import TypeVar
 
 from session_handoff_briefing.activity import Activity
+from session_handoff_gitsync.background import Early
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.past import branch_switches, commit_times, uncommitted_paths
 
@@ -19,6 +20,10 @@ class Commits:
         self._switches = cache(lambda: self._ask(branch_switches))
         self._commit_times = cache(lambda: self._ask(lambda checkout: commit_times(checkout, since)) or {})
         self._uncommitted = cache(lambda: self._ask(uncommitted_paths))
+
+    def start_looking(self) -> None:
+        """Have Git list the commits in the background."""
+        self._commit_times = cache(Early(self._commit_times).wait)
 
     def was_committed(self, name: str, edited_at: float, before: float) -> bool:
         """Whether a commit took the file between the two times. Git counts whole seconds."""

@@ -51,11 +51,13 @@ def gather(
     checkpoints = read_checkpoints(context, now)
     since = max(checkpoints.last_saved_at() - REACH_SECONDS, now - _LONGEST_HOLIDAY_SECONDS)
     parcels, _ = fetched_parcels(context)
-    sessions = _scan(context, root, since, now, seconds) if root else None
+    commits = Commits(lambda: context.checkout, since)
+    sessions = _sessions_in(root, context, seconds) if root else None
+    if sessions and config.recover_unsaved:
+        sessions.scan(since, now, reach=REACH_SECONDS, if_many=commits.start_looking)
     if sessions and with_own:
         sessions.own = transcript or sessions.own
         sessions.add_own()
-    commits = Commits(lambda: context.checkout, since)
     sent = _sent_sessions(context, last_applied(context), parcels, now) if config.recover_unsaved else {}
     scans: dict[str | None, Sessions] = {None: sessions} if sessions else {}
 
@@ -135,15 +137,12 @@ def _with_sessions(facts: Facts, context: Context, root: Path, sessions: Session
     )
 
 
-def _scan(context: Context, root: Path, since: float, now: float, seconds: float) -> Sessions:
+def _sessions_in(root: Path, context: Context, seconds: float) -> Sessions:
     ignored = context.config.ignore_folders
     # A call from an ignored subfolder uses none of its worktree's transcripts.
     if is_ignored(root / (context.subfolder or ""), ignored):
         ignored = (*ignored, root)
-    sessions = Sessions(Worktree(root), context.caller, ignored, seconds)
-    if context.config.recover_unsaved:
-        sessions.scan(since, now, reach=REACH_SECONDS)
-    return sessions
+    return Sessions(Worktree(root), context.caller, ignored, seconds)
 
 
 def _of_this_repository(

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -32,7 +32,7 @@ from .worktree import Worktree
 if TYPE_CHECKING:
     from session_handoff_schema.parcel import Excerpt
 
-_MAX_SESSIONS = 500
+_MANY, _MAX_SESSIONS = 10, 500
 _KEPT_IN_MEMORY = 2
 _CALL_SECONDS = 120
 _ELSEWHERE = "carried "  # Release 0.2 put this before the id of a session on another machine.
@@ -70,10 +70,18 @@ class Sessions:
     def is_complete(self) -> bool:
         return not (self._unread or self._is_any_lost)
 
-    def scan(self, since: float, now: float, *, reach: float = math.inf) -> None:
-        """`reach` leaves out the sessions that are more than so many seconds older than the newest."""
+    def scan(
+        self, since: float, now: float, *, reach: float = math.inf, if_many: Callable[[], object] = object
+    ) -> None:
+        """`reach` leaves out the sessions that are more than so many seconds older than the newest.
+
+        `if_many` starts what a busy worktree will need, so that it runs while the sessions are read.
+        """
         self.since = since
-        self._scan_once(self._find(), now, reach)
+        found = self._find()
+        if len(found) >= _MANY:
+            if_many()
+        self._scan_once(found, now, reach)
         # A client may write its transcript in batches, so the call that marks the caller's may not be in yet.
         for _ in range(_FLUSH_WAITS if self._caller.call_id else 0):
             if self.own or all(each.client != self._caller.client for each in self.activities):
