@@ -54,6 +54,20 @@ BELONGS = {
         [CSV, me(JOB, "ui.py", (Opening, "csv")), save("login", 101.5, session_id="me")],
         ("csv", ""),
     ),
+    "an unknown name opens nothing": ([CSV, me(JOB, (Opening, "tax"))], ("me", "csv")),
+    "nothing comes after itself": ([me(JOB, "ui.py", briefed_on="me")], ("me", "")),
+    "a file takes no session out of the thread that covered it": (
+        [VAT, me(JOB, "ui.py", "More", "tax.py"), save("login", 101.5, covers=("me",))],
+        ("login", ""),
+    ),
+    "a filler after what a session did once it had closed its task": (
+        [
+            session("vat", 10, "Add VAT", "tax.py", JOB, "login.py"),
+            save("tax", 11.5, session_id="vat", is_done=True),
+            me("go on", "ui.py", briefed_on="vat"),
+        ],
+        ("vat", ""),
+    ),
     "a fork": ([VAT, session("me", 10, "Add VAT to invoices", "Try Redis", "cache.py")], ("vat", "")),
     "its plan": ([PLANNED, me("Implement this plan", (Plan, "1. Add rates"), briefed_on="")], ("vat", "")),
     "a filler": ([CSV, me("continue", "ui.py")], ("csv", "")),

@@ -78,6 +78,13 @@ def test_an_inherited_git_dir_does_not_redirect_a_checkout(repo, tmp_path, monke
     assert Checkout(repo).branch == "ours"
 
 
+@posix_only
+def test_a_head_that_is_a_symlink_names_its_branch(repo):
+    (repo / ".git" / "HEAD").unlink()
+    (repo / ".git" / "HEAD").symlink_to("refs/heads/main")
+    assert Checkout(repo).branch == "main"
+
+
 def test_reading_a_checkout_leaves_our_environment_alone(repo, monkeypatch):
     monkeypatch.setenv("GIT_DIR", "elsewhere")
     before = dict(os.environ)

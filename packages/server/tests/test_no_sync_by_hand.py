@@ -18,6 +18,7 @@ from session_handoff_server.gather import known
 from session_handoff_server.hooks import pulling
 from session_handoff_store import state
 from session_handoff_store.config import load_config
+from transcript_opencode import OpenCodeTranscript
 from transcripts import WRITERS, ClaudeTranscript
 from use_cases import hear, resume, save, save_in
 
@@ -73,6 +74,27 @@ def test_the_second_of_two_quick_turns_is_sent_when_the_pause_is_over(started, a
     assert b.work() == a.work()
     clock.advance(-timedelta(days=1))
     assert seconds_to_send("third.py") == 31
+
+
+def test_a_limit_that_a_client_reports_as_the_end_of_a_turn_is_sent_at_once(started, a):
+    with a.active():
+        session = begin(a.home, a.code, OpenCodeTranscript)
+        a.write("export.py")
+        hear(session.answer("Done."), "stop")
+        before = time.time()
+        hear(session.ask("Quote the commas").hit_limit(), "stop")
+        assert time.time() - before < 5
+
+
+def test_code_for_another_branch_is_no_news(started, a, b):
+    with b.active():
+        session = begin(b.home, b.code).answer("Done.")
+    a.git("switch", "-c", "login")
+    a.write("login.py")
+    a.sync()
+    b.sync()
+    with b.active():
+        assert hear(session, "prompt").context == ""
 
 
 def test_nothing_is_sent_if_the_user_stops_the_sending_during_the_wait(started, remotes, a, monkeypatch):

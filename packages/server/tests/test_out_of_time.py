@@ -153,7 +153,7 @@ def its_thread_was_saved_in_another_worktree(new, repo):
     ],
 )
 def test_the_lead_is_the_same(new, repo, scene):
-    for number in range(5):
+    for number in range(9):
         edit(new(), OLD, f"page{number}.md").answer("Done.")
     commit(repo, "Write the manual")
     options = {"folder": repo} | (scene(new, repo) or {})
@@ -175,6 +175,14 @@ def test_each_start_goes_on_where_the_last_stopped(new, repo):
         (True, False, True),
         (True, True, False),
     ]
+
+
+def test_sessions_from_weeks_before_the_latest_are_neither_read_nor_missed(new, repo):
+    other(new())
+    clock.advance(timedelta(days=20))
+    wanted(new())
+    assert "login.py" not in start_reading_for(600, repo).context
+    assert UNREAD not in start_reading_for(1e-9, repo).context
 
 
 def test_after_a_clear_in_one_of_two_hidden_windows_no_task_leads(home, repo):

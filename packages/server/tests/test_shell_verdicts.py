@@ -110,6 +110,11 @@ def test_a_pass_behind_a_pipe_is_neither_ok_nor_failed(work, repo, command):
     assert results(repo) == [f"Ran ({PIPE}): {command} | tail"]
 
 
+def test_a_bare_exit_has_its_own_status(work, repo):
+    work.run("exit 3", 3)
+    assert results(repo) == ["Ran (failed, exit 3): exit 3"]
+
+
 def test_commands_that_only_read_never_take_a_failures_place(work, repo):
     work.run("pytest", 1)
     for command in ("rg vat", "git status", "sed -n 1,9p tax.py", "ls | wc -l", "gh pr view", "make --help"):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from repos import posix_only, write
 from samples import TOKEN, make_checkpoint, put_checkpoint
-from session_handoff_store.checkpoints import Store
+from session_handoff_store.checkpoints import Entry, Store, is_valid_file
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.files import create_file
 from session_handoff_store.projects import Place, project_id_for_key
@@ -95,6 +95,26 @@ def test_a_symlinked_project_is_not_read(symlinked):
 def test_a_symlinked_project_is_not_written(symlinked):
     with pytest.raises(HandoffError, match="symlink"):
         symlinked.add(make_checkpoint())
+
+
+def test_past_five_bad_files_the_rest_are_counted(tmp_path):
+    store = Store(tmp_path)
+    assert not any(store.load(Entry(f"gone-{number}", "shop")) for number in range(7))
+    assert store.warnings[5:] == ["Skipped 2 more; `session-handoff doctor` lists them."]
+
+
+@posix_only
+def test_a_folder_that_cannot_be_listed_is_named(tmp_path):
+    os.symlink(tmp_path / "projects", tmp_path / "projects")
+    store = Store(tmp_path)
+    assert store.project_ids() == []
+    assert str(tmp_path / "projects") in store.warnings[0]
+
+
+def test_a_whole_checkpoint_under_another_name_is_no_valid_file(tmp_path):
+    path = Store(tmp_path).add(make_checkpoint())
+    assert is_valid_file(path)
+    assert not is_valid_file(path.rename(path.with_stem("notes")))
 
 
 def test_a_renamed_project_folder_goes_by_its_new_name(tmp_path):

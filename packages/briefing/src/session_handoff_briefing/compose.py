@@ -97,7 +97,9 @@ def compose(lead: Task | None, tasks: Tasks, *, needs_checkpoint: bool = False) 
         checkpoint,
         current_branch=facts.workspace.branch,
         worktree=facts.repository.worktree_of(lead) if lead else None,
-        drift=facts.repository.drift(saved) if saved and whose != "further back" else Drift(),
+        drift=facts.repository.drift(saved, checkpoint)
+        if saved and checkpoint and whose != "further back"
+        else Drift(),
         unsaved=unsaved,
         is_next_step_older=saved is not None and saved.last_active > saved.saved_at,
         checkpoint_is=whose,

@@ -70,8 +70,8 @@ class Repository(Protocol):
     def is_merged_here(self, task: Task) -> bool:
         """Whether the task's branch was merged into what is checked out."""
 
-    def drift(self, task: Task) -> Drift:
-        """In the worktree that has the task."""
+    def drift(self, task: Task, checkpoint: Checkpoint) -> Drift:
+        """Since the task's checkpoint, in the worktree that has the task."""
 
 
 class Backlog(NamedTuple):

@@ -115,6 +115,6 @@ def _briefing_on_checkpoint(context: Context, checkpoint_id: str, now: float) ->
         datetime.fromtimestamp(now, UTC),
         checkpoint,
         current_branch=context.workspace.branch,
-        drift=CodeRepository(context).drift(Task(checkpoint, checkpoint.created_at.timestamp())),
+        drift=CodeRepository(context).drift(Task(checkpoint, checkpoint.created_at.timestamp()), checkpoint),
         may_be_stale=context.sync_status == "offline_or_failed",
     )

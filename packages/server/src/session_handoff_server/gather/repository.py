@@ -80,16 +80,14 @@ class CodeRepository:
         except GitError:
             return False
 
-    def drift(self, task: Task) -> Drift:
-        if task.checkpoint is None:
-            return Drift()
+    def drift(self, task: Task, checkpoint: Checkpoint) -> Drift:
         # After a squash the saved commits are in no branch, and to say that they are lacking would mislead.
         if ended := _ENDED.get(self.fate(task)):
             return Drift((ended.format(one_line(task.branch or "", 60)),))
         context = self._context
         if path := self.worktree_of(task):
             context = open_context(context.config, context.caller, path=path)
-        return _check(context, task.checkpoint)
+        return _check(context, checkpoint)
 
     def _ask_fate(self, task: Task) -> Fate:
         if not (task.branch and self._branches):
