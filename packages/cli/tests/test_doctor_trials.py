@@ -136,6 +136,7 @@ def test_a_client_that_was_never_set_up_is_a_note_once_another_is(home):
 
 @posix_only
 @pytest.mark.parametrize("name", CLIENTS)
+@pytest.mark.slow
 def test_a_missing_program_and_a_failing_hook_are_named_until_mended(name, home, tmp_path, monkeypatch):
     CLIENTS[name].home().mkdir(parents=True)
     script = tmp_path / "bin" / "session-handoff"

@@ -10,10 +10,11 @@ from session_handoff_gitsync.checkout import Checkout
 from session_handoff_server import session_start
 from session_handoff_server.caller import Caller
 from session_handoff_store.config import load_config
-from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
+from task_scenes import WRITER_CASES
+from transcripts import ClaudeTranscript, CodexTranscript
 from use_cases import close, hear, resume, save, save_in, section, threads
 
-EVERY_CLIENT = pytest.mark.parametrize("writer", WRITERS)
+EVERY_CLIENT = pytest.mark.parametrize("writer", WRITER_CASES)
 
 
 def add_worktree(repo, path, *options):
