@@ -14,6 +14,7 @@ _MAX_INPUT_BYTES = 16_000_000
 
 def run_hook(client_name: str | None) -> None:
     """Read a hook's JSON on stdin, and print the answer if there is one. It never fails."""
+    gc.disable()  # The process is about to end, and collecting only slows its imports.
     from session_handoff_clients.registry import CLIENTS
     from session_handoff_server.hooks.answer import answer
 
@@ -21,7 +22,6 @@ def run_hook(client_name: str | None) -> None:
     if client_name is not None and client is None:
         print(f"Error: unknown client {client_name!r}. Use one of {', '.join(CLIENTS)}.", file=sys.stderr)
         return
-    gc.disable()  # The process is about to end, and collecting only slows its imports.
     try:
         payload = json.loads(sys.stdin.buffer.read(_MAX_INPUT_BYTES))
     except (ValueError, RecursionError, OSError, AttributeError):

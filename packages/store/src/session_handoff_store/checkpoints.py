@@ -189,7 +189,7 @@ class Store:
 
     def _entries(self, project_id: str, tag: str) -> Iterator[Entry]:
         names = self.file_names(project_id)
-        if tag and tag not in "/".join(names):
+        if not (tag in "".join(names[-1:]) or tag in "/".join(names)):
             return  # One search of all the names is far quicker than one search of each.
         for name in reversed(names):
             if tag in name and (entry := self.entry_of_file(project_id, name)):
