@@ -20,7 +20,6 @@ from sandbox import SCRIPT, Sandbox, sandbox
 
 MB = 1_000_000
 WARM_CALLS = 3
-UNREAD = "left unread"
 # A child inherits its parent's peak memory, so a bare Python starts each command for us.
 LAUNCHER = """
 import os, sys, time
@@ -71,14 +70,12 @@ class Bench:
         payload = {"hook_event_name": event, "source": "startup", "cwd": str(box.project)} | about
         return self.run(name, box, SCRIPT, "hook", "--client", "claude-code", stdin=payload)
 
-    def start(self, name: str, box: Sandbox, *, at_first_sight: bool = False) -> str:
+    def start(self, name: str, box: Sandbox, *, at_first_sight: bool = False) -> None:
         """A start that has to tell the latest session in full."""
         if at_first_sight:
             for activities in (box.home / ".session-handoff").glob("outlines-*"):
                 rmtree(activities)
-        briefing = self.hook(name, box, "SessionStart")
-        expect(f"- {REQUEST}", briefing)
-        return briefing
+        expect(f"- {REQUEST}", self.hook(name, box, "SessionStart"))
 
     def report(self, row: Row) -> None:
         ours, other = (statistics.median(self.seconds[each]) * 1000 for each in (row.ours, row.other))
@@ -102,13 +99,12 @@ def many(bench: Bench) -> list[Row]:
         for _ in bench.rounds:
             bench.start("one, first", one, at_first_sight=True)
             bench.start("many, first", box, at_first_sight=True)
-        if all(UNREAD in bench.start("catching up", box) for _ in range(count)):
-            sys.exit("The starts never got to the end of the sessions.")
+        box.run("threads")  # It has no cap, so it reads all that is left.
         for _ in bench.rounds:
             bench.start("one, later", one)
             bench.start("many, later", box)
             found = json.loads(bench.run("search", box, SCRIPT, "history", "kubernetes", "--json"))
-            if found.get("sessions") or found["warnings"]:
+            if found["sessions"] or found["warnings"]:
                 sys.exit(f"Expected a whole search that finds nothing, but got {found}")
     return [
         Row(
