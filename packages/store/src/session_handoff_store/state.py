@@ -16,7 +16,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar, get_ar
 
 from .config import Line, app_folder
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 """The product's. Asking the installed package for it would double the time that a hook takes."""
 _KEEP_SECONDS = 130 * 86400  # Longer than any transcript is looked for.
 _PAUSE_SECONDS = 60
