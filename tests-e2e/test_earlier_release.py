@@ -9,15 +9,14 @@ import sys
 import pytest
 
 from machines import Machine, Remotes
-from package_index import FOR_UV, UV
-from product import ROOT, SCRIPT, cli
+from package_index import FOR_UV, UV, unpack_release_0_2
+from product import SCRIPT, cli
 from repos import commit, git, posix_only, write
 from samples import SNAPSHOT
 from transcripts import ClaudeTranscript, CodexTranscript
 
 pytestmark = [pytest.mark.packaging, posix_only]
 
-RELEASE = "017c050fda3d4ea7caca685d4dc8f57957697b34"
 VAT, LOGIN = "Add the reduced VAT rate for books", "Repair the login form"
 OFFER = "`session-handoff apply` brings"
 
@@ -25,11 +24,7 @@ OFFER = "`session-handoff apply` brings"
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     """The program of release 0.2.0, built from this repository's history."""
-    folder, history = tmp_path_factory.mktemp("release"), ("-c", "safe.directory=*")
-    if git(ROOT, *history, "cat-file", "-t", RELEASE, check=False) != "commit":
-        pytest.skip(f"this clone lacks commit {RELEASE[:7]}, which is release 0.2.0")
-    git(ROOT, *history, "archive", "--output", folder / "source.tar", RELEASE)
-    subprocess.run(["tar", "-xf", "source.tar"], cwd=folder, check=True)
+    folder = unpack_release_0_2(tmp_path_factory.mktemp("release"))
     # This runs before the fixture that empties the environment.
     env = FOR_UV | {"HOME": str(folder), "PATH": os.environ["PATH"]}
     install = [UV, "sync", "--quiet", "--no-default-groups", "--no-editable", "--compile-bytecode"]

@@ -1,16 +1,20 @@
 """Every way to install, from a fresh clone of the working tree, outside the checkout."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
-from package_index import FOR_UV, UV
+from guide import follow_the_guide, run_on
+from machines import Machine, Remotes
+from package_index import FOR_UV, UV, unpack_release_0_2
 from product import ROOT, Wire, shell_blocks
 from repos import commit, git, make_repo, posix_only
 from samples import SNAPSHOT
@@ -54,11 +58,11 @@ def hand_off(command, repo):
 def test_every_pin_names_the_one_shared_version():
     files = [ROOT / "pyproject.toml", *ROOT.glob("packages/*/pyproject.toml")]
     projects = [tomllib.loads(file.read_text("utf-8"))["project"] for file in files]
-    [version] = {project["version"] for project in projects}
+    [shared] = {project["version"] for project in projects}
     pins = {
         pin for project in projects for pin in project["dependencies"] if pin.startswith("session-handoff")
     }
-    assert pins == {f"{project['name']}=={version}" for project in projects[1:]}
+    assert pins == {f"{project['name']}=={shared}" for project in projects[1:]}
 
 
 @needs_the_index
@@ -111,3 +115,38 @@ def test_the_schema_stands_alone(wheels):
 def test_the_handoff_runs_from_wheels(wheels, repo, tmp_path):
     run("uv", "pip", "install", "--python", "env", *wheels.glob("*.whl"))
     hand_off([tmp_path / "env" / "bin" / "session-handoff", "mcp"], repo)
+
+
+@needs_the_index
+@posix_only
+@pytest.mark.parametrize("source", ["wheels", "a git URL"])
+def test_the_guide_runs_after_an_upgrade_over_checkpoints_and_a_waiting_parcel(source, clone, tmp_path):
+    run("uv", "tool", "install", unpack_release_0_2(tmp_path / "release"))
+    remotes = Remotes(tmp_path)
+    first, second = (Machine(tmp_path / name, remotes.code) for name in ("first", "second"))
+    set_up = (
+        "session-handoff install codex; session-handoff connect git@git.example:you/handoff.git --carry-work"
+    )
+    assert "0.2.0" in run_on(first, f"session-handoff --version; {set_up}", remotes)
+    first.write("tax.py")
+    run_on(first, f"echo '{json.dumps(SNAPSHOT | {'thread': 'vat'})}' | session-handoff checkpoint", remotes)
+    assert "`session-handoff apply` brings" in run_on(second, set_up, remotes)
+
+    if source == "wheels":
+        run("uv", "build", "--all-packages", "--wheel", cwd=clone)
+        [root] = clone.glob("dist/session_handoff-*.whl")
+        others = (f"--with={each}" for each in clone.glob("dist/session_handoff_*.whl"))
+        run("uv", "tool", "install", "--reinstall", root, *others)
+    else:
+        run("uv", "tool", "install", "--reinstall", f"git+{clone.as_uri()}")
+    for machine in (first, second):
+        checked = run_on(
+            machine, "session-handoff --version; session-handoff install; session-handoff doctor", remotes
+        )
+        assert version("session-handoff") in checked
+    assert "Continue the task `vat`." in run_on(second, "session-handoff continue --yes", remotes)
+    assert second.work() == first.work()
+
+    run_on(second, "git restore .; session-handoff close vat; session-handoff sync", remotes)
+    run_on(first, "git restore .; session-handoff sync", remotes)
+    follow_the_guide(first, second, remotes)

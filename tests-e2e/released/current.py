@@ -12,6 +12,7 @@ from product import Wire, cli_json
 from repos import git, make_bare, make_repo, write
 from samples import SNAPSHOT
 from session_handoff_cli._app import app
+from transcripts import ClaudeTranscript
 
 
 def exports() -> Interface:
@@ -37,6 +38,8 @@ def json_results() -> Interface:
     write(home / ".gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n")
     data = make_repo(home / ".session-handoff" / "data", remote=make_bare(home / "remote.git"))
     git(data, "push", "--set-upstream", "origin", "main")
+    # A session fills the history's list of those.
+    ClaudeTranscript(home, project).ask("What does the export do?").answer("It writes orders.")
     runs = [
         ["init"],
         ["install", "codex"],
@@ -44,6 +47,8 @@ def json_results() -> Interface:
         ["resume"],
         ["show"],
         ["history"],
+        ["history", "--since", "1d"],
+        ["status"],
         ["projects"],
         ["threads"],
         ["close"],
