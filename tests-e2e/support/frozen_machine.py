@@ -43,11 +43,11 @@ class FrozenMachine:
         clock.touch(self.home / name / ".git" / "description")
         return self.home / name
 
-    def put_parcel(self):
-        """Put the frozen parcel on the data remote, with plain Git."""
+    def put_parcel(self, file=FROZEN / "parcel.zip", name=PARCEL_NAME):
+        """Put a frozen parcel on the data remote, with plain Git."""
         folder = make_repo(self.home / "parcel", empty=True)
-        commit(folder, "Parcel", **{"parcel.zip": (FROZEN / "parcel.zip").read_bytes()})
-        git(folder, "push", self.remote, f"HEAD:{PARCELS}/{PARCEL_NAME}")
+        commit(folder, "Parcel", **{"parcel.zip": file.read_bytes()})
+        git(folder, "push", self.remote, f"HEAD:{PARCELS}/{name}")
         shutil.rmtree(folder)
 
     def apply(self, folder):
