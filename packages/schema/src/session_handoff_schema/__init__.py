@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ._arguments import CheckpointArguments, HistoryArguments, ResumeArguments
     from ._checkpoint import Checkpoint, Snapshot, Workspace
-    from ._errors import InvalidArguments, InvalidCheckpoint, UnsupportedFormat
+    from ._errors import MAX_FILE_BYTES, InvalidArguments, InvalidCheckpoint, UnsupportedFormat
     from ._fields import texts_in
     from ._files import checkpoint_json_schema, dump_checkpoint, parse_checkpoint
     from ._heading import Heading, read_heading
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
         SyncStatus,
         ThreadEntry,
     )
-    from ._text import MAX_FILE_BYTES
 
 __all__ = [
     "MAX_FILE_BYTES",
@@ -69,7 +68,6 @@ __all__ = [
 # The modules that need no pydantic come first.
 _MODULES = (
     "_ids",
-    "_text",
     "_errors",
     "_heading",
     "_fields",

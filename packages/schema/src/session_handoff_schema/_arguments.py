@@ -1,6 +1,7 @@
 """The three tools' arguments."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -16,15 +17,23 @@ from pydantic import (
 
 from . import _yaml
 from ._checkpoint import Snapshot
-from ._errors import InvalidArguments, describe
+from ._errors import InvalidArguments, as_text, describe
 from ._fields import Model, Text, TextList, is_absent, texts_in
 from ._heading import is_true
-from ._markup import has_leaked_markup
-from ._text import as_text
 
 _MAX_SNAPSHOT_BYTES = 256_000
 _MAX_PROBLEMS = 30
 _NOTHING_NEXT = "Nothing: this task is finished."
+
+_ARGUMENT_NAMES = "|".join(
+    [*Snapshot.model_fields, "project_key", "project_path", "thread", "retired", "done", "covers"]
+)
+# `<parameter>` alone is ordinary XML, so it counts only when it names one of our arguments.
+_CALL_TAG = re.compile(
+    rf"""<(?:\w+:)?parameter\s+name=["']?(?:{_ARGUMENT_NAMES})\b"""
+    rf"|<parameter=(?:{_ARGUMENT_NAMES})>"
+    r"|</(?:\w+:)?(?:invoke|function_calls)>\s*\Z"
+)
 
 _Name = Annotated[Text, Field(max_length=4096)]
 _Thread = Annotated[Text, Field(max_length=100)]
@@ -104,7 +113,7 @@ class CheckpointArguments(_Arguments, Snapshot):
     @field_validator(*Snapshot.model_fields, "thread", "retired", "covers")
     @classmethod
     def _no_markup(cls, value: object, info: ValidationInfo) -> object:
-        if any(has_leaked_markup(info.field_name or "", text) for text in texts_in(value)):
+        if any(_has_leaked_markup(info.field_name or "", text) for text in texts_in(value)):
             raise ValueError("holds tool-call markup; send each field as an argument of its own")
         return value
 
@@ -139,6 +148,31 @@ class HistoryArguments(_Arguments):
     thread: _Name | None = Field(default=None, description="Only this thread.")
     limit: int = Field(default=10, ge=1, le=1000, description="1 to 1000, default 10.")
     since: _Name | None = Field(default=None, description="Such as 7d or 2026-03-01.")
+
+
+def _has_leaked_markup(field: str, text: str) -> bool:
+    """Whether the text of this field has swallowed later arguments of the call that carried it."""
+    if "<" not in text:
+        return False
+    return _closes_own_field(field, text) or _holds_call_tag(text)
+
+
+def _closes_own_field(field: str, text: str) -> bool:
+    closed = re.search(rf"</{field}>\s*(?:<|\Z)", text)
+    opened = re.search(rf"<{field}[\s>]", text)
+    return bool(closed) and not opened
+
+
+def _holds_call_tag(text: str) -> bool:
+    found = _CALL_TAG.search(text)
+    if found is None:
+        return False
+    tag = found[0].strip()
+    if not tag.startswith("</"):
+        return True
+    # A closing tag whose opening tag is there too belongs to a document that the text quotes.
+    name = tag.removeprefix("</").removesuffix(">")
+    return f"<{name}" not in text
 
 
 def _size(value: object) -> int:

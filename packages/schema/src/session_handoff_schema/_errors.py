@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+MAX_FILE_BYTES = 4_000_000
+
 
 class InvalidCheckpoint(ValueError):
     """The text is not a checkpoint."""
@@ -17,6 +19,16 @@ class UnsupportedFormat(InvalidCheckpoint):
 
 class InvalidArguments(ValueError):
     """A tool's arguments are refused. The message names every problem."""
+
+
+def as_text(content: str | bytes) -> str:
+    """A file's text. Raises ValueError when it is too large or not UTF-8."""
+    if len(content) > MAX_FILE_BYTES:
+        raise ValueError("it is over 4 MB")
+    try:
+        return content if isinstance(content, str) else content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"it is not UTF-8 (byte {error.start}); save it as UTF-8") from None
 
 
 def describe(error: "ValidationError", known: Collection[str]) -> list[str]:

@@ -6,8 +6,7 @@ from pydantic import ValidationError
 
 from . import _yaml
 from ._checkpoint import FORMAT, Checkpoint, Snapshot
-from ._errors import InvalidCheckpoint, UnsupportedFormat, describe
-from ._text import MAX_FILE_BYTES, as_text
+from ._errors import MAX_FILE_BYTES, InvalidCheckpoint, UnsupportedFormat, as_text, describe
 
 _HEADER = ("format", "id", "project_id", "project_key", "created_at", "source_client", "session_id", "thread")
 # A checkpoint that uses none of these is the very file that release 0.1 would write.

@@ -7,9 +7,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from . import _yaml
-from ._errors import InvalidCheckpoint
+from ._errors import InvalidCheckpoint, as_text
 from ._ids import thread_name
-from ._text import as_text
 
 # Any line but a plain key, or one that is indented, blank, a comment or a list item.
 _UNUSUAL_LINE = re.compile(r"\n(?![a-z_]+:|[ \r\n#]|- |\Z)")
