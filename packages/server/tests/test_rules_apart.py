@@ -9,11 +9,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from samples import checkpoint_files
-from session_handoff_store.catalogue import saved_tasks_of
 from session_handoff_store.checkpoints import Store
 from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
-from session_handoff_store.rules import newest_state
+from session_handoff_store.threads import newest_state, saved_tasks_of
 from use_cases import resume, save, section
 
 

@@ -12,7 +12,6 @@ from session_handoff_gitsync.changes import start_looking
 from session_handoff_gitsync.checkout import Checkout, GitError
 from session_handoff_gitsync.roots import created_at
 from session_handoff_schema import Checkpoint, SyncStatus, Workspace, checkpoint_id_tags
-from session_handoff_store.catalogue import SavedTask, saved_tasks_of
 from session_handoff_store.checkpoints import Entry, Store, is_valid_file
 from session_handoff_store.config import Config
 from session_handoff_store.errors import NoProjectError
@@ -20,6 +19,7 @@ from session_handoff_store.identity import Clone, keep_machine_digest, keep_stay
 from session_handoff_store.projects import Place, conflicted_copies, last_saves, project_of_key
 from session_handoff_store.redaction import redact
 from session_handoff_store.state import WORKTREES, UsedWorktree
+from session_handoff_store.threads import SavedTask, saved_tasks_of
 
 from .caller import Caller
 from .folders import folder_of_call, is_project_folder, subfolder_of, worktree_of

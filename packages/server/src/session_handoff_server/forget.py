@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from session_handoff_schema import Checkpoint, GitStatus, Snapshot, texts_in
-from session_handoff_store.catalogue import key_of, saved_tasks_of
 from session_handoff_store.checkpoints import Entry, Store
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
+from session_handoff_store.threads import key_of, saved_tasks_of
 
 from .context import data_folder, presentable
 

@@ -10,8 +10,7 @@ from session_handoff_briefing.text import names, one_line
 from session_handoff_briefing.worktrees import named_anywhere
 from session_handoff_clients.settings import PROJECT_INSTRUCTIONS
 from session_handoff_schema import CheckpointArguments, branch_tag, thread_name
-from session_handoff_store.catalogue import SavedTask
-from session_handoff_store.rules import NewRules, carry, newest_state, rules_of
+from session_handoff_store.threads import NewRules, SavedTask, carry, newest_state, rules_of
 
 from .context import Context
 from .gather.checkpoints import last_save_of_session

@@ -21,7 +21,7 @@ from session_handoff_clients.shell.effects import with_shell_effects
 from session_handoff_schema import Checkpoint
 from session_handoff_store import state
 from session_handoff_store.config import Config
-from session_handoff_store.rules import rules_of
+from session_handoff_store.threads import rules_of
 
 from .caller import Caller
 from .carry.fetch import pull

@@ -12,8 +12,8 @@ from session_handoff_briefing.worktrees import named_anywhere, of_all_worktrees
 from session_handoff_schema import Checkpoint, CheckpointArguments, ResumeArguments, Snapshot, ThreadEntry
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError
-from session_handoff_store.rules import rules_of
 from session_handoff_store.state import DISMISSED_AT
+from session_handoff_store.threads import rules_of
 
 from .caller import Caller
 from .carry.closings import note_closed, send_closings

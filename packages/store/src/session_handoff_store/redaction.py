@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from ._secret_rules import Finding
+    from ._secrets import Finding
 
 __all__ = ["Redacted", "holds_credential", "redact"]
 
@@ -84,7 +84,6 @@ def _credentials_of_piece(piece: str) -> frozenset[str]:
 
 def _findings(text: str) -> list["Finding"]:
     # Imported here, since the rules are slow to compile, and many hooks have nothing to mask.
-    from ._secret_rules import findings_in
-    from ._secret_shapes import known_shapes
+    from ._secrets import findings_in
 
-    return [*known_shapes(text), *findings_in(text)]
+    return findings_in(text)

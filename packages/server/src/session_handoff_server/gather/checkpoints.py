@@ -4,9 +4,8 @@ from itertools import islice
 
 from session_handoff_briefing.activity import handle_of, is_same_area, plain_objective
 from session_handoff_schema import Checkpoint, branch_tag, checkpoint_id_tags, thread_name
-from session_handoff_store.catalogue import SavedTask, key_of
 from session_handoff_store.checkpoints import Entry
-from session_handoff_store.rules import newest_state
+from session_handoff_store.threads import SavedTask, key_of, newest_state
 
 from ..context import Context
 from .saves import believable_time
