@@ -23,6 +23,7 @@ from repos import (
     write,
 )
 from samples import checkpoint_files, put_checkpoint
+from session_handoff_gitsync.checkout import Checkout, read_status, unfinished_operation
 from session_handoff_gitsync.data import DataFolder
 from session_handoff_gitsync.shelf import ShelfError
 from session_handoff_gitsync.version import installed_version
@@ -547,6 +548,21 @@ def test_the_users_revert_or_cherry_pick_is_left_alone(tmp_path, monkeypatch, re
     assert (status, git(data, "rev-parse", "HEAD")) == ("skipped", head)
     assert f"a {operation} is in progress" in warning
     git(data, operation, "--abort")
+
+
+@pytest.mark.parametrize("operation", ["revert", "cherry-pick"])
+@pytest.mark.parametrize("refs", ["files", pytest.param("reftable", marks=needs_git(2, 45))])
+def test_a_revert_or_cherry_pick_is_unfinished_once_it_is_resolved(tmp_path, monkeypatch, refs, operation):
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", refs)
+    main, linked = make_repo(tmp_path / "main"), tmp_path / "linked"
+    _, middle, _ = (commit(main, text, notes=text) for text in ("one", "two", "three"))
+    git(main, "worktree", "add", "--detach", str(linked))
+    for root in (linked, main):
+        checkout = Checkout(root, seconds=60)
+        assert unfinished_operation(checkout, read_status(checkout)) is None
+        git(root, operation, middle, check=False)
+        git(root, "add", "--all")
+        assert unfinished_operation(checkout, read_status(checkout)) == operation
 
 
 def test_a_series_of_reverts_is_left_alone_between_its_steps(a):

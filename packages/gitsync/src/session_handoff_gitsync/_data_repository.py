@@ -11,11 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from ._runner import (
-    OPERATIONS,
     Config,
     GitError,
     GitTimeout,
     Output,
+    operation_under_way,
     ref_of_head,
     run,
     start_directly,
@@ -41,8 +41,6 @@ _SETTINGS = (
     "submodule.recurse=false",
     "maintenance.auto=false",
 )
-# A repository that keeps its refs in a reftable has no file for these.
-_MARKERS_THAT_ARE_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 _MAX_LOOSE_BYTES = 4_000_000
 _MAX_PACKS = 12
@@ -123,9 +121,8 @@ class Repository:
 
     def branch(self) -> str:
         """The current branch. Raises Busy when there is none, or an operation is under way."""
-        for marker, operation in OPERATIONS.items():
-            if self._has_marker(marker):
-                raise Busy(f"a {operation} is in progress")
+        if operation := operation_under_way(self.git_dir, self.query):
+            raise Busy(f"a {operation} is in progress")
         ref = ref_of_head(self.git_dir, self.query)
         if not ref:
             raise Busy("HEAD is detached")
@@ -202,11 +199,6 @@ class Repository:
         listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored")
         records = self._run(self.root, (*listing, "--", self.projects), _LOCAL_SECONDS).checked().split("\0")
         return [(record[:2], record[3:]) for record in records if record]
-
-    def _has_marker(self, marker: str) -> bool:
-        if marker in _MARKERS_THAT_ARE_REFS and (self.common_dir / "reftable").is_dir():
-            return self.resolve(marker) is not None
-        return (self.git_dir / marker).exists()
 
     def _move(self, branch: str, head: str | None, tip: str) -> Output:
         if (self.branch(), self.resolve("HEAD")) != (branch, head):

@@ -1,6 +1,6 @@
 """Runs one Git command so that it cannot prompt, hang, or write after this process has died.
 
-It also holds what both repositories are asked: their settings, their HEAD and their lock files.
+It also holds what both repositories are asked: their settings, HEAD, operation under way and lock files.
 """
 
 import functools
@@ -58,7 +58,7 @@ exit $status
 _GRACE_SECONDS = 0.25
 _POLL_SECONDS = 0.05
 # While an operation is unfinished, Git keeps a file or a folder of this name.
-OPERATIONS = {
+_OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
     "MERGE_HEAD": "merge",
@@ -67,6 +67,8 @@ OPERATIONS = {
     "BISECT_LOG": "bisect",
     "sequencer": "cherry-pick or revert",  # It lasts between the steps of a series.
 }
+# A repository that keeps its refs in a reftable has no file for these.
+_MARKERS_THAT_ARE_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 _SETTLE_SECONDS = 0.5
 # A lock in another worktree or in a submodule does not stop us, and our own locks end with their holder.
 _NOT_OUR_CONCERN = ("worktrees", "modules", "session-handoff")
@@ -326,6 +328,17 @@ def ref_of_head(git_dir: Path, git: Callable[..., Output]) -> str:
     if (git_dir / "reftable").exists() or (git_dir / "HEAD").is_symlink():
         return git("symbolic-ref", "--quiet", "HEAD").stdout.removesuffix("\n")
     return os.fsdecode((git_dir / "HEAD").read_bytes()).partition("ref:")[2].strip(" \t\r\n")
+
+
+def operation_under_way(git_dir: Path, git: Callable[..., Output]) -> str | None:
+    """What Git is in the middle of in this worktree, such as a rebase."""
+
+    def is_there(marker: str) -> bool:
+        if marker in _MARKERS_THAT_ARE_REFS and (git_dir / "reftable").exists():
+            return git("rev-parse", "--verify", "--quiet", marker).ok
+        return (git_dir / marker).exists()
+
+    return next((name for marker, name in _OPERATIONS.items() if is_there(marker)), None)
 
 
 def stale_lock_files(*git_dirs: Path) -> list[Path]:

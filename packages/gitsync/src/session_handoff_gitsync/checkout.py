@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ._runner import OPERATIONS, Config, GitError, Output, ref_of_head, run, start_directly
+from ._runner import Config, GitError, Output, operation_under_way, ref_of_head, run, start_directly
 from .background import Early
 from .roots import main_worktree_of
 
@@ -248,8 +248,8 @@ def _ref_being_rebased(git_dir: Path) -> str:
 
 def unfinished_operation(checkout: Checkout, status: Status) -> str | None:
     """What Git is in the middle of. A conflict from `stash pop` shows only in the index."""
-    named = (name for marker, name in OPERATIONS.items() if (checkout.git_dir / marker).exists())
-    return next(named, "conflict resolution" if status.staged.has_conflicts() else None)
+    operation = operation_under_way(checkout.git_dir, checkout.git)
+    return operation or ("conflict resolution" if status.staged.has_conflicts() else None)
 
 
 def read_status(checkout: Checkout) -> Status:
