@@ -16,6 +16,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from .background import NO_CONSOLE
+
 if TYPE_CHECKING:
     from git import Git
 
@@ -125,16 +127,13 @@ class Launch(NamedTuple):
 
 def start_directly(launch: Launch) -> Process:
     """Start the process with `subprocess`, leaving our own environment as it is."""
-    no_console = 0
-    if sys.platform == "win32":
-        no_console = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     return subprocess.Popen(
         launch.command,
         env=_inherited_variables() | launch.variables,
         stdin=launch.stdin,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        creationflags=no_console,
+        creationflags=NO_CONSOLE,
         **launch.options,
     )
 

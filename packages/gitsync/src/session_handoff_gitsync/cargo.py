@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from session_handoff_schema.parcel import Applied, Code
 
-from .checkout import Checkout, Index
+from .checkout import Checkout
 from .disk import GONE, LF, Disk, batches, blob_id, ids_with_either_ending, with_ending
 
 __all__ = ["MAX_BYTES", "Cargo", "Code", "has_arrived", "is_pushed", "is_taken_along"]
@@ -124,10 +124,8 @@ def _contain(checkout: Checkout, refs: list[str], commit: str | None) -> bool:
 def _on_disk(checkout: Checkout, cargo: Cargo) -> set[str]:
     disk = Disk(checkout, names=cargo.code.files)
     found = {path for path in cargo.code.files if disk.fingerprint(path) in _fingerprints_of(cargo, path)}
-    if found and checkout.config().is_true("core.sparsecheckout"):
-        # A file that is left off the disk is not deleted.
-        found -= {path for _, path in Index.read(checkout.git).overlooked()}
-    return found
+    # A file that is left off the disk is not deleted.
+    return found.difference(checkout.outside_sparse_checkout()) if found else found
 
 
 def _fingerprints_of(cargo: Cargo, path: str) -> set[str]:

@@ -163,6 +163,12 @@ class Checkout:
             self._branches = {name: tip for tip, name in re.findall(r"(\w+) refs/heads/(.+)", listing)}
         return self._branches
 
+    def outside_sparse_checkout(self) -> list[str]:
+        """The paths that a sparse checkout leaves off the disk. Any other checkout has none."""
+        if not self.config().is_true("core.sparsecheckout"):
+            return []
+        return [path for _, path in Index.read(self.git).overlooked()]
+
     def is_ancestor(self, commit: str, of: str = "HEAD") -> bool:
         return self.git("merge-base", "--is-ancestor", commit, of).ok
 

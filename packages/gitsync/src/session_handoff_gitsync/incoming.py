@@ -13,7 +13,7 @@ from ._incoming_plan import Plan, Refusal, make_plan
 from ._runner import GitError, run, stale_lock_files, start_directly
 from .background import lock_on
 from .cargo import Cargo, Received
-from .checkout import Checkout, Index, read_status_now, unfinished_operation
+from .checkout import Checkout, read_status_now, unfinished_operation
 from .disk import (
     EXECUTABLE_MODE,
     GONE,
@@ -214,8 +214,8 @@ class Worktree:
 
     def show_in_sparse_checkout(self, paths: Collection[str]) -> None:
         """Git would not notice a change to a file outside the checkout's patterns."""
-        if paths and self._checkout.config().is_true("core.sparsecheckout"):
-            outside = [path for _, path in Index.read(self._checkout.git).overlooked() if path in paths]
+        if paths:
+            outside = [path for path in self._checkout.outside_sparse_checkout() if path in paths]
             self.update_index("--no-skip-worktree", outside)
 
     def stage_changes_of_case(self, deleted: list[str], written: Collection[str]) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ._incoming_plan import Plan, Refusal, make_plan, named
 from .cargo import Cargo, Code
-from .checkout import Checkout, GitError, Index, read_status
+from .checkout import Checkout, GitError, read_status
 from .disk import GONE, Disk, is_plain_file
 from .incoming import COPIES, INTENDED, STAGED_PATCH, Worktree, carry_out
 from .incoming_files import After, Before, Past, Tree, incoming_paths
@@ -27,9 +27,7 @@ def note_before(checkout: Checkout, cargo: Cargo, plan: Plan, backup: Path) -> B
     Worktree(checkout).copy_out([path for path, each in files.items() if each != GONE], plan, backup)
     theirs = code.branch if code.branch != checkout.branch else None
     their_commit = checkout.branches().get(theirs) if theirs else None
-    is_sparse = checkout.config().is_true("core.sparsecheckout")
-    overlooked = Index.read(checkout.git).overlooked() if is_sparse else []
-    off_disk = [path for _, path in overlooked if files.get(path) == GONE]
+    off_disk = [path for path in checkout.outside_sparse_checkout() if files.get(path) == GONE]
     committed = {path: plan.current.get(path, GONE) for path in written}
     return Before(checkout.branch, checkout.commit, theirs, their_commit, files, committed, off_disk)
 
