@@ -5,6 +5,7 @@ Hook events and replies are in terms that are the same for every client.
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -36,10 +37,13 @@ class Reader(Protocol):
 
 
 class LazyReader:
-    """A reader that is imported at its first use. Every hook loads every `Client`, but needs few readers."""
+    """A folder's `transcript.py`, imported at its first use. Hooks load every `Client`, but few readers."""
 
-    def __init__(self, import_reader: Callable[[], Reader]) -> None:
-        self._import_reader = import_reader
+    def __init__(self, package: str) -> None:
+        self._module = f"{package}.transcript"
+
+    def _import_reader(self) -> Reader:
+        return import_module(self._module)
 
     def find(self, search: Search) -> Iterable[Source]:
         return self._import_reader().find(search)

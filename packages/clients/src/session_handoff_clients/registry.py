@@ -3,8 +3,20 @@
 Hooks load this module after every turn, so it imports little.
 """
 
+from typing import TYPE_CHECKING
+
 from . import claude_code, codex, copilot_cli, gemini_cli, opencode
-from .client import Client
+from .client import Client, Reader
+
+if TYPE_CHECKING:
+    from .claude_code import transcript as claude_reader
+    from .codex import transcript as codex_reader
+    from .copilot_cli import transcript as copilot_reader
+    from .gemini_cli import transcript as gemini_reader
+    from .opencode import transcript as opencode_reader
+
+    # A `LazyReader` imports by name, so this list is what has mypy check each reader.
+    _READERS: list[Reader] = [claude_reader, codex_reader, copilot_reader, gemini_reader, opencode_reader]
 
 CLIENTS: dict[str, Client] = {
     client.name: client

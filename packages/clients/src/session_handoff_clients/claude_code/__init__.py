@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import hooks
-from ..client import Client, Dialect, HookEvent, LazyReader, McpHabits, Reader
+from ..client import Client, Dialect, HookEvent, LazyReader, McpHabits
 from ..settings import (
     SERVER_NAME,
     TOOLS,
@@ -38,12 +38,6 @@ _PERMISSION = Permission("permissions", "allow", tuple(f"mcp__{SERVER_NAME}__{to
 
 def home() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
-
-
-def _import_reader() -> Reader:
-    from . import transcript  # Only a user who has this client pays for the import.
-
-    return transcript
 
 
 def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
@@ -84,7 +78,7 @@ CLIENT = Client(
     title="Claude Code",
     program="claude",
     home=home,
-    reader=LazyReader(_import_reader),
+    reader=LazyReader(__name__),
     dialect=Dialect(_read_hook, hooks.write_common),
     setup=_setup,
     # The server's own CLAUDE_CODE_SESSION_ID goes stale at the first /clear, so a call is known by its id.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import disk, hooks
-from ..client import Client, Dialect, HookEvent, HookKind, LazyReader, McpHabits, Reader, Reply
+from ..client import Client, Dialect, HookEvent, HookKind, LazyReader, McpHabits, Reply
 from ..settings import (
     HookGroup,
     Hooks,
@@ -55,12 +55,6 @@ def home() -> Path:
 def is_rollout(path: str) -> bool:
     """Whether the file is one of Codex's transcripts, which it calls rollouts."""
     return os.path.basename(path).startswith("rollout-") or b'"session_meta"' in disk.peek(path, 200)
-
-
-def _import_reader() -> Reader:
-    from . import transcript  # Only a user who has this client pays for the import.
-
-    return transcript
 
 
 def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
@@ -148,7 +142,7 @@ CLIENT = Client(
     title="Codex",
     program="codex",
     home=home,
-    reader=LazyReader(_import_reader),
+    reader=LazyReader(__name__),
     dialect=Dialect(_read_hook, _write_reply),
     setup=_setup,
     mcp=McpHabits(

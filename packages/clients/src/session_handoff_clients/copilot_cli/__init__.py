@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import disk, hooks
-from ..client import Client, Dialect, HookEvent, HookKind, LazyReader, McpHabits, Reader, Reply
+from ..client import Client, Dialect, HookEvent, HookKind, LazyReader, McpHabits, Reply
 from ..settings import (
     SERVER_NAME,
     TOOLS,
@@ -54,12 +54,6 @@ _PERMISSION = PermissionHook(
 
 def home() -> Path:
     return Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot").absolute()
-
-
-def _import_reader() -> Reader:
-    from . import transcript  # Only a user who has this client pays for the import.
-
-    return transcript
 
 
 def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
@@ -155,7 +149,7 @@ CLIENT = Client(
     program="copilot",
     prompt_option="--interactive",
     home=home,
-    reader=LazyReader(_import_reader),
+    reader=LazyReader(__name__),
     dialect=Dialect(_read_hook, _write_reply, _approve, _as_text),
     setup=_setup,
     mcp=McpHabits(has_session_in_environment=True),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import disk, hooks
-from ..client import Client, Dialect, HookEvent, HookKind, LazyReader, McpHabits, Reader, Reply
+from ..client import Client, Dialect, HookEvent, HookKind, LazyReader, McpHabits, Reply
 from ..settings import SERVER_NAME, HookGroup, Hooks, OffSwitch, Server, SettingsFile, Setup, skill_in
 
 _NAME = "gemini-cli"
@@ -36,12 +36,6 @@ _HOOKS = Hooks(
 
 def home() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute() / ".gemini"
-
-
-def _import_reader() -> Reader:
-    from . import transcript  # Only a user who has this client pays for the import.
-
-    return transcript
 
 
 def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
@@ -121,7 +115,7 @@ CLIENT = Client(
     program="gemini",
     prompt_option="--prompt-interactive",
     home=home,
-    reader=LazyReader(_import_reader),
+    reader=LazyReader(__name__),
     dialect=Dialect(_read_hook, _write_reply),
     setup=_setup,
     # It adds `wait_for_previous` to every tool, to order the calls of a turn.

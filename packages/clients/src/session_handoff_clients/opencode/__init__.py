@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from .. import hooks
-from ..client import Client, Dialect, HookEvent, HookKind, LazyReader, McpHabits, Reader, Reply
+from ..client import Client, Dialect, HookEvent, HookKind, LazyReader, McpHabits, Reply
 from ..search import Source
 from ..settings import SERVER_NAME, Exemption, Plugin, Server, SettingsFile, Setup, shared_skill
 
@@ -31,12 +31,6 @@ def _raw_json(source: Source) -> Iterable[bytes]:
     from .transcript import raw_json  # Every hook loads this file, and none searches.
 
     return raw_json(source)
-
-
-def _import_reader() -> Reader:
-    from . import transcript  # Only a user who has this client pays for the import.
-
-    return transcript
 
 
 def _read_hook(payload: Mapping[str, Any]) -> HookEvent | None:
@@ -96,7 +90,7 @@ CLIENT = Client(
     program="opencode",
     prompt_option="--prompt",
     home=home,
-    reader=LazyReader(_import_reader),
+    reader=LazyReader(__name__),
     dialect=Dialect(_read_hook, _write_reply),
     setup=_setup,
     mcp=McpHabits(is_known_by_pending_call=True),
