@@ -1,12 +1,14 @@
-"""What the records of Claude Code's transcripts mean."""
+"""What the records of Claude Code's transcripts mean.
+
+It files much under the user's name that the user did not type. The functions at the end tell those apart.
+"""
 
 import re
 from typing import Any
 
 from ..jsonl import seconds
-from ..recorder import Recorder, text_of
+from ..recorder import Recorder, text_of, without_additions
 from ..session import Request, Usage
-from .prompts import gist_of_summary, plan_in, sent_by_agents, tag, typed
 
 _CONVERSATION = ("assistant", "user", "attachment", "system", "queue-operation")
 _CONTEXT_PARTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
@@ -14,6 +16,30 @@ _CONTEXT_PARTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_inp
 _SHELLS = ("Bash", "PowerShell")
 _EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _SKILL_OPENING = "Base directory for this skill: "
+
+_SENT_BY_AGENT = r"Another Claude session sent a message|<(?:teammate|cross-session|agent)-message[ >]"
+_NOT_TYPED = re.compile(
+    r'<local-command-|<bash-|<task-notification|\{"task_id"|Caveat: The messages below'
+    r"|Operation stopped by hook"
+    r"|(?:Stop|[A-Z][a-z]+[A-Z][\w:]{1,80}) (?:hook feedback|operation blocked by hook):"
+    rf"|{_SENT_BY_AGENT}"
+)
+_AGENTS_MESSAGE = re.compile(r'(?s)<([\w-]{1,20}-message) \w{1,20}="([^"]{1,200})"[^<>]*>(.*?)(?:</\1>|\Z)')
+# These commands work the client itself, and ask nothing of the agent.
+_HOUSEKEEPING = """
+    add-dir agents clear color compact config context copy cost doctor effort exit export fast help hooks ide
+    login logout mcp memory model permissions plugin plugins quit rate-limit-options reload-plugins
+    remote-control rename resume rewind sandbox skills stats status tasks theme upgrade usage vim
+"""
+_PLAN_OPENING = "Implement the following plan:"
+_PLAN_CLOSING = "\nIf you need specific details from before exiting plan mode"
+_PLAN_FEEDBACK = "\nUser feedback on this plan: "
+# What stands around a compaction's summary is addressed to the model, and tells nothing of the work.
+_AROUND_SUMMARY = re.compile(
+    r"(?s)\AThis session is being continued[^.]*\.(?: The (?:summary|conversation)[^.:]*[.:])?"
+    r"|\s(?:If you need specific details from before compaction|Recent messages are preserved"
+    r"|(?:Please c|C)ontinue the conversation from where).*"
+)
 
 
 class Parser:
@@ -79,7 +105,7 @@ class Parser:
             case {"type": "assistant"} if record["message"].get("model") != "<synthetic>":
                 self._assistant(record)
             case {"type": "user", "isCompactSummary": True}:
-                summary = gist_of_summary(text_of(record["message"]["content"]))
+                summary = _gist_of_summary(text_of(record["message"]["content"]))
                 self.recorder.summary(summary, "compaction summary")
             case {"type": "user"}:
                 self._rewind_if_taken_back(record)
@@ -127,13 +153,13 @@ class Parser:
             self._tools.notify(text)
         elif text.startswith("[Request interrupted"):
             recorder.ending = "interrupted"
-        elif messages := sent_by_agents(text):
+        elif messages := _sent_by_agents(text):
             self._from_agents(messages)
         elif text.startswith(_SKILL_OPENING) and record.get("isMeta") and "sourceToolUseID" not in record:
             recorder.skill(text.partition("\n")[0].removeprefix(_SKILL_OPENING))
-        elif _is_human(record) and not record.get("isMeta") and (words := typed(text)):
+        elif _is_human(record) and not record.get("isMeta") and (words := _typed(text)):
             recorder.forget(self._queued.pop(words, -1))
-            plan, feedback = plan_in(words)
+            plan, feedback = _plan_in(words)
             if plan:
                 recorder.start_on(plan, feedback)
             else:
@@ -152,11 +178,11 @@ class Parser:
         """Older versions record a message that was typed in mid-turn only here."""
         if text.startswith("<task-notification"):
             self._tools.notify(text)
-        elif operation == "enqueue" and (words := typed(text)) and not words.startswith("<"):
+        elif operation == "enqueue" and (words := _typed(text)) and not words.startswith("<"):
             self._queued[words] = self.recorder.mark()
             self.recorder.request(words)
         elif operation == "popAll":  # The user took the message back into the editor.
-            self.recorder.forget(self._queued.pop(typed(text), -1))
+            self.recorder.forget(self._queued.pop(_typed(text), -1))
 
 
 def _is_human(record: dict[str, Any]) -> bool:
@@ -211,8 +237,8 @@ class _Tools:
 
     def notify(self, notification: str) -> None:
         """A background task has ended."""
-        call_id = tag(notification, "tool-use-id") or self._background.get(tag(notification, "task-id"))
-        codes = re.findall(r"exit code:? (\d{1,9})", tag(notification, "summary"))
+        call_id = _tag(notification, "tool-use-id") or self._background.get(_tag(notification, "task-id"))
+        codes = re.findall(r"exit code:? (\d{1,9})", _tag(notification, "summary"))
         self._recorder.update_command(call_id, "ended", int(codes[-1]) if codes else None)
 
     def _error(self, call_id: str, text: str) -> None:
@@ -278,3 +304,40 @@ def _words_with_refusal(record: dict[str, Any], result: str) -> str:
     # Claude Code itself words some refusals, as when the user would rather talk than answer.
     is_typed = not words.lstrip().startswith("The user ")
     return words.partition("\n\nNote: ")[0] if is_refusal and is_typed else ""
+
+
+def _typed(text: str) -> str:
+    """What the user typed, or an empty text. A slash command comes back as `/name arguments`."""
+    text = without_additions(text)
+    if text.startswith("<command-"):
+        text = f"{_tag(text, 'command-name')} {_tag(text, 'command-args')}".strip()
+    is_housekeeping = text.startswith("/") and text.split()[0][1:] in _HOUSEKEEPING.split()
+    return "" if is_housekeeping or _NOT_TYPED.match(text) else text
+
+
+def _sent_by_agents(text: str) -> list[tuple[str, str]]:
+    """Each sender with its words. A notice, as that an agent is idle, is JSON and is left out."""
+    found = _AGENTS_MESSAGE.findall(text) if re.match(_SENT_BY_AGENT, text) else []
+    return [(sender, words) for _, sender, words in found if not words.lstrip().startswith("{")]
+
+
+def _plan_in(prompt: str) -> tuple[str, str]:
+    """The plan that opens a session once the user has approved it, and what they typed in doing so."""
+    if not prompt.startswith(_PLAN_OPENING):
+        return "", ""
+    plan, _, closing = prompt.removeprefix(_PLAN_OPENING).partition(_PLAN_CLOSING)
+    return plan.strip(), closing.partition(_PLAN_FEEDBACK)[2]
+
+
+def _gist_of_summary(text: str) -> str:
+    """A compaction summary is pages long. These are its parts on the task, and on what was still to do."""
+    text = _AROUND_SUMMARY.sub("", text)
+    summary = text.partition("Summary:")[2] or text
+    parts = re.split(r"(?m)^(?:#+ )?\d+\. ", summary)
+    gist = [part for part in parts if part.lstrip("*").startswith(("Primary Request", "Pending Tasks"))]
+    return "\n".join(gist) or summary
+
+
+def _tag(text: str, name: str) -> str:
+    """What stands between `<name>` and `</name>`."""
+    return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0].strip()
