@@ -9,10 +9,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from . import _project_commands as project
 from . import _setup_commands as setup
 from . import _sync_commands as sync
-from . import _thread_commands as thread
+from . import _task_commands as task
 from ._client_commands import run_hook, serve
 from ._continue import WithClientArguments, continue_task
 from ._status import status
@@ -80,8 +79,8 @@ def _add(group: str, *commands: Callable[..., None]) -> None:
 
 _add("Every day", status)
 app.command("continue", cls=WithClientArguments, rich_help_panel="Every day")(continue_task)
-_add("Every day", project.resume, thread.threads, thread.close, project.history)
-_add("Every day", project.show, thread.export, thread.forget, project.projects)
+_add("Every day", task.resume, task.threads, task.close, task.history)
+_add("Every day", task.show, task.export, task.forget, task.projects)
 _add("Second machine", sync.connect, sync.disconnect, sync.sync, sync.apply)
 _add("Set-up", setup.install, setup.uninstall, setup.init, setup.doctor)
-_add("For programs", project.checkpoint, mcp, hook)
+_add("For programs", task.checkpoint, mcp, hook)
