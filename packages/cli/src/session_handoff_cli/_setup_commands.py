@@ -42,12 +42,12 @@ def install(
     as_json: AsJson = False,
 ) -> None:
     """Set up your coding agents: the server, the hooks, the handoff skill and permission."""
-    from ._install import installer, sharing
+    from ._install import installer
     from ._install.invocation import installed_script
 
     script = installed_script()
     chosen = [CLIENTS[client]] if client else _present_clients()
-    setups = sharing.setups_to_install({each.name: each.setup() for each in chosen})
+    setups = installer.setups_to_install({each.name: each.setup() for each in chosen})
     absent = installer.absent_scripts(setups.values())
     results = {
         name: installer.install(setup, script, hooks=not no_hooks, dry_run=dry_run)
@@ -69,11 +69,11 @@ def install(
 @expected_failures()
 def uninstall(client: OneClient = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Remove what install added. Checkpoints and the configuration stay."""
-    from ._install import installer, sharing
+    from ._install import installer
 
     chosen = [CLIENTS[client]] if client else CLIENTS.values()
     others = [each.setup() for each in CLIENTS.values() if each not in chosen]
-    setups = sharing.setups_to_uninstall({each.name: each.setup() for each in chosen}, others)
+    setups = installer.setups_to_uninstall({each.name: each.setup() for each in chosen}, others)
     results = {name: installer.uninstall(setup, dry_run=dry_run) for name, setup in setups.items()}
     if not dry_run:
         for each in chosen:

@@ -3,7 +3,6 @@
 Each module uses only those below it:
 
 - `installer`: all the files of the chosen clients, and the report.
-- `sharing`: files that several clients read.
 - `changes`: one file, with its backup.
 - `entries`: one entry in a file's document.
 - `invocation`: our command, as an entry spells it.
