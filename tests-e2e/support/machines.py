@@ -6,13 +6,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from repos import commit, git, make_bare, make_repo, write
-from session_handoff_server.apply import apply
+from session_handoff_server.apply import apply, undo
 from session_handoff_server.caller import Caller
 from session_handoff_server.carry.send import send
 from session_handoff_server.connect import connect
 from session_handoff_server.context import open_context
 from session_handoff_server.sync import exchange_parcels, sync
-from session_handoff_server.undo import undo
 from session_handoff_store.config import load_config
 from snapshots import record
 from use_cases import resume, save

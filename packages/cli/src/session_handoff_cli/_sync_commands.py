@@ -125,7 +125,7 @@ def apply(
     It switches to their branch. It refuses, changing nothing, if that would overwrite work of yours.
     """
     from session_handoff_server.apply import apply as apply_parcel
-    from session_handoff_server.undo import undo as undo_apply
+    from session_handoff_server.apply import undo as undo_apply
 
     if undo + again + (branch is not None) > 1:
         raise typer.BadParameter("Give only one of BRANCH, --undo and --again.")

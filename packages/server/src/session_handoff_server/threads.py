@@ -22,8 +22,7 @@ from .carry.senders import is_carried
 from .context import Context, open_context
 from .gather.facts import gather
 from .resume import task_named
-from .save import write_and_sync
-from .save_thread import join_thread
+from .save import join_thread, write_and_sync
 
 __all__ = ["Closed", "Thread", "close", "threads"]
 
