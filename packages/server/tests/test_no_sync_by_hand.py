@@ -15,7 +15,7 @@ from repos import eventually, git
 from session_handoff_gitsync import background as processes
 from session_handoff_server.carry import background, background_pull
 from session_handoff_server.gather import known
-from session_handoff_server.hooks import pulling
+from session_handoff_server.hooks import coming_back
 from session_handoff_store import state
 from session_handoff_store.config import load_config
 from transcript_opencode import OpenCodeTranscript
@@ -181,10 +181,10 @@ def test_only_the_first_prompt_waits_for_a_silent_remote_and_a_later_one_catches
         time.sleep(seconds)
 
     monkeypatch.setattr(
-        pulling, "time", SimpleNamespace(time=time.time, monotonic=time.monotonic, sleep=sleep)
+        coming_back, "time", SimpleNamespace(time=time.time, monotonic=time.monotonic, sleep=sleep)
     )
-    monkeypatch.setattr(pulling, "_WAIT_SECONDS", 0.1)
-    monkeypatch.setattr(pulling, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(coming_back, "_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(coming_back, "_RETRY_SECONDS", 0)
 
     def outcome():
         return state.PROMPT_PULLS.read(str(a.code)).outcome
@@ -207,7 +207,7 @@ def test_only_the_first_prompt_waits_for_a_silent_remote_and_a_later_one_catches
         hear(session, "prompt")
         assert waits == []
         eventually(lambda: outcome() == "pulled", seconds=60)
-        monkeypatch.setattr(pulling, "_RETRY_SECONDS", 60)
+        monkeypatch.setattr(coming_back, "_RETRY_SECONDS", 60)
         assert NEXT_STEP in hear(session, "prompt").context
 
 

@@ -2,21 +2,23 @@
 
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from session_handoff_clients.client import Client, HookEvent, Reply
+from session_handoff_clients.disk import real_path
 from session_handoff_clients.registry import client_of
 from session_handoff_store import state
 from session_handoff_store.config import Config
 from session_handoff_store.errors import HandoffError
 
 from ..caller import Caller
-from ..folders import is_ignored, working_folder
+from ..carry.senders import is_carried, note_failure
+from ..folders import is_ignored, working_folder, worktree_of
 from ..quick_config import load_config_quickly
 from .coming_back import welcome_back
 from .failures import log_failure
 from .reminder import forget_reminders, remind
-from .sending import send_in_background
 
 _SESSIONS_OF_A_WINDOW = 10
 _DELIVERY_SECONDS = 1.0  # Ample time for a hook to exit, and for its client to take the reply.
@@ -66,11 +68,25 @@ def _reply(client: Client, event: HookEvent) -> Reply:
         case "compacted":
             return _restore_rules(config, client, event)
         case "turn_ended":
-            send_in_background(config, folder, is_last_chance=_hit_a_limit(config, client, event))
+            _send_in_background(config, folder, is_last_chance=_hit_a_limit(config, client, event))
             return remind(config, client, event)
         case "stopped":
-            send_in_background(config, folder, is_last_chance=True)
+            _send_in_background(config, folder, is_last_chance=True)
             return Reply()
+
+
+def _send_in_background(config: Config, folder: Path | None, *, is_last_chance: bool) -> None:
+    """After a turn, the process first lets a pause pass since the last send. On a last chance it does not."""
+    root = worktree_of(real_path(folder)) if folder and config.carry_work and config.pushes else None
+    if root is None or not is_carried(config, root):
+        return
+    from session_handoff_gitsync.background import start_in_background  # Not on a hook's quiet path.
+
+    when = "at-once" if is_last_chance else "after-pause"
+    try:
+        start_in_background("session_handoff_server.carry.background", str(root), when)
+    except OSError as error:
+        note_failure(root, f"no process could be started ({error.strerror}).")
 
 
 def _hit_a_limit(config: Config, client: Client, event: HookEvent) -> bool:

@@ -16,9 +16,13 @@ from session_handoff_store.config import Config
 from ..folders import folder_of_call, is_project_folder, worktree_of
 from ..gather.known import KNOWN, known_by_time, look_again
 from ..homes import homes_of
-from .pulling import pull_after_pause
 
 _PROMPT_SECONDS = 60
+_PAUSE_SECONDS = 15 * 60
+_WAIT_SECONDS = 2.7  # With the note, the prompt is held up for 3 s at most.
+_POLL_SECONDS = 0.02
+_RETRY_SECONDS = 60
+_UNREACHABLE_SECONDS = 3600
 
 
 def welcome_back(config: Config, client: Client, event: HookEvent) -> Reply:
@@ -33,7 +37,7 @@ def welcome_back(config: Config, client: Client, event: HookEvent) -> Reply:
     since, root = max(idle_since, state.TOLD_AT.read(event.session_id) or 0), worktree_of(folder) or folder
     recorded = KNOWN.read(event.session_id)
     known = recorded or known_by_time(config.data_repo_path, since)
-    pull_after_pause(config, root, idle_since)
+    _pull_after_pause(config, root, idle_since)
     here, checkpoints = look_again(config.data_repo_path, known)
     # If the disk does not take the note of what is known, silence is better than news at every prompt.
     if here != recorded and not KNOWN.write(event.session_id, here):
@@ -61,6 +65,33 @@ def _idle_since(session: Session) -> float:
     if session.ending == "open" and events and isinstance(events[-1], Request):
         events = events[:-1] if events[-1].at > time.time() - _PROMPT_SECONDS else events
     return events[-1].at if events else 0
+
+
+def _pull_after_pause(config: Config, root: Path, idle_since: float) -> None:
+    """The user may have worked on another machine meanwhile.
+
+    A process of its own does the pull. So the wait has a firm end, and a slow pull serves the next prompt.
+    One that failed is tried again at later prompts, which do not wait for it.
+    """
+    if config.sync_mode == "none":
+        return
+    now, key = time.time(), str(root)
+    last = state.PROMPT_PULLS.read(key) or state.Pull(0, "pulled")
+    age = abs(now - last.started_at)
+    has_just_failed = last.outcome != "pulled" and age < _UNREACHABLE_SECONDS
+    is_due = age >= _RETRY_SECONDS and (has_just_failed or now - idle_since >= _PAUSE_SECONDS)
+    started = state.Pull(now, "started")
+    if not (is_due and state.PROMPT_PULLS.write(key, started)):
+        return
+    from session_handoff_gitsync.background import start_in_background  # Not on a hook's quiet path.
+
+    deadline = time.monotonic() + (0 if has_just_failed else _WAIT_SECONDS)
+    try:
+        start_in_background("session_handoff_server.carry.background_pull", key)
+    except OSError:
+        return  # What is here already can still be told.
+    while time.monotonic() < deadline and state.PROMPT_PULLS.read(key) == started:
+        time.sleep(_POLL_SECONDS)
 
 
 def _has_other_session(root: Path, since: float, own_id: str) -> bool:

@@ -1,1 +1,1 @@
-"""The MCP server. Only `adapter` and `client` import the SDK."""
+"""The MCP server. Only `adapter` imports the SDK."""
