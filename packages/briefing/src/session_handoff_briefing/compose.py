@@ -12,10 +12,9 @@ from .facts import Drift, Facts
 from .lead import latest_saved
 from .requests import is_filler
 from .task import Task
-from .tasks import Tasks, is_committed, state_of, tasks_of
+from .tasks import Tasks, is_committed, latest_of_each, state_of, tasks_of, unsaved_elsewhere
 from .text import age, count, names, one_line
 from .unsaved import question_line
-from .worktrees import latest_of_each, unsaved_elsewhere
 
 _MAX_LISTED = 5
 _MAX_EARLIER = 3

@@ -11,9 +11,15 @@ from session_handoff_briefing import parcels as wording
 from session_handoff_briefing.activity import handle_of
 from session_handoff_briefing.requests import ask_to_continue
 from session_handoff_briefing.task import Task
-from session_handoff_briefing.tasks import Tasks, has_uncommitted_files, tasks_of
+from session_handoff_briefing.tasks import (
+    Tasks,
+    has_uncommitted_files,
+    latest_of_each,
+    named_anywhere,
+    open_now,
+    tasks_of,
+)
 from session_handoff_briefing.text import count, names, one_line
-from session_handoff_briefing.worktrees import latest_of_each, named_anywhere, open_now
 from session_handoff_clients.client import Client
 from session_handoff_clients.disk import real_path
 from session_handoff_gitsync.branches import Branches

@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 from itertools import islice, takewhile
 
 from session_handoff_briefing.render import whole
-from session_handoff_briefing.tasks import tasks_of
+from session_handoff_briefing.tasks import named_anywhere, tasks_of
 from session_handoff_briefing.text import names, one_line
-from session_handoff_briefing.worktrees import named_anywhere
 from session_handoff_clients.session import Save, Session
 from session_handoff_schema import (
     Checkpoint,

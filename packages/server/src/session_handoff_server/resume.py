@@ -9,9 +9,15 @@ from session_handoff_briefing.lead import choose
 from session_handoff_briefing.past import render_past
 from session_handoff_briefing.render import render
 from session_handoff_briefing.task import Task
-from session_handoff_briefing.tasks import Tasks, is_committed, tasks_of
+from session_handoff_briefing.tasks import (
+    Tasks,
+    is_committed,
+    named_anywhere,
+    of_all_worktrees,
+    open_now,
+    tasks_of,
+)
 from session_handoff_briefing.text import one_line
-from session_handoff_briefing.worktrees import named_anywhere, of_all_worktrees, open_now
 from session_handoff_schema import ResumeArguments, ResumeResult
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError

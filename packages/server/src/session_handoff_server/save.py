@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 from session_handoff_briefing.activity import Activity, Saved, handle_of, plain_objective
 from session_handoff_briefing.relation import relate
-from session_handoff_briefing.tasks import Tasks, tasks_of
+from session_handoff_briefing.tasks import Tasks, named_anywhere, tasks_of
 from session_handoff_briefing.text import names, one_line
-from session_handoff_briefing.worktrees import named_anywhere
 from session_handoff_clients.settings import PROJECT_INSTRUCTIONS
 from session_handoff_gitsync.changes import MAX_FILES, record_uncommitted
 from session_handoff_gitsync.checkout import GitError

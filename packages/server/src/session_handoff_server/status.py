@@ -11,8 +11,7 @@ from session_handoff_briefing.compose import entry_of, excerpts_for_a_line, is_l
 from session_handoff_briefing.facts import REACH_SECONDS
 from session_handoff_briefing.lead import choose
 from session_handoff_briefing.task import Task
-from session_handoff_briefing.tasks import Tasks, tasks_of
-from session_handoff_briefing.worktrees import latest_of_each, of_all_worktrees
+from session_handoff_briefing.tasks import Tasks, latest_of_each, of_all_worktrees, tasks_of
 from session_handoff_clients.client import Client
 from session_handoff_clients.registry import CLIENTS
 from session_handoff_gitsync.roots import main_root_of, other_worktrees

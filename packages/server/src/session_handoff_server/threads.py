@@ -6,9 +6,8 @@ from typing import NamedTuple
 from session_handoff_briefing.compose import entry_of, excerpts_for_a_line, next_step_of
 from session_handoff_briefing.lead import choose, is_on_this_branch
 from session_handoff_briefing.task import Task
-from session_handoff_briefing.tasks import Tasks, tasks_of
+from session_handoff_briefing.tasks import Tasks, named_anywhere, of_all_worktrees, tasks_of
 from session_handoff_briefing.text import names
-from session_handoff_briefing.worktrees import named_anywhere, of_all_worktrees
 from session_handoff_schema import Checkpoint, CheckpointArguments, ResumeArguments, Snapshot, ThreadEntry
 from session_handoff_store.config import Config, app_folder
 from session_handoff_store.errors import HandoffError

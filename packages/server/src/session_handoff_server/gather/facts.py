@@ -21,9 +21,8 @@ from session_handoff_store.state import DISMISSED_AT
 from ..context import Context
 from ..folders import is_ignored
 from .applies import LAST_APPLIED, LastApplied, tasks_in
-from .checkpoints import read_checkpoints
+from .checkpoints import pointer_to_nearby_project, read_checkpoints
 from .commits import Commits
-from .nearby import pointer_to_nearby_project
 from .parcels import Parcel, fetched_parcels, last_applied, offered, waiting_among
 from .repository import CodeRepository
 from .saves import entries_known_to, saved_of

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_handoff_briefing.activity import Activity, Saved, activity_of, handle_of
-from session_handoff_briefing.meanwhile import done_meanwhile, saved_meanwhile
-from session_handoff_briefing.relation import relate
+from session_handoff_briefing.relation import done_meanwhile, relate, saved_meanwhile
 from session_handoff_clients.client import Client, HookEvent
 from session_handoff_clients.session import Session
 from session_handoff_clients.shell.effects import with_shell_effects
