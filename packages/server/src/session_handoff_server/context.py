@@ -1,8 +1,8 @@
 """The context of one call: who calls, from where, and in which project. It also collects the warnings."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,14 +15,14 @@ from session_handoff_schema import Checkpoint, SyncStatus, Workspace, checkpoint
 from session_handoff_store.checkpoints import Entry, Store, is_valid_file
 from session_handoff_store.config import Config
 from session_handoff_store.errors import NoProjectError
-from session_handoff_store.identity import Clone, keep_machine_digest, keep_stays, stays_in
+from session_handoff_store.identity import Clone, keep_machine_digest, keep_stays, stays_in, was_there
 from session_handoff_store.projects import Place, conflicted_copies, last_saves, project_of_key
 from session_handoff_store.redaction import redact
 from session_handoff_store.state import WORKTREES, UsedWorktree
 from session_handoff_store.threads import SavedTask, saved_tasks_of
 
 from .caller import Caller
-from .folders import folder_of_call, is_project_folder, subfolder_of, worktree_of
+from .folders import folder_of_call, is_ignored, is_project_folder, subfolder_of, worktree_of
 
 if TYPE_CHECKING:
     from session_handoff_gitsync.data import DataFolder
@@ -59,6 +59,13 @@ class Context:
     _project: Project | None = None
     _saved_tasks: dict[str, list[SavedTask]] = field(default_factory=dict)
     _data_folder: "DataFolder | None" = None
+
+    @property
+    def is_ignored(self) -> bool:
+        """Whether the call's folder lies under one of `ignore_folders`."""
+        if self.place is None:
+            return False
+        return is_ignored(self.place.root / (self.subfolder or ""), self.config.ignore_folders)
 
     def require_project(self) -> None:
         """Raise NoProjectError when there is neither a key nor a project folder."""
@@ -134,6 +141,12 @@ class Context:
     def clone(self) -> Clone | None:
         """What tells this repository from another that once stood in its folder. None if that is unknown."""
         return _clone(self, self.place) if self.place and not self.git_problem else None
+
+    def was_in(self, root: Path, now: float) -> Callable[[float], bool]:
+        """A test of whether this repository, and no other, stood in the folder at a given time."""
+        if (clone := self.clone()) is None:
+            return lambda at: True
+        return partial(was_there, clone, stays_in(root, clone, self.workspace.commit, now))
 
     def keep_identity(self, now: float) -> None:
         """Note the machine's digest and the folder's repository, for when either seems to have changed.

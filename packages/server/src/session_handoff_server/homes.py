@@ -1,10 +1,12 @@
 """Where each client keeps its transcripts. People use one folder for each of their accounts."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from session_handoff_clients.client import Client
 from session_handoff_clients.disk import real_path
+from session_handoff_clients.registry import CLIENTS
 from session_handoff_store import state
 
 __all__ = ["forget_home", "remember_home"]
@@ -24,10 +26,13 @@ def forget_home(client: Client) -> None:
         state.CLIENT_HOMES.remove("all")
 
 
-def homes_of(client: Client) -> list[Path]:
-    """The present folder, and the others for which the client was set up. Only those that exist."""
-    homes = [str(client.home()), *(home for name, home in _remembered() if name == client.name)]
-    return list(dict.fromkeys(real_path(home) for home in homes if os.path.isdir(home)))
+def every_home() -> Iterator[tuple[Client, Path]]:
+    """Each client's present folder, and the others for which it was set up. Only those that exist."""
+    remembered = _remembered()
+    for client in CLIENTS.values():
+        homes = [str(client.home()), *(home for name, home in remembered if name == client.name)]
+        for home in dict.fromkeys(real_path(home) for home in homes if os.path.isdir(home)):
+            yield client, home
 
 
 def _entry(client: Client) -> tuple[str, str]:

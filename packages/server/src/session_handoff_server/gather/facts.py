@@ -15,7 +15,7 @@ from session_handoff_gitsync.checkout import Checkout
 from session_handoff_schema import checkpoint_id_tags, worktree_tag
 from session_handoff_schema.parcel import Excerpt
 from session_handoff_store.checkpoints import Entry
-from session_handoff_store.identity import stays_in, was_there, worktree_digest
+from session_handoff_store.identity import worktree_digest
 from session_handoff_store.state import DISMISSED_AT
 
 from ..context import Context
@@ -120,7 +120,10 @@ def _with_sessions(facts: Facts, context: Context, root: Path, sessions: Session
         return _with_sessions(facts, context, root, sessions, commits)
 
     worktree = None if context.place and root == context.place.root else str(root)
-    found = _of_this_repository(context, root, sessions.activities, facts.now)
+    found = sessions.activities
+    if found:
+        was_here = context.was_in(root, facts.now)
+        found = [each for each in found if was_here(each.last_active)]
     activities = [
         *(commits.with_branch(each)._replace(worktree=worktree) for each in found),
         *facts.activities,
@@ -139,20 +142,9 @@ def _with_sessions(facts: Facts, context: Context, root: Path, sessions: Session
 def _sessions_in(root: Path, context: Context, seconds: float) -> Sessions:
     ignored = context.config.ignore_folders
     # A call from an ignored subfolder uses none of its worktree's transcripts.
-    if is_ignored(root / (context.subfolder or ""), ignored):
+    if context.is_ignored:
         ignored = (*ignored, root)
     return Sessions(Worktree(root), context.caller, ignored, seconds)
-
-
-def _of_this_repository(
-    context: Context, root: Path, activities: list[Activity], now: float
-) -> list[Activity]:
-    """Another repository may have stood in the folder when a session ran."""
-    clone = context.clone()
-    if clone is None or not activities:
-        return activities
-    stays = stays_in(root, clone, context.workspace.commit, now)
-    return [each for each in activities if was_there(clone, stays, each.last_active)]
 
 
 def _saves(

@@ -12,7 +12,6 @@ from session_handoff_store.config import app_folder
 from session_handoff_store.identity import digest, worktree_digest
 
 from ..context import Context
-from ..folders import is_ignored
 from .applies import JOURNAL, LAST_APPLIED, LastApplied, received
 from .parcel_file import DamagedParcel, unpack
 
@@ -120,9 +119,7 @@ def delete_copy(name: ParcelName, commit: str) -> None:
 
 def may_receive(context: Context) -> bool:
     """Whether the call is from a worktree that is not ignored."""
-    if context.checkout is None:
-        return False
-    return not is_ignored(context.checkout.root / (context.subfolder or ""), context.config.ignore_folders)
+    return context.checkout is not None and not context.is_ignored
 
 
 def last_applied(context: Context) -> dict[str, LastApplied]:

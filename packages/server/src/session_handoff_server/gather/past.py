@@ -15,17 +15,15 @@ from session_handoff_briefing.past import Past, Remark
 from session_handoff_briefing.text import Quoting
 from session_handoff_clients.client import Client
 from session_handoff_clients.disk import may_be_after
-from session_handoff_clients.registry import CLIENTS
 from session_handoff_clients.search import Search, Source
 from session_handoff_clients.session import Session
 from session_handoff_clients.shell.effects import with_shell_effects
-from session_handoff_store.identity import stays_in, was_there
 from session_handoff_store.query import Word, json_may_hold, places_in, telling_words_of
 from session_handoff_store.state import WORKTREES
 
 from ..context import Context
-from ..folders import from_home, is_ignored, worked_in
-from ..homes import homes_of
+from ..folders import from_home, worked_in
+from ..homes import every_home
 from .sessions import Sessions, as_told, quoting_in
 from .worktree import Worktree
 
@@ -112,8 +110,7 @@ class PastSessions:
         root, siblings = self._worktree.root, self._worktree.siblings + self._removed
         found = [
             (client, source)
-            for client in CLIENTS.values()
-            for home in homes_of(client)
+            for client, home in every_home()
             for source in client.reader.find(Search(home, root, siblings, since, with_siblings=True))
         ]
         found.sort(key=lambda pair: pair[1].modified)
@@ -148,11 +145,7 @@ class PastSessions:
         began_in_removed = any(each.is_relative_to(one) for each in gone for one in (root, *self._removed))
         if not (began_in_removed or any(each.has_session(activity) for each in self._worktrees)):
             return False
-        # Another repository may have stood in the folder when the session ran.
-        if (clone := context.clone()) is None:
-            return True
-        stays = stays_in(root, clone, context.workspace.commit, self._now)
-        return was_there(clone, stays, activity.last_active)
+        return context.was_in(root, self._now)(activity.last_active)
 
     @cached_property
     def _own_id(self) -> str | None:
@@ -169,7 +162,7 @@ def past_sessions(context: Context, now: float) -> PastSessions | None:
         return None
     project = context.project()
     is_of_folder = not context.key or project.id in (place.new_project_id(), *project.saved_to)
-    if not is_of_folder or is_ignored(place.root / (context.subfolder or ""), config.ignore_folders):
+    if not is_of_folder or context.is_ignored:
         return None
     return PastSessions(context, place.root, now)
 

@@ -26,7 +26,7 @@ from session_handoff_store.state import BRIEFED_ON, DISMISSED_AT, OPENED, SCRIPT
 
 from ..caller import Caller
 from ..folders import from_home, is_ignored, subfolder_of, worked_in
-from ..homes import homes_of
+from ..homes import every_home
 from .worktree import Worktree
 
 if TYPE_CHECKING:
@@ -188,16 +188,15 @@ class Sessions:
         if is_ignored(self._worktree.root, self._ignored):
             return []
         sources = []
-        for client in CLIENTS.values():
-            for home in homes_of(client):
-                search = Search(home, self._worktree.root, self._worktree.siblings, self.since, with_siblings)
-                found = list(islice(client.reader.find(search), _MAX_SESSIONS + 1))
-                self._is_any_lost |= len(found) > _MAX_SESSIONS
-                for source in found:
-                    if source.session_id == self._caller.session_id:
-                        self.own = client, source
-                    else:
-                        sources.append((client, source))
+        for client, home in every_home():
+            search = Search(home, self._worktree.root, self._worktree.siblings, self.since, with_siblings)
+            found = list(islice(client.reader.find(search), _MAX_SESSIONS + 1))
+            self._is_any_lost |= len(found) > _MAX_SESSIONS
+            for source in found:
+                if source.session_id == self._caller.session_id:
+                    self.own = client, source
+                else:
+                    sources.append((client, source))
         return sorted(sources, key=lambda pair: pair[1].modified, reverse=True)
 
     def _activity(self, client: Client, source: Source) -> Activity | None:

@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 from session_handoff_clients.client import Client, HookEvent, Reply
-from session_handoff_clients.registry import CLIENTS
 from session_handoff_clients.search import Search
 from session_handoff_clients.session import Request, Save, Session
 from session_handoff_store import state
@@ -15,7 +14,7 @@ from session_handoff_store.config import Config
 
 from ..folders import folder_of_call, is_project_folder, worktree_of
 from ..gather.known import KNOWN, known_by_time, look_again
-from ..homes import homes_of
+from ..homes import every_home
 
 _PROMPT_SECONDS = 60
 _PAUSE_SECONDS = 15 * 60
@@ -95,9 +94,5 @@ def _pull_after_pause(config: Config, root: Path, idle_since: float) -> None:
 
 
 def _has_other_session(root: Path, since: float, own_id: str) -> bool:
-    searches = (
-        (client, Search(home, root, since=since)) for client in CLIENTS.values() for home in homes_of(client)
-    )
-    return any(
-        each.session_id != own_id for client, search in searches for each in client.reader.find(search)
-    )
+    found = (client.reader.find(Search(home, root, since=since)) for client, home in every_home())
+    return any(source.session_id != own_id for sources in found for source in sources)
