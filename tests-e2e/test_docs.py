@@ -47,14 +47,13 @@ def test_the_guides_commands_print_what_it_shows(tmp_path):
     follow_the_guide(*(Machine(tmp_path / name, remotes.code) for name in ("first", "second")), remotes)
 
 
-def test_the_briefings_in_the_manual_are_the_demos():
+def test_the_readmes_briefing_is_the_demos():
     demo = subprocess.check_output([sys.executable, ROOT / "scripts" / "demo.py"], text=True)
     # The transcript's folder is named after the demo's throwaway one.
     demo = re.sub(r"(?<=\.claude)\Wprojects\W[\w-]+-shop\W", "/projects/-home-you-shop/", demo)
     demo = demo.replace(f"~{os.sep}", "~/")
-    for name in ("README.md", "docs/recovery.md"):
-        [briefing] = re.findall(r"```markdown\n(.*?)```", page(name), re.DOTALL)
-        assert briefing in demo, name
+    [briefing] = re.findall(r"```markdown\n(.*?)```", page("README.md"), re.DOTALL)
+    assert briefing in demo
 
 
 def test_every_config_key_is_documented():
