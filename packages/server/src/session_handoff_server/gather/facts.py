@@ -26,8 +26,7 @@ from .commits import Commits
 from .parcels import Parcel, fetched_parcels, last_applied, offered, waiting_among
 from .repository import CodeRepository
 from .saves import entries_known_to, saved_of
-from .sessions import Sessions
-from .worktree import Worktree
+from .sessions import Sessions, Worktree
 
 _LONGEST_HOLIDAY_SECONDS = 120 * 86400
 _MAX_SAVES = 50

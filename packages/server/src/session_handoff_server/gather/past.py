@@ -24,8 +24,7 @@ from session_handoff_store.state import WORKTREES
 from ..context import Context
 from ..folders import from_home, worked_in
 from ..homes import every_home
-from .sessions import Sessions, as_told, quoting_in
-from .worktree import Worktree
+from .sessions import Sessions, Worktree, as_told, quoting_in
 
 _SEARCH_SECONDS = 15
 _CALLERS_SILENCE_SECONDS = 3600

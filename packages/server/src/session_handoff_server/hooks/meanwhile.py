@@ -19,8 +19,7 @@ from session_handoff_store.config import Config
 from ..caller import Caller
 from ..gather.commits import Commits
 from ..gather.saves import entries_known_to, saved_of
-from ..gather.sessions import Sessions, placed
-from ..gather.worktree import Worktree
+from ..gather.sessions import Sessions, Worktree, placed
 
 _MAX_SAVES = 30
 _MAX_TOKENS = 700
