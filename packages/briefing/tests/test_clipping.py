@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from session_handoff_briefing.clipping import shorten
+from session_handoff_briefing.clipping import last_sentences, shorten
 
 PROSE = "A buyer with no points sees it only once. " * 50
 
@@ -39,8 +39,43 @@ def test_one_endless_sentence_keeps_both_ends(text):
     assert short.endswith("end")
 
 
+@pytest.mark.parametrize("negation", ["do not", "can't", "never", "see no need to"])
+def test_the_end_of_a_sentence_is_not_kept_without_its_not(negation):
+    filler = "for this and that reason " * 10
+    short = shorten(f"Well, {filler}we {negation}, {filler}drop the orders table.", 200)
+    assert short.startswith("Well, for this")
+    assert short.endswith("…")
+
+
+@pytest.mark.parametrize(
+    "heading", ["## Out of scope", "Do not:", "**Left for next year**", "## Rejected\n### Storage", "- Skip:"]
+)
+def test_an_item_and_its_heading_are_kept_together_or_not_at_all(heading):
+    steps = "".join(f"- Build page {number}\n" for number in range(20))
+    items = "".join(f"  - Drop table {number}\n" for number in range(8))
+    for text in (f"## Steps\n{steps}{heading}\n{items}", f"{heading}\n{items}## Steps\n{steps}"):
+        for room in range(60, 400, 7):
+            short = shorten(text, room)
+            assert (heading in short) == ("Drop table" in short)
+            assert "## Steps" in short or "Build page" not in short
+        assert heading in short
+
+
+def test_a_prohibition_keeps_the_heading_that_limits_it():
+    short = shorten(f"{PROSE}\n## On Sundays\n- {PROSE}\n- Never send mail\n## Later\n{PROSE}", 300)
+    assert "## On Sundays\n … - Never send mail\n" in short
+
+
+def test_the_end_of_a_message_begins_with_a_sentence():
+    assert last_sentences("I would not advise that we drop the table. Go on?", 35) == "… Go on?"
+
+
 @given(
-    st.lists(st.sampled_from(["Never x. ", "é😀 ", "\n", "A long one" * 9, ". ", "。", " "])),
+    st.lists(
+        st.sampled_from(
+            ["Never x. ", "é😀 ", "\n", "A long one" * 9, ". ", "。", " ", "# ", "- ", ":", "not "]
+        )
+    ),
     st.integers(24, 300),
 )
 def test_any_text_fits(pieces, room):

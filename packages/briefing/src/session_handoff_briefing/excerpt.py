@@ -7,10 +7,10 @@ from session_handoff_clients.session import Command, Edit, Event, Message, Plan,
 from session_handoff_schema.parcel import Excerpt, PlanText, Said, Step, TodoItem
 
 from .activity import Activity
-from .clipping import shorten
+from .clipping import last_sentences, shorten
 from .requests import is_filler, is_short_reply
 from .steps import last_steps
-from .text import Quoting, clip_start, one_line
+from .text import Quoting, one_line
 
 _MAX_SESSIONS = 8
 _MAX_REQUESTS = 1000
@@ -72,7 +72,7 @@ def said_in(session: Session, quoting: Quoting) -> tuple[Said, ...]:
     return tuple(
         Said(
             text=shorten(quoting.prose(request.text), _LONG_BYTES),
-            question=clip_start(quoting.line(question, _LONG_BYTES), _SHORT_BYTES),
+            question=last_sentences(quoting.line(question, _LONG_BYTES), _SHORT_BYTES),
             refused=quoting.line(request.refused, 120),
             is_filler=is_filler(request.text) and not question,
         )

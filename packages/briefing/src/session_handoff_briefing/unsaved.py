@@ -11,7 +11,7 @@ from session_handoff_schema.parcel import Excerpt, Step
 from .clipping import shorten
 from .section import Rendered, Section, quoted
 from .steps import MAX_STEPS
-from .text import age, clip_middle, count, one_line, size
+from .text import age, count, one_line, size
 from .words import Words, list_of
 
 _TITLES = {"unsaved_work": "Unsaved work", "earlier_work": "Earlier unsaved work", "session": "The session"}
@@ -109,7 +109,7 @@ def question_line(excerpt: Excerpt, now: datetime) -> str:
     if excerpt.ending in ("limit", "error", "open"):
         room, reply = _UNANSWERED_BYTES, _ENDINGS[excerpt.ending]
     elif talk and talk[-1].kind == "agent":
-        room, reply = 200, f"The answer: {clip_middle(talk[-1].text, 200)}"
+        room, reply = 200, f"The answer: {shorten(talk[-1].text, 200)}"
     else:
         room, reply = 200, "No answer followed."
     question = "".join(one_line(shorten(said.text, room)) for said in excerpt.said[-1:])

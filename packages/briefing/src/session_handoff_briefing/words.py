@@ -7,10 +7,10 @@ from itertools import dropwhile
 
 from session_handoff_schema.parcel import Said
 
-from .clipping import shorten
+from .clipping import last_sentences, shorten
 from .requests import is_short_reply
 from .section import quoted
-from .text import clip_start, one_line, size
+from .text import clip, one_line, size
 
 _LEAST_CAP = 120  # Below this, fewer messages tell more than shorter ones.
 _TINY_CAP = 24
@@ -72,4 +72,8 @@ def _context(said: Said, cap: int) -> str:
     """What the words make no sense without. A proposal stands at the end of the agent's message."""
     if cap < _LEAST_CAP or not (said.question or said.refused):
         return ""
-    return (_JUST_SAID if said.question else _REFUSED).format(clip_start(said.question or said.refused, cap))
+    return (
+        _JUST_SAID.format(last_sentences(said.question, cap))
+        if said.question
+        else _REFUSED.format(clip(said.refused, cap))
+    )
