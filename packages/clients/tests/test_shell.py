@@ -88,3 +88,16 @@ def test_the_reasons_are_the_lines_that_say_what_failed_and_why():
     telling = ["E   TypeError: no date", "FAILED test_tax.py::test_vat", "1 failed, 2 passed"]
     output = "\n".join(["==========", "collected 3 items", *telling])
     assert reasons(lines_of(output)) == telling
+
+
+@pytest.mark.parametrize("passed", ["9 pass\n0 fail", "== 9 passed in 1s ==", "ok  \tshop/tax\t0.1s"])
+@pytest.mark.parametrize("why", ["tax.ts(3,1): error TS2304: no rate", "The subject is too long."])
+def test_what_passing_tests_logged_is_no_reason_for_a_later_failure(passed, why):
+    told = reasons(lines_of(f"error: the till is offline\n{passed}\n{why}"))
+    assert told[-1] == why
+    assert "error: the till is offline" not in told
+
+
+def test_tests_that_pass_later_do_not_hide_a_failure():
+    failure = ["tax_test.go:9: expected 12", "--- FAIL: TestVat"]
+    assert reasons([*failure, "ok  \tshop/cart\t0.1s"]) == failure

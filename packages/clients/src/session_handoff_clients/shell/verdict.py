@@ -1,7 +1,7 @@
 """How a command went, and which lines of its output say why. Success is reported only when it was seen."""
 
 import re
-from itertools import compress
+from itertools import compress, takewhile
 from typing import Literal, NamedTuple
 
 from ..session import Command
@@ -20,6 +20,10 @@ _VERDICT = re.compile(
       | ^g?make(?:\[\d+\])?:\ \*\*\*|^error:\ script\ .{1,80}\ exited\ with\ code\ [1-9]|ELIFECYCLE
       | ^\S+\.go:\d+:\d+:\ |:\ command\ not\ found""",
     re.VERBOSE,
+)
+_ALL_PASSED = re.compile(
+    r"^\W{0,8}(?:(?:Tests:?\s+)?\d+ pass(?:ed|ing)\b|0 fail\b|fail 0$|test result: ok|ok {1,4}\t|OK$)"
+    r"|^\d+ (?:examples?|tests?|runs),.{0,40}\b0 failures"
 )
 _GIT_VERDICT = re.compile(r"^(?:fatal: |error: failed to push|! \[(?:remote )?rejected\]|CONFLICT \()")
 _FAILED_TEST = re.compile(
@@ -114,7 +118,7 @@ def reports_failure(lines: list[str]) -> bool:
 
 def reasons(lines: list[str]) -> list[str]:
     """Up to five lines that say what failed and why, in the output's order."""
-    lines = list(dict.fromkeys(lines))
+    lines = list(dict.fromkeys(_after_passing_tests(lines)))
     telling = [line for line in lines if not _BACKGROUND.search(line)]
     if not any(_CAUSE.search(line) or _FAILED_TEST.search(line) for line in telling):
         # A task runner puts its own name in brackets before every line, the telling ones too.
@@ -123,8 +127,8 @@ def reasons(lines: list[str]) -> list[str]:
     is_cause = (_CAUSE.search(line) or _GIT_VERDICT.search(line) for line in telling)
     causes = [line for line in compress(telling, is_cause) if line not in tests]
     verdicts = [line for line in telling if _VERDICT.search(line) and line not in tests]
-    # Passing tests log errors too, so the likeliest causes are those nearest to the first failure.
-    if failures := tests or verdicts:
+    # Passing tests log errors too, so the likeliest causes are nearest to the first failure, or to the end.
+    if failures := tests or verdicts or lines[-1:]:
         position = {line: number for number, line in enumerate(lines)}
         causes.sort(key=lambda line: abs(position[line] - position[failures[0]]))
     # One of each kind comes first, so that twenty failed tests leave room for a cause.
@@ -133,3 +137,10 @@ def reasons(lines: list[str]) -> list[str]:
         wanted += reversed(lines[-_MAX_REASONS:])
     chosen = list(dict.fromkeys(wanted))[:_MAX_REASONS]
     return sorted(chosen, key=lines.index)
+
+
+def _after_passing_tests(lines: list[str]) -> list[str]:
+    """A commit's hook may run tests that pass, and then fail in a linter. What they logged is no reason."""
+    before_failure = takewhile(lambda line: not (_VERDICT.search(line) or _FAILED_TEST.search(line)), lines)
+    passes = [number for number, line in enumerate(before_failure) if _ALL_PASSED.search(line)]
+    return lines[max(passes, default=0) :]
