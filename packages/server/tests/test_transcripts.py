@@ -175,3 +175,9 @@ def test_a_codex_turn_in_the_same_folder_keeps_the_branch(home, repo):
 def test_the_context_that_codexs_editor_adds_is_not_the_request(home, repo, heading):
     CodexTranscript(home, repo).ask(f"# Open tabs: tax.py\n## {heading}:\nAdd VAT").edit("tax.py")
     assert told(repo)[1] == "Add VAT"
+
+
+def test_the_files_that_were_attached_in_codex_are_named_with_the_request(home, repo):
+    attached = "# Files mentioned by the user:\n\n## logo.png: /tmp/logo.png\n\n"
+    CodexTranscript(home, repo).ask(f"{attached}## My request for Codex:\nAdd this image").edit("README")
+    assert told(repo)[1] == "Add this image [with the files /tmp/logo.png]"

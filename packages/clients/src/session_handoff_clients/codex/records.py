@@ -147,7 +147,10 @@ class Parser:
 
     def _request(self, text: str) -> None:
         # The editor extension puts its own context before the user's words.
-        words = re.split(r"(?m)^## My request(?: for Codex)?:", text, maxsplit=1)[-1].strip()
+        *context, words = re.split(r"(?m)^## My request(?: for Codex)?:", text, maxsplit=1)
+        attached = "".join(context).partition("# Files mentioned by the user:")[2].partition("\n# ")[0]
+        files = re.findall(r"(?m)^## .+?: (.+)", attached)
+        words = words.strip() + (f" [with the files {', '.join(files)}]" if files else "")
         if words.startswith("<hook_prompt"):
             return
         self._turns.append(self.recorder.mark())
