@@ -91,6 +91,8 @@ def test_opened_files_count_only_at_the_very_end(work, repo):
     work.tool("Read", {"file_path": str(repo / "old.py")}).answer("The loader is next.")
     work.run("sed -n 1,40p config.py").tool("Read", {"file_path": str(repo / "loader.py")})
     assert steps(repo) == ["Agent: The loader is next.", "Opened: config.py, loader.py"]
+    work.answer("Then the build.").run("cat Makefile | head -n 20").run("cat bin/lint | sed -n 5p | head")
+    assert steps(repo)[-1] == "Opened: Makefile, bin/lint"
 
 
 def test_a_turns_last_message_gets_twice_the_room(work, repo):

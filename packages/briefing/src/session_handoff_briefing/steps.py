@@ -144,8 +144,9 @@ def _opened_at_the_end(session: Session) -> list[str]:
 
     commands = [each for each in takewhile(only_reads, reversed(session.events)) if isinstance(each, Command)]
     programs = (program for each in reversed(commands) for program in shell.steps_of(each.text))
-    last_words = (each.words[-1] for each in programs if each.program in _PAGERS)
-    files = [word for word in last_words if re.fullmatch(r"[\w./@-]+\.[a-zA-Z]\w*", word)]
+    last_words = (each.words[-1] for each in programs if each.program in _PAGERS and each.words[1:])
+    # In a pipe, the last word is an option, a count or a script for sed.
+    files = [word for word in last_words if re.fullmatch(r"(?!-|s/|\d+p?$)[\w./@-]+", word)]
     return list(dict.fromkeys([*files, *session.opened]))
 
 
