@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -144,3 +145,10 @@ def test_a_fix_that_was_committed_is_not_offered_as_work_to_go_on_with(home, rep
     assert "Files edited: vat.py" in opened.briefing
     assert "To go on" not in opened.briefing
     assert not opened.has_unsaved_work
+
+
+def test_a_run_that_is_no_task_is_listed_with_a_handle_that_opens_it(home, repo):
+    run = ClaudeTranscript(home, repo, scripted=True).ask("Plan the VAT").answer("The spec has two rates.")
+    run.tool("Read", {"file_path": str(repo / "tax.py")})
+    [handle] = re.findall(r"A script asked claude-code just now \(`(\w+)`\)", resume(repo).briefing)
+    assert "The spec has two rates." in resume(repo, thread=handle).briefing

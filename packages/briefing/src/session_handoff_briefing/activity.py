@@ -33,7 +33,7 @@ _INVESTIGATION_STEPS = 8
 _MAX_EDITS = 1000
 _MAX_TIMES = 50
 _MAX_CALL_IDS = 20
-_HANDLE_LENGTH = 6
+_HANDLE_LENGTH, _HISTORY_HANDLE_LENGTH = 6, 8
 
 WasCommitted = Callable[[str, float, float], bool]
 """Whether a file was committed between two times."""
@@ -251,6 +251,11 @@ def _first_and_last(edits: list[Edit]) -> tuple[Edit, ...]:
 def handle_of(identifier: str) -> str:
     """The short name of a session, or of a checkpoint without a thread."""
     return identifier[-_HANDLE_LENGTH:].lower().replace("_", "-").strip("-")
+
+
+def history_handle(session_id: str) -> str:
+    """It is longer than a task's handle, since a session that opens one of those joins that task."""
+    return "".join(filter(str.isalnum, session_id))[-_HISTORY_HANDLE_LENGTH:].lower()
 
 
 def plain_objective(objective: str) -> str:

@@ -83,7 +83,9 @@ def compose(lead: Task | None, tasks: Tasks, *, needs_checkpoint: bool = False) 
     earlier_words = [each for task in reversed(earlier) for each in facts.excerpts(task.sessions)]
     question = tasks.question()
     questions = facts.excerpts([question]) if question else []
-    lines += [question_line(each, now) for each in questions]
+    lines += (
+        [question_line(each, now, is_scripted=question.is_scripted) for each in questions] if question else []
+    )
     lines += (
         [_UNREAD]
         if any(each.has_unread_sessions for each in (facts, *facts.other_worktrees().values()))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from session_handoff_clients.session import Message, Plan, Request, Session
 from session_handoff_schema.parcel import Excerpt
 
+from .activity import history_handle
 from .budget import Fitted, fit
 from .requests import is_filler
 from .section import Section
@@ -15,8 +16,6 @@ from .task import Task
 from .text import Quoting, clip_start, one_line, printable, size
 from .unsaved import Unsaved
 
-# It is longer than a task's handle, since a session that opens one of those joins that task.
-_HANDLE_LENGTH = 8
 _SHORT_BYTES = 400
 _MESSAGES_AFTER = 4
 
@@ -62,10 +61,6 @@ def title_of(conversation: Sequence[Remark], quoting: Quoting) -> str:
     """The first thing that the user said, other than a filler."""
     requests = (each for each in conversation if each.speaker == "user" and not is_filler(each.text))
     return next(requests, conversation[-1]).masked(quoting).text
-
-
-def history_handle(session_id: str) -> str:
-    return "".join(filter(str.isalnum, session_id))[-_HANDLE_LENGTH:].lower()
 
 
 def handle_to(match: Remark | None, session_id: str, session: Session) -> str:

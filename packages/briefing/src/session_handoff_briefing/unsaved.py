@@ -8,6 +8,7 @@ from itertools import islice
 
 from session_handoff_schema.parcel import Excerpt, Step
 
+from .activity import history_handle
 from .clipping import shorten
 from .section import Rendered, Section, quoted
 from .steps import MAX_STEPS
@@ -103,8 +104,8 @@ class Unsaved(Section):
         return "\n".join(filter(None, lines))
 
 
-def question_line(excerpt: Excerpt, now: datetime) -> str:
-    """A passing question, and its answer."""
+def question_line(excerpt: Excerpt, now: datetime, *, is_scripted: bool) -> str:
+    """A passing question, and its answer. It is no task, so it opens by its handle in history."""
     talk = [each for each in excerpt.steps if each.kind in ("user", "agent")]
     if excerpt.ending in ("limit", "error", "open"):
         room, reply = _UNANSWERED_BYTES, _ENDINGS[excerpt.ending]
@@ -113,7 +114,10 @@ def question_line(excerpt: Excerpt, now: datetime) -> str:
     else:
         room, reply = 200, "No answer followed."
     question = "".join(one_line(shorten(said.text, room)) for said in excerpt.said[-1:])
-    return f"Asked of {excerpt.client} {age(now - excerpt.last_active)}: {question} {reply}"
+    asked = (
+        f"{'A script asked' if is_scripted else 'Asked of'} {excerpt.client} {age(now - excerpt.last_active)}"
+    )
+    return f"{asked} (`{history_handle(excerpt.session_id)}`): {question} {reply}"
 
 
 def _labelled(label: str, lines: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_handoff_briefing import past
-from session_handoff_briefing.activity import Activity, activity_of
+from session_handoff_briefing.activity import Activity, activity_of, history_handle
 from session_handoff_briefing.excerpt import excerpts_of
 from session_handoff_briefing.past import Past, Remark
 from session_handoff_briefing.text import Quoting
@@ -85,7 +85,7 @@ class PastSessions:
         """The session with this handle. A message's number may follow it, after a colon."""
         handle, _, number = name.strip().lower().partition(":")
         for client, source in self._find(since=0):
-            if past.history_handle(source.session_id) != handle:
+            if history_handle(source.session_id) != handle:
                 continue
             session = with_shell_effects(self._read(client, source))
             if activity := self._activity(client, source, session):
@@ -96,7 +96,7 @@ class PastSessions:
         conversation = past.conversation_of(session)
         for excerpt in excerpts_of([activity], lambda _: as_told(session, self._worktree), self._quoting):
             return Past(
-                past.history_handle(activity.session_id),
+                history_handle(activity.session_id),
                 excerpt if self._context.config.quote_output else excerpt.without_output(),
                 past.passage_at(number, conversation, self._quoting) if number else [],
                 message_count=len(conversation),
