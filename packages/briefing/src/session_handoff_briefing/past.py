@@ -8,10 +8,9 @@ from session_handoff_clients.session import Message, Plan, Request, Session
 from session_handoff_schema.parcel import Excerpt
 
 from .activity import history_handle
-from .budget import Fitted, fit
+from .budget import Fitted, Section, fit
+from .excerpt import MAX_STEPS
 from .requests import is_filler
-from .section import Section
-from .steps import MAX_STEPS
 from .task import Task
 from .text import Quoting, clip_start, one_line, printable, size
 from .unsaved import Unsaved

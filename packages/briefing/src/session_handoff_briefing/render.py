@@ -8,12 +8,10 @@ from session_handoff_schema import Checkpoint
 from session_handoff_schema.parcel import Excerpt, Said
 
 from . import parcels
-from .budget import BYTES_PER_TOKEN, Fitted, fit
+from .budget import BYTES_PER_TOKEN, Fitted, Section, fit
 from .compose import Briefing, first_request
-from .section import Section
 from .text import age, count, one_line, size
-from .unsaved import Unsaved
-from .words import Words, list_of
+from .unsaved import Unsaved, Words, list_of
 
 _TITLES = {
     "objective": "Objective",

@@ -1,19 +1,22 @@
-"""The section for work that was recovered from transcripts. It tells what happened, in order."""
+"""The section for work that was recovered from transcripts. It tells what happened, in order.
+
+The user's words in it are a list that fits any room. A compaction's record shows that list too.
+"""
 
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import islice
+from itertools import dropwhile, islice
 
-from session_handoff_schema.parcel import Excerpt, Step
+from session_handoff_schema.parcel import Excerpt, Said, Step
 
 from .activity import history_handle
-from .clipping import shorten
-from .section import Rendered, Section, quoted
-from .steps import MAX_STEPS
-from .text import age, count, one_line, size
-from .words import Words, list_of
+from .budget import Rendered, Section, quoted
+from .clipping import last_sentences, shorten
+from .excerpt import MAX_STEPS
+from .requests import is_short_reply
+from .text import age, clip, count, one_line, size
 
 _TITLES = {"unsaved_work": "Unsaved work", "earlier_work": "Earlier unsaved work", "session": "The session"}
 _ENDINGS = {
@@ -42,6 +45,14 @@ _WHOLE = 100_000  # More than any budget has room for.
 _ENDING_SHARE, _LEAST_SHARE, _PATH_SHARE = 100, 110, 300
 _UNANSWERED_BYTES = 2000
 _FILES_BYTES, _EARLIER_PLAN_BYTES = 600, 1000
+
+_LEAST_CAP = 120  # Below this, fewer messages tell more than shorter ones.
+_TINY_CAP = 24
+_LATEST = 3
+_MAY_BE_A_RULE = re.compile(
+    r"(?i)\b(?:never|always|must|only|instead|avoid|make sure|from now on|should\w*|do not|don\W?t)\b|^no\b"
+)
+_JUST_SAID, _REFUSED = "\n  (the agent had just said: {})", "\n  (to refuse this step: {})"
 
 
 class Unsaved(Section):
@@ -120,6 +131,64 @@ def question_line(excerpt: Excerpt, now: datetime, *, is_scripted: bool) -> str:
     return f"{asked} (`{history_handle(excerpt.session_id)}`): {question} {reply}"
 
 
+class Words:
+    """All that the user said, oldest first. An exact repeat stands once, in its last place."""
+
+    def __init__(self, said: Sequence[Said]) -> None:
+        self._said = said
+        places = sorted({each: number for number, each in enumerate(said)}.values())
+        self._sizes = {number: size(" ".join(said[number].text.split())) for number in places}
+        # The latest words come before the first, so that a correction is never dropped for what it corrects.
+        worded = [number for number in places if not said[number].is_filler]
+        rules = [
+            number for number in worded if said[number].refused or _MAY_BE_A_RULE.search(said[number].text)
+        ]
+        longer = [number for number in worded if not is_short_reply(said[number].text)]
+        latest = places[::-1]
+        wanted = (*worded[-1:], *worded[:1], *latest[:_LATEST], *rules[::-1], *longer[::-1], *latest)
+        self._most_wanted = list(dict.fromkeys(wanted))
+
+    def within(self, room: int) -> dict[int, str]:
+        """The line of each message, by its place. One cap serves them all. A message without room gets ""."""
+        wanted = self._most_wanted
+        fitting = bisect_right(
+            range(len(wanted)), room, key=lambda n: self._cost(wanted[: n + 1], _LEAST_CAP)
+        )
+        shown = wanted[: max(fitting, 2 if room >= 4 * _TINY_CAP else 1)]
+        cap = _TINY_CAP + bisect_right(range(_TINY_CAP + 1, room), room, key=lambda n: self._cost(shown, n))
+        return dict.fromkeys(self._sizes, "") | {each: _said_line(self._said[each], cap) for each in shown}
+
+    def _cost(self, places: Sequence[int], cap: int) -> int:
+        return sum(
+            len("\n- ") + min(self._sizes[n], cap) + size(_context(self._said[n], cap)) for n in places
+        )
+
+
+def list_of(lines: Sequence[str], left_out: int = 0) -> str:
+    """The lines. A count stands where the first message is missing, and `left_out` came after the first."""
+    if not (missing := max(left_out, 0) + lines.count("")):
+        return "".join(lines)
+    place = 1 if left_out > 0 else lines.index("")
+    is_one_gap = "" not in dropwhile(lambda line: not line, lines[place:])
+    count = f"\n- […{missing} more of the user's messages cut{'' if is_one_gap else ', here and below'}]"
+    return "".join((*lines[:place], count, *lines[place:]))
+
+
+def _said_line(said: Said, cap: int) -> str:
+    return f"\n- {quoted(one_line(shorten(said.text, cap), cap))}{_context(said, cap)}"
+
+
+def _context(said: Said, cap: int) -> str:
+    """What the words make no sense without. A proposal stands at the end of the agent's message."""
+    if cap < _LEAST_CAP or not (said.question or said.refused):
+        return ""
+    return (
+        _JUST_SAID.format(last_sentences(said.question, cap))
+        if said.question
+        else _REFUSED.format(clip(said.refused, cap))
+    )
+
+
 def _labelled(label: str, lines: str) -> str:
     return f"\n{label}{lines}" if lines else ""
 
@@ -164,7 +233,7 @@ def _files(excerpt: Excerpt, room: int) -> str:
 def _steps(excerpts: Sequence[Excerpt], room: int) -> list[str]:
     """For each session, its part of the task's last steps."""
     every = [(number, step) for number, each in enumerate(excerpts) for step in _steps_of(each)]
-    lines = [_line(step, room) for _, step in every]
+    lines = [_step_line(step, room) for _, step in every]
     newest_first = range(len(every) - 1, -1, -1)
     # The newest check comes right after the very last step, since it says where the work stands.
     check = islice((each for each in newest_first if every[each][1].is_check), 1)
@@ -179,7 +248,7 @@ def _steps(excerpts: Sequence[Excerpt], room: int) -> list[str]:
     for each in sorted(shown):
         number = every[each][0]
         has_gap = texts[number] and each - 1 not in shown and every[each][1].kind != "gap"
-        texts[number] += _line(Step(kind="gap", text=""), room) * bool(has_gap) + lines[each]
+        texts[number] += _step_line(Step(kind="gap", text=""), room) * bool(has_gap) + lines[each]
     return [
         _labelled(f"Last steps{', oldest first' if each.steps else ' (their order is not known)'}:", text)
         for each, text in zip(excerpts, texts, strict=True)
@@ -196,7 +265,7 @@ def _steps_of(excerpt: Excerpt) -> Sequence[Step]:
     ]
 
 
-def _line(step: Step, room: int) -> str:
+def _step_line(step: Step, room: int) -> str:
     """No one step takes much more than half the room."""
     if step.kind == "gap":
         return "\n- […]"
