@@ -48,7 +48,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Carry a coding agent's thread across sessions, tools and machines.
+    """Carry a coding agent's task across sessions, tools and machines.
 
     With no command, it shows the status.
     """

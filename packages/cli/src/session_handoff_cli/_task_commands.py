@@ -119,7 +119,7 @@ def threads(
     project_path: ProjectPath = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the project's open work, the latest first."""
+    """List the project's open tasks, the latest first."""
     arguments = _arguments(project_key, project_path)
     found, warnings = work.threads(load_config(), arguments, caller(), closed_too=closed_too)
     warn(warnings)
