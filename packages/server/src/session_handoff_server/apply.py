@@ -68,6 +68,8 @@ def apply(
 ) -> Report:
     """Fetch the parcels, and apply the latest of that branch. With `again`, the one last applied.
 
+    Once applied, a parcel is removed from the remote.
+
     Raises:
         HandoffError: It was refused, and nothing was changed; or it failed, and a second run finishes it.
     """
@@ -81,14 +83,11 @@ def apply(
         is_online = pull_with_parcels(context) == "pulled"
         parcels, damage = fetched_parcels(context)
         waiting = waiting_among(context, parcels)
-        stopped = _stopped(context, checkout, parcels, branch)
-        newest = _last_parcel(context, checkout) if again else choose_parcel(context, waiting, branch)
-        parcel, past, plan = _first_that_fits(context, checkout, stopped, newest)
+        half_applied = _half_applied(context, checkout, parcels, branch)
+        wanted = _last_parcel(context, checkout) if again else choose_parcel(context, waiting, branch)
+        parcel, past, plan = _plan_or_refuse(context, checkout, half_applied, wanted)
         if not (parcel and plan):
-            if damage or not is_online or any(each.startswith(NOT_FETCHED) for each in context.warnings()):
-                raise HandoffError(
-                    f"Nothing was changed. {damage[0] if damage else ' '.join(context.warnings())}"
-                )
+            _fail_if_parcels_were_missed(context, damage, is_online=is_online)
             return _nothing_to_apply(context, checkout, parcels, waiting, branch, dry_run=dry_run)
         if dry_run:
             with changing_nothing():
@@ -112,7 +111,7 @@ def _last_parcel(context: Context, checkout: Checkout) -> Parcel:
     )
 
 
-def _stopped(
+def _half_applied(
     context: Context, checkout: Checkout, parcels: list[Parcel], branch: str | None
 ) -> Parcel | None:
     """The parcel of an apply that did not finish. Release 0.2 kept no copy but the fetched one."""
@@ -135,15 +134,15 @@ def _applied(parcel: Parcel) -> Applied:
     return Applied(parcel=str(parcel.name), tip=code.tip, files=code.files)
 
 
-def _first_that_fits(
-    context: Context, checkout: Checkout, stopped: Parcel | None, newest: Parcel | None
+def _plan_or_refuse(
+    context: Context, checkout: Checkout, half_applied: Parcel | None, wanted: Parcel | None
 ) -> tuple[Parcel | None, Past, Plan | None]:
     """A stopped apply comes first, but does not block a newer parcel once the user has moved on."""
-    if stopped and newest and stopped.commit != newest.commit:
+    if half_applied and wanted and half_applied.commit != wanted.commit:
         with suppress(HandoffError):
-            return _first_that_fits(context, checkout, stopped, None)
-        stopped = None
-    if not (parcel := stopped or newest):
+            return _plan_or_refuse(context, checkout, half_applied, None)
+        half_applied = None
+    if not (parcel := half_applied or wanted):
         return None, Past(), None
     past = _past(context, checkout, parcel)
     with changing_nothing():
@@ -151,6 +150,7 @@ def _first_that_fits(
 
 
 def _past(context: Context, checkout: Checkout, parcel: Parcel) -> Past:
+    """What earlier sends and applies left in this worktree, so that a plan can tell it from new work."""
     root = checkout.root
     past = Past(
         superseded=superseded_by(context, parcel),
@@ -162,6 +162,14 @@ def _past(context: Context, checkout: Checkout, parcel: Parcel) -> Past:
         return past
     written = journal.before.committed if journal and journal.name == begun.parcel else {}
     return past._replace(superseded=(*past.superseded, begun.files), was_interrupted=True, begun=written)
+
+
+def _fail_if_parcels_were_missed(context: Context, damage: list[str], *, is_online: bool) -> None:
+    """To say that no code waits, we must have seen every parcel."""
+    if damage:
+        raise HandoffError(f"Nothing was changed. {damage[0]}")
+    if not is_online or any(each.startswith(NOT_FETCHED) for each in context.warnings()):
+        raise HandoffError(f"Nothing was changed. {' '.join(context.warnings())}")
 
 
 def _nothing_to_apply(

@@ -55,11 +55,11 @@ def on_start(
 
     Args:
         after_clear: The session takes the place of one that the user cleared.
-        window: The earlier sessions of this window, the latest first. None when the client hides it.
+        window: The earlier sessions of this client window, the latest first. None when the client hides it.
     """
-    opened = None if after_clear else take_note(caller)
-    if opened:
-        config = config._replace(auto_resume="full")  # The user has asked for this briefing.
+    named_task = None if after_clear else take_note(caller)
+    if named_task:  # The user has asked for this briefing, with `session-handoff continue`.
+        config = config._replace(auto_resume="full")
     if config.auto_resume == "none":
         return Injection()
     config = config._replace(git_timeout_seconds=min(config.git_timeout_seconds, _MAX_GIT_SECONDS))
@@ -70,14 +70,14 @@ def on_start(
     pull(context)
     if caller.session_id:
         KNOWN.write(caller.session_id, known_at_start(config.data_repo_path, context.project().id))
-    facts = gather(context, time.time(), seconds=math.inf if opened else _READING_SECONDS)
+    facts = gather(context, time.time(), seconds=math.inf if named_task else _READING_SECONDS)
     if not after_clear:
         window = ()
     elif window is None:
         facts = with_last_hour(facts)
         window = only_window(facts, caller.client)
     tasks = tasks_with_sure_lead(facts, window)
-    lead = (tasks.named(opened) if opened else None) or choose(tasks, window=window)
+    lead = (tasks.named(named_task) if named_task else None) or choose(tasks, window=window)
     if caller.session_id:
         state.BRIEFED_ON.write(caller.session_id, lead.id if lead else "")
     injection = _injection(config, compose(lead, tasks))
