@@ -102,6 +102,11 @@ COVERS = {
     "not the task that it came after": ([VAT, NEXT_JOB], {"session_id": "me"}, {"me"}),
     "unless it says so": ([VAT, NEXT_JOB], {"session_id": "me", "covers": ("vat",)}, {"me", "vat"}),
     "or names its file": ([VAT, NEXT_JOB], {"session_id": "me", "files_touched": ("tax.py",)}, {"me", "vat"}),
+    "but a shared file does not save another thread's work": (
+        [save("tax", 5), VAT._replace(openings=(Opening(10, "tax"),)), NEXT_JOB],
+        {"session_id": "me", "files_touched": ("tax.py",)},
+        {"me"},
+    ),
     "not what went on unheard": ([WENT_ON, GO_ON], {"session_id": "me"}, {"me"}),
     "but what it was told of": ([WENT_ON, GO_ON._replace(told_at=160)], {"session_id": "me"}, {"me", "vat"}),
     "one that a person types": ([VAT, NEXT_JOB], {"is_typed": True, "is_from_here": True}, {"me", "vat"}),

@@ -268,9 +268,16 @@ class _Record:
         """The sessions that had ended, and left uncommitted a file that the checkpoint names."""
         for name in saved.files_touched:
             for each in filter(None, map(self._sessions.get, self._who_edited(name))):
+                if self._is_of_another_thread(each, saved):
+                    continue  # Two threads often share a file, and each must keep its own unsaved work.
                 has_unsaved_part = self._covered_until[each.session_id] < each.last_active <= saved.at
                 if has_unsaved_part and self._is_left(Edit(saved.at, name, ""), each.session_id):
                     yield each.session_id
+
+    def _is_of_another_thread(self, session: Activity, saved: Saved) -> bool:
+        task = self._task_of[session.session_id]
+        has_name = task in self._newest and self._newest[task].thread
+        return bool(has_name and saved.thread) and task != saved.task and task not in self._closed
 
     def _latest_before(self, session: Activity) -> str:
         """With no briefing on record, the latest session or checkpoint on the branch stands in."""
