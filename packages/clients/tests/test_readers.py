@@ -189,6 +189,11 @@ def test_a_skill_that_the_user_named_comes_with_its_folder(home, repo):
     [
         (CodexTranscript, "PLEASE IMPLEMENT THIS PLAN:\n{}", ""),
         (
+            CodexTranscript,
+            "A previous agent produced the plan below to accomplish the user's task. Go by it.\n\n{}",
+            "",
+        ),
+        (
             ClaudeTranscript,
             "Implement the following plan:\n\n{}\n\nIf you need specific details from before exiting plan"
             " mode, read a.jsonl\n\nUser feedback on this plan: Do not push.",
@@ -200,6 +205,12 @@ def test_a_plan_that_the_client_sent_as_a_prompt_is_told_as_an_approval(home, re
     work = writer(home, repo).ask(prompt.format("# VAT\n1. Add rates"))
     assert texts(work, Request) == [f"[approved a plan, to be implemented: VAT]{words}"]
     assert [plan[1:] for plan in read(work).of(Plan)] == [("# VAT\n1. Add rates", True)]
+
+
+def test_codexs_own_words_for_a_yes_to_its_plan_are_told_as_an_approval(home, repo):
+    work = CodexTranscript(home, repo).ask("Implement the plan.")  # With no plan, the user typed it.
+    work.propose("# VAT\n1. Add rates").ask("Implement the plan.")
+    assert texts(work, Request) == ["Implement the plan.", "[approved a plan, to be implemented: VAT]"]
 
 
 def test_a_prompt_that_the_client_spelt_out_is_told_as_it_was_typed(home, repo):

@@ -12,7 +12,7 @@ from ..session import Plan
 
 _PATCH_SUCCESS = "Success. Updated the following files:"
 _IMPORT_END = "<EXTERNAL SESSION IMPORTED>"
-_PLAN_OPENING = "PLEASE IMPLEMENT THIS PLAN:"
+_PLAN_OPENING = r"PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below to accomplish .*\n"
 # The command `/init` is recorded as the prompt that it stands for, with no mark.
 _INIT_PROMPT = "Generate a file named AGENTS.md that serves as a contributor guide for this repository.\n"
 
@@ -154,13 +154,13 @@ class Parser:
         if words.startswith("<hook_prompt"):
             return
         self._turns.append(self.recorder.mark())
-        if words.startswith(_PLAN_OPENING):
-            self.recorder.start_on(words.removeprefix(_PLAN_OPENING))
+        if opening := re.match(_PLAN_OPENING, words):
+            self.recorder.start_on(words[opening.end() :])
+        elif words == "Implement the plan." and (plan := self.recorder.last(Plan)):
+            self.recorder.start_on(plan.text)
         else:
             self.recorder.request("/init" if words.startswith(_INIT_PROMPT) else words)
         self.recorder.ending = "open"
-        if words == "Implement the plan." and (plan := self.recorder.last(Plan)):
-            self.recorder.plan(plan.text, is_approved=True)
 
     def _answer(self, question: str, answer: str) -> None:
         """Newer versions record an answer twice: as the tool's output, and as a record of its own."""
