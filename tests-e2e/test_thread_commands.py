@@ -163,3 +163,19 @@ def test_close_refuses_an_empty_name(repo):
 def test_a_name_that_grows_when_it_is_folded_can_be_closed(repo):
     thread = save(repo, thread="ß" * 60).thread
     assert cli_json("close", cwd=repo)["thread"] == thread
+
+
+def test_another_projects_tasks_are_listed_and_closed_apart_from_this_folders(home, repo, tmp_path):
+    blog = make_repo(tmp_path / "blog")
+    key = ("--project-key", save(blog, thread="feed").project_id)
+    save(blog, objective="Unnamed")
+    shop = save(repo, thread="cart").project_id
+    ClaudeTranscript(home, repo).ask("Fix the login").edit("login.py").hit_limit()
+    assert len(cli_json("status", *key, cwd=repo)["tasks"]) == 2
+    assert len(cli_json("threads", *key, cwd=repo)["threads"]) == 2
+
+    assert cli_json("close", *key, cwd=repo)["objective"] == "Unnamed"
+    cli("close", "feed", *key, cwd=repo)
+    assert cli_json("status", cwd=blog)["tasks"] == []
+    here = cli_json("status", cwd=repo)
+    assert (here["project_id"], len(here["tasks"])) == (shop, 2)

@@ -81,6 +81,12 @@ class Context:
         self._project = self._project or _find_project(self)
         return self._project
 
+    def is_project_of_folder(self) -> bool:
+        """Not if the key names a project that this folder has never saved to, nor would by itself."""
+        if not (self.key and self.place):
+            return True
+        return self.project().id in (self.place.new_project_id(), *self.project().saved_to)
+
     def switch_project(self, project_id: str) -> None:
         self._project = self.project()._replace(id=project_id)
 
@@ -201,6 +207,15 @@ def open_context(
     context.place, context.subfolder = place, subfolder_of(folder, root)
     context.workspace = place.workspace().model_copy(update=position)
     return context
+
+
+def open_project(config: Config, caller: Caller, key: str | None, path: str | None) -> Context:
+    """As `open_context`, but another project is seen from outside, apart from this folder's tasks."""
+    context = open_context(config, caller, key, path)
+    if context.is_project_of_folder():
+        return context
+    is_first_key = not (context.project().saved_to or context.saved_tasks(context.project().id))
+    return context if is_first_key else open_context(config, caller, key, str(Path.home()))
 
 
 def data_folder(config: Config) -> "DataFolder":

@@ -21,7 +21,7 @@ from session_handoff_store.state import WORKTREES, UsedWorktree
 
 from .caller import Caller
 from .carry.senders import failure_of, is_carried, sender_of
-from .context import Context, open_context
+from .context import Context, open_context, open_project
 from .gather.facts import gather
 
 Sent = Literal["sent", "unsent", "stays here"]
@@ -71,7 +71,7 @@ class Status(NamedTuple):
 
 def status(config: Config, caller: Caller, key: str | None = None, path: str | None = None) -> Status:
     """Raises HandoffError."""
-    context, now = open_context(config, caller, key, path), time.time()
+    context, now = open_project(config, caller, key, path), time.time()
     roots = [context.checkout.root, *other_worktrees(context.checkout.root)] if context.checkout else []
     context.warn(*filter(None, (failure_of(config, root) for root in roots)))
     worktrees = {str(root): _is_work_sent(context, root) for root in roots}

@@ -18,7 +18,7 @@ from .caller import Caller
 from .carry.closings import note_closed, send_closings
 from .carry.fetch import pull
 from .carry.senders import is_carried
-from .context import Context, open_context
+from .context import Context, open_project
 from .gather.facts import gather
 from .resume import task_named
 from .save import join_thread, write_and_sync
@@ -46,7 +46,7 @@ def threads(
     config: Config, arguments: ResumeArguments, caller: Caller, *, closed_too: bool = False
 ) -> tuple[list[Thread], list[str]]:
     """All open tasks, the latest first, and warnings. Raises HandoffError."""
-    context = open_context(config, caller, arguments.project_key, arguments.project_path)
+    context = open_project(config, caller, arguments.project_key, arguments.project_path)
     pull(context, sync="none")
     facts = gather(context, time.time())
     tasks = tasks_of(facts)
@@ -59,7 +59,7 @@ def threads(
 
 def close(config: Config, arguments: ResumeArguments, caller: Caller) -> Closed:
     """Close the named task, or the one that a resume shows. Raises HandoffError."""
-    context = open_context(config, caller, arguments.project_key, arguments.project_path)
+    context = open_project(config, caller, arguments.project_key, arguments.project_path)
     context.require_project()
     pull(context)
     facts = gather(context, time.time())

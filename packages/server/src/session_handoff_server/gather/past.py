@@ -157,11 +157,12 @@ class PastSessions:
 def past_sessions(context: Context, now: float) -> PastSessions | None:
     """None if no transcript may be read, or if the call means another project than its folder's."""
     config, place = context.config, context.place
-    if place is None or not config.recover_unsaved:
-        return None
-    project = context.project()
-    is_of_folder = not context.key or project.id in (place.new_project_id(), *project.saved_to)
-    if not is_of_folder or context.is_ignored:
+    if (
+        place is None
+        or not config.recover_unsaved
+        or context.is_ignored
+        or not context.is_project_of_folder()
+    ):
         return None
     return PastSessions(context, place.root, now)
 
