@@ -272,3 +272,11 @@ def test_on_a_second_machine_one_command_pulls_applies_and_starts(tmp_path):
     assert b.work() == a.work()
     with b.active():
         assert "Export orders" in hear(ClaudeTranscript(b.home, b.code)).lead
+
+
+def test_a_client_that_came_after_the_install_is_named_with_the_fix(repo):
+    save(repo, thread="csv")
+    cli("install", "claude-code")
+    assert "`session-handoff install codex`" in cli("continue", "--in", "codex", cwd=repo).stderr
+    cli("install", "codex")
+    assert cli("continue", "--in", "codex", cwd=repo).stderr == ""

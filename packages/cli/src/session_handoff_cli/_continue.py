@@ -70,6 +70,8 @@ def continue_task(
     """
     from session_handoff_server.continuing import arguments_for, find_tasks, get_ready, way_to
 
+    from ._install.installer import is_set_up
+
     if task is not None and not task.strip():
         raise HandoffError("The name is empty. `session-handoff status` lists the names.")
     client = None if client_name is None else _client_named(client_name)
@@ -90,6 +92,9 @@ def continue_task(
         if not dry_run:
             raise HandoffError(f"{missing} Install it, or name another client with --in.")
         warn([missing])
+    elif not is_set_up(client.setup()):
+        fix = f"Run `session-handoff install {client.name}`, and then this again."
+        warn([f"{client.title} is not set up, so it may learn only the task's name. {fix}"])
 
     if way.changes_worktree and not (yes or dry_run):
         say("\n".join(get_ready(way, dry_run=True).lines))

@@ -28,7 +28,7 @@ from ._hook_trial import REPAIR, hook_fault, traceback_in
 from ._install.documents import UNREADABLE
 from ._install.entries import editors_of, invocations_in
 from ._install.formats import read_document
-from ._install.installer import is_present
+from ._install.installer import is_present, is_set_up
 from ._install.invocation import running_script
 from ._sync_commands import TAKES_NO_CODE
 
@@ -168,20 +168,12 @@ def _nothing_waits_for_sync(health: Health, *, pushes: bool) -> Iterator[Check]:
 
 def _clients_are_set_up(clients: list[tuple[Client, Check]]) -> Iterator[Check]:
     """Whoever has set up one client may have left another out on purpose."""
-    set_up = [client for client, _ in clients if _is_set_up(client.setup())]
+    set_up = [client for client, _ in clients if is_set_up(client.setup())]
     for client, check in clients:
         if check.ok or client in set_up or not set_up:
             yield check
         else:
             yield Check(client.name, True, f"found, but not set up: {check.detail}", notice=True)
-
-
-def _is_set_up(setup: Setup) -> bool:
-    """Whether any of its files runs us. One that cannot be read may do so."""
-    try:
-        return any(invocations_in(file) for file in (*setup.files, *setup.other_files))
-    except UNREADABLE:
-        return True
 
 
 def _client_check(client: Client) -> Check:

@@ -49,6 +49,14 @@ def is_present(client: Client) -> bool:
     return bool(shutil.which(client.program)) or client.home().is_dir()
 
 
+def is_set_up(setup: Setup) -> bool:
+    """Whether any of its files runs us. One that cannot be read may do so."""
+    try:
+        return any(map(invocations_in, _files_of(setup)))
+    except UNREADABLE:
+        return True
+
+
 def setups_to_install(chosen: dict[str, Setup]) -> dict[str, Setup]:
     """The set-ups, less the files in which an earlier one puts the same entries."""
     seen: list[tuple[Hashable, tuple[Entry, ...]]] = []
