@@ -90,3 +90,11 @@ def test_the_help_groups_the_commands_and_cuts_no_line():
     titles = [line for line in shown.splitlines() if line.endswith(":") and not line.startswith(" ")]
     assert titles == ["Options:", "Every day:", "Second machine:", "Set-up:", "For programs:"]
     assert [line for line in shown.splitlines() if line.endswith("...")] == []
+
+
+def test_a_renamed_repository_is_pointed_to_its_tasks(repo, tmp_path):
+    project_id = save(repo, thread="csv").project_id
+    moved = repo.rename(tmp_path / "store")
+    assert f"`{project_id}`" in cli(cwd=moved).stderr
+    assert f"`{project_id}`" in cli("continue", cwd=moved, status=1).stderr
+    assert "csv" in cli("status", "--project-key", project_id, cwd=moved).stdout

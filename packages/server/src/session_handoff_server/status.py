@@ -99,7 +99,10 @@ def tasks_of_project(context: Context) -> Tasks | None:
     if not (context.key or context.place):
         return None
     tasks = tasks_of(gather(context, time.time()))
-    return tasks if context.key or context.checkout or tasks.count_open() else None
+    if not (context.key or context.checkout or tasks.count_open()):
+        return None
+    context.warn(*filter(None, [tasks.facts.nearby_project()]))
+    return tasks
 
 
 def open_tasks(context: Context, tasks: Tasks) -> list[OpenTask]:
