@@ -48,6 +48,8 @@ def test_outside_a_project_the_status_has_every_projects_tasks(home, repo, tmp_p
             ("feed", "blog"),
             (handle(session), "shop"),
         ]
+    assert "No work is open here." in cli("threads", cwd=home / "Downloads").stderr
+    assert "No work is open here." in cli("close", "feed", cwd=home / "Downloads", status=1).stderr
 
 
 @posix_only

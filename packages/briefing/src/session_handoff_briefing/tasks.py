@@ -169,7 +169,7 @@ def latest_of_each(found: Iterable[T], *, task_of: Callable[[T], Task]) -> list[
 def open_now(tasks: Iterable[Task]) -> str:
     """For an error on a name."""
     listed = names([f"`{task.name}`" for task in tasks])
-    return f"Open now: {listed}." if listed else "No work is open."
+    return f"Open now: {listed}." if listed else "No work is open here."
 
 
 def state_of(task: Task, facts: Facts) -> Fate:

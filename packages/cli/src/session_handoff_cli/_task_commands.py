@@ -133,7 +133,7 @@ def threads(
             ("Thread", "Last active", "Client", "Branch", "State", "Next step"), map(_thread_row, found)
         )
     else:
-        print("No work is open.", file=sys.stderr)
+        print("No work is open here.", file=sys.stderr)
 
 
 @expected_failures()

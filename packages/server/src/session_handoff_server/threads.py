@@ -98,8 +98,9 @@ def _shown_by_resume(tasks: Tasks) -> Task:
     if task and (is_on_this_branch(task, facts) or facts.repository.is_merged_here(task)):
         return task
     still_open = names([f"`{each.name}`" for each in of_all_worktrees(tasks)])
-    advice = f"Name the one to close: {still_open}." if still_open else "No work is open."
-    raise HandoffError(f"No work leads here. {advice}")
+    raise HandoffError(
+        f"No work leads here. Name the one to close: {still_open}." if still_open else "No work is open here."
+    )
 
 
 def _save_as_done(context: Context, last: Checkpoint, covers: list[str]) -> str:
