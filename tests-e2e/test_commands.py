@@ -288,3 +288,8 @@ def test_the_doctor_finds_a_set_up_that_is_switched_off_or_cannot_start(home, tm
     assert "No Python here" in found["server"]
     write(config, config.read_text() + "enabled = false\n")
     assert "enabled = false" in failures()["codex"]
+
+
+def test_install_names_the_encoding_that_a_file_needs(home):
+    write(home / ".codex" / "AGENTS.md", "My rules".encode("utf-16"))
+    assert "not saved as UTF-8" in cli("install", "codex", status=1).stderr

@@ -67,7 +67,7 @@ def text_of(content: bytes | None) -> str:
     try:
         return (content or b"").decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
-        raise Unparsable(str(error)) from error
+        raise Unparsable("it is not saved as UTF-8") from error
 
 
 def _parse_toml(text: str) -> Document:
