@@ -1,6 +1,8 @@
 """Code goes from one machine to another, and nothing of the user's is overwritten."""
 
 import os
+import re
+import shlex
 import sys
 
 import pytest
@@ -17,9 +19,14 @@ pytestmark = pytest.mark.slow
 
 def refused(machine, words):
     before = files_under(machine.code)
-    with pytest.raises(HandoffError, match=f"(?s)Nothing was changed.*{words}"):
+    with pytest.raises(HandoffError, match=f"(?s)Nothing was changed.*{words}") as refusal:
         machine.apply()
     assert files_under(machine.code) == before
+    return str(refusal.value)
+
+
+def follow(machine, advice):
+    machine.git(*shlex.split(re.findall("`git (.*?)`", advice)[0]))
 
 
 def test_commits_arrive_as_the_same_commits_and_changes_as_uncommitted(remotes, a, b):
@@ -140,7 +147,7 @@ def test_the_way_back_is_refused_if_the_other_machine_never_applied(a, b):
     a.sync()
     b.write("tax.py")
     b.sync()
-    refused(a, "changes of its own: cart.py.*git stash")
+    refused(a, "changes of its own: cart.py.*git .*stash")
 
 
 def test_a_newer_parcel_replaces_an_applied_one_that_is_untouched(a, b):
@@ -164,6 +171,20 @@ def test_an_echo_of_this_machines_own_work_is_not_offered(a, b):
     b.sync()
     a.write("cart.py", "later\n")
     assert "session-handoff apply" not in a.resume().briefing
+
+
+def test_changes_that_were_set_aside_as_advised_come_back_after_the_apply(a, b):
+    a.write("cart.py", "first\n")
+    a.write("new.py", "first\n")
+    a.sync()
+    b.apply()
+    b.write("cart.py", "second\n")
+    b.sync()
+    a.write("[n]ew.py", "mine\n")
+    follow(a, refused(a, "changes of its own"))
+    a.apply()
+    a.git("stash", "pop")
+    assert [(a.code / name).read_text() for name in ("cart.py", "[n]ew.py")] == ["second\n", "mine\n"]
 
 
 def test_a_diverged_branch_is_refused_and_the_advice_works(a, b):

@@ -59,10 +59,8 @@ def make_plan(checkout: Checkout, cargo: Cargo, past: Past) -> Plan:
     disk = Disk(checkout, names={*current, *target, *code.files, *status.paths})
     own, replaced, changes = sort_changes(checkout, disk, status, cargo, past, (current, target))
     if own:
-        raise Refusal(
-            f"this worktree has changes of its own: {named(own)}. "
-            f"Set them aside with `git stash --include-untracked`, {_AGAIN}."
-        )
+        advice = set_aside(checkout, own)
+        raise Refusal(f"this worktree has changes of its own: {named(own)}. {advice}, {_AGAIN}.")
     plan = plan._replace(replaced=replaced, changes=changes)
     _check_no_change_is_hidden(checkout, status, code, plan)
     _check_nothing_is_in_the_way(checkout, disk, code, plan)
@@ -240,6 +238,15 @@ def _files_under(checkout: Checkout, path: str) -> list[str]:
     return [
         each.relative_to(checkout.root).as_posix() for each in found if each.is_symlink() or not each.is_dir()
     ]
+
+
+def set_aside(checkout: Checkout, paths: list[str]) -> str:
+    """Only those, where it can: a stash that also holds outdated files does not pop over the new ones."""
+    command = ["stash", "--include-untracked"]
+    # Git takes no path whose deletion is staged.
+    if len(paths) <= _MAX_NAMED and all(os.path.lexists(checkout.root / path) for path in paths):
+        command = ["--literal-pathspecs", *command, "--", *paths]
+    return f"Set them aside with `{storable(shlex.join(['git', '-C', str(checkout.root), *command]))}`"
 
 
 def named(paths: list[str]) -> str:
