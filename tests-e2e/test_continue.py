@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 import time
 
@@ -202,6 +203,31 @@ def test_what_another_machine_pushed_arrives_with_the_same_command(branch, tmp_p
     assert "add --yes" in refusal(cwd=b.code, env=b.env)
     assert go_on("--yes", cwd=b.code, env=b.env)
     assert b.work() == a.work()
+
+
+@pytest.mark.slow
+def test_old_files_in_the_way_of_pushed_commits_are_left_whole_and_the_advice_works(tmp_path):
+    remotes = Remotes(tmp_path)
+    a, b = remotes.machine("a"), remotes.machine("b")
+    on_a = {"cwd": a.code, "env": a.env}
+    a.git("config", "merge.autoStash", "true")
+    a.write("cart.py", "begun\n")
+    a.write("new.py")
+    a.sync()
+    b.apply()
+    b.write("cart.py", "finished\n")
+    b.git("add", ".")
+    b.git("commit", "-m", "Finish")
+    b.git("push")
+    b.save(thread="cart")
+
+    before, advice = a.work(), refusal("--dry-run", **on_a)
+    assert "uncommitted here: cart.py, new.py" in advice
+    assert refusal("--yes", **on_a) == advice
+    assert a.work() == before
+    a.git(*shlex.split(advice.split("`")[1])[1:])
+    assert go_on("--yes", **on_a)
+    assert a.work() == b.work()
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ._incoming_plan import Plan, Refusal, make_plan
+from ._incoming_plan import Plan, Refusal, make_plan, named, set_aside
 from ._runner import GitError, run, stale_lock_files, start_directly
 from .background import lock_on
 from .cargo import Cargo, Received
@@ -43,6 +43,7 @@ _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",
     "submodule.recurse=false",
+    "merge.autoStash=false",
     "gc.auto=0",
     "maintenance.auto=false",
     "lfs.skipdownloaderrors=true",  # An unpushed commit's large files are on no server yet.
@@ -127,6 +128,17 @@ def check_switch(checkout: Checkout) -> set[str]:
 def switch_branch(checkout: Checkout, branch: str) -> None:
     """Raises GitError."""
     Worktree(checkout).git("switch", "--quiet", "--no-overwrite-ignore", "--", branch)
+
+
+def check_fast_forward(checkout: Checkout, branch: str) -> None:
+    """Raises Refusal if the remote's commits change an uncommitted file, or GitError."""
+    pushed = checkout.changed_paths(f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+    if clashes := sorted(read_status_now(checkout).paths.intersection(pushed)):
+        raise Refusal(
+            f"the pushed commits also change files that are uncommitted here: {named(clashes)}. "
+            "If the other machine carried on from these, they are outdated. "
+            f"{set_aside(checkout, clashes)}, and try again."
+        )
 
 
 def fast_forward(checkout: Checkout, branch: str) -> None:

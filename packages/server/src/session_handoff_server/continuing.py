@@ -24,7 +24,14 @@ from session_handoff_clients.client import Client
 from session_handoff_clients.disk import real_path
 from session_handoff_gitsync.branches import Branches
 from session_handoff_gitsync.checkout import Checkout, GitError
-from session_handoff_gitsync.incoming import Refusal, check_switch, fast_forward, fetch_code, switch_branch
+from session_handoff_gitsync.incoming import (
+    Refusal,
+    check_fast_forward,
+    check_switch,
+    fast_forward,
+    fetch_code,
+    switch_branch,
+)
 from session_handoff_gitsync.roots import main_root_of
 from session_handoff_store.errors import HandoffError
 from session_handoff_store.identity import worktree_digest
@@ -152,6 +159,8 @@ def get_ready(way: Way, *, dry_run: bool) -> Report:
     if not (branch and way.changes_worktree):
         return Report(lines, [])
     with locked_worktree(context, dry_run=dry_run) as checkout, changing_nothing():
+        if way.commits_behind:
+            check_fast_forward(checkout, branch)
         if way.switch_to:
             untracked = check_switch(checkout)
             if not dry_run:
@@ -262,5 +271,5 @@ def _fast_forward(checkout: Checkout, branch: str) -> None:
     except GitError as error:
         raise HandoffError(
             f"Could not fast-forward `{one_line(branch, 100)}`: {one_line(str(error), 300)}. "
-            "Commit or stash your changes, and try again."
+            "Mend that, and try again."
         ) from None
