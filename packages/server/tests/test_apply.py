@@ -196,6 +196,12 @@ def test_a_diverged_branch_is_refused_and_the_advice_works(a, b):
     b.apply()
     assert b.work() == a.work()
 
+    a.git("commit", "--amend", "-m", "Reworded")
+    a.sync()
+    follow(b, refused(b, "diverged"))
+    b.apply()
+    assert b.work() == a.work()
+
 
 def test_a_missing_base_is_refused_until_a_fetch(a, b):
     commit(a.code, "Pushed", pushed="1")

@@ -1,5 +1,6 @@
 """Decides whether a parcel can be applied to a worktree without loss. It changes nothing."""
 
+import itertools
 import os
 import re
 import shlex
@@ -138,7 +139,9 @@ def _choose_tip(checkout: Checkout, scratch: Scratch, code: Code) -> str | None:
     local = checkout.commit if code.branch == checkout.branch else checkout.branches().get(code.branch)
     if local is None or local == code.tip or scratch.git("merge-base", "--is-ancestor", local, code.tip).ok:
         return code.tip
-    rename = shlex.join(["git", "branch", "-m", code.branch, f"{code.branch}-here"])
+    names = (f"{code.branch}-here{number or ''}" for number in itertools.count())
+    aside = next(name for name in names if not checkout.has_branch(name))
+    rename = shlex.join(["git", "branch", "-m", code.branch, aside])
     advice = f"Set yours aside with `{rename}`, {_AGAIN}, and merge the two"
     if not scratch.git("merge-base", "--is-ancestor", code.tip, local).ok:
         raise Refusal(
