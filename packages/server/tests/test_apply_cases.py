@@ -392,7 +392,7 @@ def take_main_elsewhere(machine):
 
 OBSTACLES = {
     "lock file .*index.lock is in the way": lambda b: b.write(".git/index.lock"),
-    "`main` is checked out in another worktree": take_main_elsewhere,
+    "`main` is checked out in another worktree, .*elsewhere.*git worktree prune": take_main_elsewhere,
     "commits that are on no branch": detach_and_commit,
     "does not sync": lambda b: b.configure("git_enabled: false"),
     "under `ignore_folders`": lambda b: b.configure("ignore_folders: [~/shop]"),

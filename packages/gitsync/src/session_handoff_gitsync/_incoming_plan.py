@@ -105,8 +105,10 @@ def _unbundle(scratch: Scratch, cargo: Cargo) -> None:
 
 def _check_branch(checkout: Checkout, code: Code) -> None:
     if code.branch and checkout.is_checked_out_elsewhere(code.branch):
+        other = storable(str(checkout.worktree_on(code.branch)))
         raise Refusal(
-            f"`{code.branch}` is checked out in another worktree. Run `session-handoff apply` there."
+            f"`{code.branch}` is checked out in another worktree, {other}. "
+            "Run `session-handoff apply` there. If you deleted that folder, run `git worktree prune`."
         )
     if code.branch and code.branch != checkout.branch:
         _check_name_is_free(checkout, code.branch)
