@@ -7,7 +7,7 @@ import subprocess
 import time
 from contextlib import suppress
 
-_PATIENCE_SECONDS = 60
+_PATIENCE_SECONDS = 180  # One wait can span a client's start and a whole turn, on a loaded machine.
 _POLL_SECONDS = 0.1
 # So large that no line is wrapped, and none scrolls away.
 _SIZE = ("-x", "240", "-y", "200")
