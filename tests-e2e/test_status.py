@@ -35,7 +35,7 @@ def test_the_bare_command_fits_one_screen_with_five_tasks(home, repo, tmp_path):
 
 
 def test_outside_a_project_the_status_has_every_projects_tasks(home, repo, tmp_path):
-    assert "No work is open in any project." in cli(cwd=home).stdout
+    assert "No work is open in any project.\nIf Session Handoff has never run" in cli(cwd=home).stdout
     assert not (home / ".session-handoff").exists()
     hear(session := ClaudeTranscript(home, repo))
     edit(session, "Fix the login", "login.py").hit_limit()

@@ -38,6 +38,8 @@ def status(project_key: ProjectKey = None, project_path: ProjectPath = None, as_
     where = f"`{one_line(found.project_id, 50)}`" if found.project_id else "any project"
     if not found.tasks:
         say(f"No work is open in {where}.")
+        if found.project_id is None:
+            say("If Session Handoff has never run in your project, run this there.")
     else:
         shown = found.tasks[:_MAX_IN_A_PROJECT] if found.project_id else found.tasks
         say(f"{count(len(found.tasks), 'open task')} in {where if found.project_id else 'all projects'}:\n")
