@@ -71,7 +71,8 @@ def test_a_scripted_run_is_known_by_its_process(writer, home, repo, tmp_path):
 
 
 @pytest.mark.parametrize("occasion", ["startup", "prompt", "stop"])
-def test_a_hook_loads_no_reader_of_a_client_that_the_user_does_not_have(home, repo, occasion):
+def test_a_hook_loads_no_reader_of_a_client_that_the_user_does_not_have(home, repo, occasion, monkeypatch):
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # Coverage.py loads sqlite3 itself.
     session = ClaudeTranscript(home, repo).ask("Add VAT").edit("tax.py").answer("Done.")
     done = cli("hook", stdin=json.dumps(session.hook_input(occasion)), env={"PYTHONVERBOSE": "1"})
     imported = {line.split("'")[1] for line in done.stderr.splitlines() if line.startswith("import '")}

@@ -225,7 +225,7 @@ def test_old_files_in_the_way_of_pushed_commits_are_left_whole_and_the_advice_wo
     assert "uncommitted here: cart.py, new.py" in advice
     assert refusal("--yes", **on_a) == advice
     assert a.work() == before
-    a.git(*shlex.split(advice.split("`")[1])[1:])
+    a.git(*shlex.split(advice.split("`")[-2])[1:])
     assert go_on("--yes", **on_a)
     assert a.work() == b.work()
 

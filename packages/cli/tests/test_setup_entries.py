@@ -79,7 +79,7 @@ def test_uninstall_keeps_a_group_that_was_made_by_hand(home):
         ("json", '{"permissions": {"allow": "all"}}', "`allow` is not a list"),
         ("json", '{"a": 1, "a": 2}', "given twice"),
         ("json", "[]", "not a JSON object"),
-        ("json", b"\xff", "can't decode"),
+        ("json", b"\xff", "not saved as UTF-8"),
         pytest.param("json", "[" * 200_000, "", id="too-deep-to-read"),
         pytest.param("jsonc", '{"a":' * 600 + "1" + "}" * 600, "cannot be edited", id="too-deep-to-edit"),
         ("toml", "[[servers]]", "`servers` is not a table"),
