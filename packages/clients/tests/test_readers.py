@@ -1,7 +1,11 @@
 """Every client's reader makes the same session of the same steps."""
 
+import json
+import os
 import time
 import tracemalloc
+import uuid
+from datetime import UTC, datetime
 
 import pytest
 
@@ -26,6 +30,7 @@ from transcripts import (
     CodexTranscript,
     CopilotTranscript,
     GeminiTranscript,
+    LegacyCodexTranscript,
     OpenCodeTranscript,
 )
 
@@ -324,3 +329,200 @@ def test_of_an_old_output_only_the_id_of_a_save_is_kept(home, repo):
     for _ in range(24):
         work.run("make", 0, output)
     assert [command.output for command in read(work).of(Command)[:3]] == [CHECKPOINT_ID, "", output]
+
+
+def commands(work):
+    return [(each.text, each.state, each.exit_code, each.output) for each in read(work).of(Command)]
+
+
+def edits(work):
+    return [(os.path.relpath(each.path, work.cwd), each.outcome) for each in read(work).of(Edit)]
+
+
+def queue(work, operation, text):
+    """Such a record has no id, no folder and no entry point."""
+    record = {"type": "queue-operation", "operation": operation, "content": text}
+    return work.raw(json.dumps(record | {"timestamp": datetime.now(UTC).isoformat()}).encode() + b"\n")
+
+
+def test_words_typed_in_mid_turn_count_once_whether_or_not_they_reached_the_agent(home, repo):
+    work = ClaudeTranscript(home, repo).ask("Add VAT")
+    queue(work, "enqueue", "Books too")
+    queue(work, "remove", "Books too")
+    work.record("attachment", attachment={"type": "queued_command", "prompt": "Books too"})
+    queue(work, "enqueue", "Round each line")
+    assert texts(work, Request) == ["Add VAT", "Books too", "Round each line"]
+
+
+def test_queued_words_that_the_user_took_back_are_left_out(home, repo):
+    work = queue(ClaudeTranscript(home, repo).ask("Add VAT"), "enqueue", "Drop the table")
+    assert texts(queue(work, "popAll", "Drop the table"), Request) == ["Add VAT"]
+
+
+def test_a_background_command_runs_until_its_end_is_queued(home, repo):
+    work = ClaudeTranscript(home, repo).ask("Add VAT").outlive_time_out("make")
+    work.tool("TaskOutput", {}, detail={"task": {"task_id": "b1", "status": "running", "exitCode": None}})
+    assert commands(work) == [("make", "background", None, "")]
+    news = "<task-id>b1</task-id><summary>It failed with exit code 2</summary>"
+    queue(work, "enqueue", f"<task-notification>{news}</task-notification>")
+    assert (commands(work), texts(work, Request)) == ([("make", "ended", 2, "")], ["Add VAT"])
+
+
+def test_records_that_claude_code_writes_again_count_once(home, repo):
+    work = ClaudeTranscript(home, repo).ask("Add VAT").run("make")
+    earlier = work.path.read_bytes()
+    before = read(work.answer("Done.").ask("Books too"))
+    assert read(work.raw(earlier)).events == before.events
+
+
+def test_a_record_of_an_unknown_kind_is_counted_unless_it_is_undated_bookkeeping(home, repo):
+    work = ClaudeTranscript(home, repo).ask("Add VAT").record("hologram")
+    session = read(work.raw(b'{"type":"ai-title","aiTitle":"VAT"}\n'))
+    assert (session.unknown_records, session.damaged_records, len(session.events)) == (1, 0, 1)
+
+
+def test_words_with_a_refusal_are_read_from_their_own_field(home, repo):
+    work = ClaudeTranscript(home, repo).tool("Bash", {"command": "git push"}, None, call_id="toolu_1")
+    result = {"type": "tool_result", "tool_use_id": "toolu_1", "content": "Denied.", "is_error": True}
+    work.record("user", message={"content": [result]}, userFeedback="Ask me first")
+    assert [(each.text, each.refused) for each in read(work).of(Request)] == [
+        ("Ask me first", "Bash git push")
+    ]
+
+
+def test_a_limit_that_an_older_codex_reports_as_an_event_outlasts_the_turns_end(home, repo):
+    work = LegacyCodexTranscript(home, repo).ask("Add VAT")
+    work.event("error", message="No more for today.", codex_error_info="usage_limit_exceeded")
+    assert read(work.event("task_complete")).ending == "limit"
+
+
+def test_a_stop_hooks_reason_is_no_turn_of_the_users_in_codex(home, repo):
+    work = LegacyCodexTranscript(home, repo).ask("Add VAT").ask("Drop the table")
+    work.event("user_message", message='<hook_prompt hook_run_id="1">Run the linter.</hook_prompt>')
+    assert texts(work, Request) == ["Add VAT", "Drop the table"]
+    assert texts(work.take_back(), Request) == ["Add VAT"]
+
+
+def custom_call(work, name, text, output):
+    call = {"call_id": uuid.uuid4().hex}
+    work.record("response_item", type="custom_tool_call", name=name, input=text, **call)
+    return work.record("response_item", type="custom_tool_call_output", output=output, **call)
+
+
+@pytest.mark.parametrize(
+    "wrap", ["Exit code: 0\nOutput:\n{}".format, lambda text: json.dumps({"output": text})]
+)
+def test_a_patch_that_has_no_event_in_codex_is_read_from_its_report(home, repo, wrap):
+    work = LegacyCodexTranscript(home, repo).ask("Add VAT")
+    for report in (
+        "Success. Updated the following files:\nA rates.py\nM tax.py\nD old.py\n",
+        "Failed to find these lines:\nA line of prose\n",
+    ):
+        custom_call(work, "apply_patch", "*** Begin Patch", wrap(report))
+    assert edits(work) == [("rates.py", "changed"), ("tax.py", "changed"), ("old.py", "removed")]
+
+
+def test_a_slow_command_ends_in_the_script_that_waited_for_it(home, repo):
+    work = LegacyCodexTranscript(home, repo).ask("Add VAT")
+    custom_call(work, "exec", 'text(await tools.exec_command({cmd: "make"}))', '{"session_id": 7}')
+    ended = '{"exit_code": 2, "output": "Broken."}'
+    custom_call(work, "exec", "text(await tools.write_stdin({session_id: 7}))", ended)
+    assert commands(work) == [("make", "ended", 2, "Broken.")]
+
+
+def test_a_command_whose_script_printed_no_result_has_no_known_end(home, repo):
+    work = LegacyCodexTranscript(home, repo).ask("Add VAT")
+    custom_call(work, "exec", 'await tools.exec_command({cmd: "make"}); text("Fine.")', "Fine.")
+    assert commands(work) == [("make", "background", None, "")]
+
+
+@pytest.mark.parametrize(
+    ("status", "output", "expected"),
+    [
+        ("failed", "Process exited with code 1\nOutput:\nNo remote.", ("ended", 1, "No remote.")),
+    ],
+)
+def test_the_output_that_follows_a_commands_event_in_codex_changes_nothing(
+    home, repo, status, output, expected
+):
+    work = CodexTranscript(home, repo).ask("Add VAT")
+    arguments = json.dumps({"cmd": "git push"})
+    work.record("response_item", type="function_call", name="exec_command", arguments=arguments, call_id="c")
+    item = {"type": "CommandExecution", "id": "c", "command": ["bash", "-lc", "git push"], "exit_code": 1}
+    work.event("item_completed", item=item | {"status": status})
+    work.record("response_item", type="function_call_output", output=output, call_id="c")
+    assert commands(work) == [("git push", *expected)]
+
+
+def test_a_codex_session_whose_first_time_is_damaged_keeps_its_subagents(home, repo):
+    work, reader = CodexTranscript(home, repo).ask("Add VAT"), CLIENTS["codex"].reader
+    CodexTranscript(home, repo, parent=work).edit("rates.py")
+    work.path.write_bytes(work.path.read_bytes().replace(b'"timestamp":"', b'"timestamp":"?', 1))
+    session = reader.read(reader.locate(str(work.path)))
+    assert [edit.path for edit in session.of(Edit)] == [str(repo / "rates.py")]
+
+
+def test_copilots_plan_mode_is_followed(home, repo):
+    work = CopilotTranscript(home, repo).ask("Add VAT")
+    assert read(work.record("session.mode_changed", newMode="plan")).in_plan_mode
+    assert not read(work.record("session.mode_changed", newMode="interactive")).in_plan_mode
+
+
+def test_a_damaged_database_costs_copilot_only_its_to_do_list(home, repo):
+    work = CopilotTranscript(home, repo).ask("Add VAT").plan("Write the test", "pending")
+    work.path.with_name("session.db").write_text("This is no database.")
+    assert [type(event) for event in read(work).events] == [Request]
+
+
+def test_a_whole_list_of_geminis_messages_adds_only_the_new_ones(home, repo):
+    work = GeminiTranscript(home, repo).ask("Add VAT").answer("Done.")
+    known = [json.loads(line) for line in work.path.read_bytes().splitlines()[-2:]]
+    new = known[-1] | {"id": "new", "type": "user", "content": [{"text": "Books too"}]}
+    work.raw(json.dumps({"$set": {"messages": [*known, new]}}).encode() + b"\n")
+    assert [event.text for event in read(work).events] == ["Add VAT", "Done.", "Books too"]
+
+
+def test_gemini_stays_in_plan_mode_when_the_user_closes_the_plans_dialog(home, repo):
+    work = GeminiTranscript(home, repo).ask("Add VAT")
+    session = read(work.tool("exit_plan_mode", {}, "User cancelled the plan approval dialog."))
+    assert (session.in_plan_mode, session.of(Plan), session.damaged_records) == (True, [], 0)
+
+
+def test_a_command_that_gemini_did_not_run_is_refused(home, repo):
+    work = GeminiTranscript(home, repo).ask("Add VAT")
+    work.tool("run_shell_command", {"command": "git push"}, "Denied by policy.", failed=True)
+    assert commands(work) == [("git push", "refused", None, "")]
+
+
+def test_opencodes_patch_names_what_it_changed_moved_and_removed(home, repo):
+    files = [
+        {"filePath": "tax.py", "type": "update"},
+        {"filePath": "old.py", "type": "delete"},
+        {"filePath": "vat.py", "type": "move", "movePath": "rates.py"},
+    ]
+    assert edits(OpenCodeTranscript(home, repo).ask("Add VAT").tool("apply_patch", {}, files=files)) == [
+        ("tax.py", "changed"),
+        ("old.py", "removed"),
+        ("vat.py", "removed"),
+        ("rates.py", "changed"),
+    ]
+
+
+def test_opencodes_call_is_dated_by_its_own_start_and_an_impossible_one_costs_only_itself(home, repo):
+    def edit(name, milliseconds):
+        state = {"status": "completed", "input": {"filePath": name}, "time": {"start": milliseconds}}
+        return {"type": "tool", "tool": "edit", "callID": name, "state": state}
+
+    later = int(time.time()) + 60
+    work = OpenCodeTranscript(home, repo).ask("Add VAT")
+    session = read(work.record("assistant", edit("odd.py", 10**20), edit("tax.py", later * 1000)))
+    assert [(each.at, each.path) for each in session.of(Edit)] == [(later, str(repo / "tax.py"))]
+    assert session.damaged_records == 1
+
+
+def test_a_search_is_given_every_part_of_an_opencode_session_and_nothing_of_a_missing_one(home, repo):
+    work = OpenCodeTranscript(home, repo)
+    work.record("user", *({"type": "text", "text": f"Step {number}"} for number in range(45)))
+    [source], raw_json = find(work, repo), CLIENTS["opencode"].raw_json
+    assert b"".join(raw_json(source)).count(b"Step ") == 45
+    assert list(raw_json(source._replace(path=str(home / "gone.db")))) == []
