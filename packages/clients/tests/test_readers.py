@@ -440,6 +440,7 @@ def test_a_command_whose_script_printed_no_result_has_no_known_end(home, repo):
     ("status", "output", "expected"),
     [
         ("failed", "Process exited with code 1\nOutput:\nNo remote.", ("ended", 1, "No remote.")),
+        ("declined", "exec command rejected by user", ("refused", None, "")),
     ],
 )
 def test_the_output_that_follows_a_commands_event_in_codex_changes_nothing(

@@ -185,9 +185,9 @@ class Recorder:
         exit_code: object = None,
         output: str = "",
     ) -> None:
-        """News of a command, whose output grows. After its end, only an output that it lacks counts."""
+        """News of a command, whose output grows. Once ended or refused, only a missing output counts."""
         command, output = self.command(key), "" if _NO_OUTPUT.fullmatch(output) else output
-        if command and command.state != "ended":
+        if command and command.state in ("running", "background"):
             self._events[self._commands[key]] = command._replace(
                 state=state,
                 exit_code=exit_code if isinstance(exit_code, int) else None,
