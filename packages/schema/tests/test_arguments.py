@@ -20,6 +20,7 @@ YAML = "".join(f"{key}: {value}\n" for key, value in SNAPSHOT.items())
         ([3, 1.5, None, "null"], ["3", "1.5", "null"]),
         ([{"command": "pytest", "result": "passed"}], ["command: pytest; result: passed"]),
         ({"passed": True}, ["passed: true"]),
+        ([{"Still to check": None}], ["Still to check:"]),
     ],
 )
 def test_a_list_is_taken_as_meant(sent, meant):
@@ -31,6 +32,11 @@ def test_nothing_is_taken_as_absent(absent):
     sent = SNAPSHOT | {"project_key": absent, "decisions": absent}
     assert CheckpointArguments.parse(sent) == CheckpointArguments.parse(SNAPSHOT)
     assert ResumeArguments.parse({"sync": absent, "max_tokens": absent}) == ResumeArguments()
+
+
+def test_a_list_in_place_of_a_text_is_refused():
+    with pytest.raises(InvalidArguments, match="`next_step` must be text, not list"):
+        CheckpointArguments.parse(SNAPSHOT | {"next_step": ["Test", "Ship"]})
 
 
 def test_every_problem_is_named_at_once():
@@ -112,6 +118,7 @@ def test_a_snapshot_file_reads_the_same_however_it_was_saved(text, encoding, new
         (YAML + "pending:\n- use #fff", "`#fff` would be lost"),
         (YAML.replace(": ", ":\xa0", 1), r"objective:\\xa0Ship"),
         ("[]", "not a JSON object"),
+        (YAML + "pending:\n- [WIP]: parser", "line 5: a key must be text"),
     ],
 )
 def test_a_snapshot_file_that_would_lose_text_is_refused(text, cause):

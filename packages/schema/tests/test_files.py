@@ -9,6 +9,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import session_handoff_schema
 from samples import make_checkpoint
 from session_handoff_schema import (
     InvalidCheckpoint,
@@ -67,8 +68,9 @@ def test_the_frozen_file_of_format_1_opens_whole():
         .replace("'1.10'", "1.10")
         .replace("'0011223344556677'", "0011223344556677"),
         FROZEN.replace("'Streaming: too slow.'", "Streaming: too slow."),
+        FROZEN + "notes:\n",
     ],
-    ids=["crlf", "bom", "comments", "unknown keys", "unquoted", "unquoted colon"],
+    ids=["crlf", "bom", "comments", "unknown keys", "unquoted", "unquoted colon", "emptied list"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(text):
     assert parse_checkpoint(text.encode()) == parse_checkpoint(FROZEN)
@@ -86,12 +88,13 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(text):
         (FROZEN + "a: " + "[" * 50 + "]" * 50, "nested too deeply"),
         (FROZEN + "a: \0", "invalid YAML"),
         (FROZEN.replace("2026-12-01T", "2026-13-45T"), "created_at"),
+        (re.sub("created_at: .*", "created_at: 0001-01-01T00:00:00+09:00", FROZEN), "out of range"),
         (FROZEN.replace("89d53ce4", "--output"), "workspace.commit"),
         (FROZEN.replace("format: 1\n", ""), "`format` must be 1"),
         (FROZEN.encode("utf-16"), "save it as UTF-8"),
         (FROZEN + "#" * 4_000_000, "over 4 MB"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_damaged_file_is_refused_with_its_cause(content, cause):
     with pytest.raises(InvalidCheckpoint, match=cause):
@@ -140,3 +143,8 @@ def test_the_readme_example_runs():
     names = {}
     exec(example, names)
     assert "objective: Ship the CSV export." in names["text"]
+
+
+def test_a_name_that_is_not_yet_loaded_is_offered_for_completion(monkeypatch):
+    monkeypatch.delattr(session_handoff_schema, "Workspace")
+    assert "Workspace" in dir(session_handoff_schema)
