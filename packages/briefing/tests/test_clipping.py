@@ -66,6 +66,18 @@ def test_a_prohibition_keeps_the_heading_that_limits_it():
     assert "## On Sundays\n … - Never send mail\n" in short
 
 
+def test_a_text_whose_headings_fill_the_room_keeps_its_start():
+    headings = "".join(f"{'#' * depth} One more part of the scheme\n" for depth in range(1, 6))
+    short = shorten(f"{headings}- Build it", 100)
+    assert short.endswith("…")
+    assert headings.startswith(short.removesuffix("…"))
+    assert short.count("scheme") == 3
+
+
+def test_a_text_that_was_long_only_by_its_blank_lines_is_kept_whole():
+    assert shorten("\n" * 300 + "Build it. Then report.", 100) == "Build it. Then report."
+
+
 def test_the_end_of_a_message_begins_with_a_sentence():
     assert last_sentences("I would not advise that we drop the table. Go on?", 35) == "… Go on?"
 
