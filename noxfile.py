@@ -123,7 +123,7 @@ def packaging(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def coverage(session: nox.Session) -> None:
-    """The lines and branches that the unit and e2e tests miss, subprocesses included."""
+    """The lines and branches that the unit and e2e tests miss, subprocesses included. Not on Windows."""
     _install(session, "--group=test", "--group=coverage")
     session.run("coverage", "erase")
     session.run("coverage", "run", "-m", "pytest", "-q", "-m", "not packaging", *session.posargs)
