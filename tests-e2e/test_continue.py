@@ -13,7 +13,7 @@ from machines import Remotes
 from product import cli, cli_json, in_a_terminal
 from repos import commit, git, make_repo, posix_only, write
 from session_handoff_clients.registry import CLIENTS
-from task_scenes import edit, handle, names
+from task_scenes import edit, handle, merge, names
 from transcripts import WRITERS, ClaudeTranscript, CodexTranscript
 from use_cases import close, hear, hear_briefing, save
 
@@ -253,6 +253,8 @@ def test_another_tasks_parcel_is_only_mentioned_and_an_applied_task_stays_listed
 @pytest.mark.slow
 def test_what_is_missing_gets_a_clear_error(home, repo, programs, tmp_path):
     assert "No work is open here." in refusal(cwd=repo)
+    assert "No work is open in any project." in refusal(cwd=home)
+    assert "The name is empty" in refusal(" ", cwd=repo)
     git(repo, "worktree", "add", "-b", "search", other := tmp_path / "shop-search")
     save(other, thread="search")
     other.rename(tmp_path / "moved")
@@ -268,6 +270,9 @@ def test_what_is_missing_gets_a_clear_error(home, repo, programs, tmp_path):
     assert "is not one of claude-code, codex" in cli("continue", "--in", "vim", cwd=repo, status=2).stderr
     (programs / "codex").unlink()
     assert "`codex` is not on your PATH" in refusal("--in", "codex", cwd=repo)
+    plan = cli("continue", "--in", "codex", "--dry-run", cwd=repo)
+    assert "`codex` is not on your PATH" in plan.stderr
+    assert "Would start Codex" in plan.stdout
     assert "Codex is not installed here. Name the one to start with --in: claude-code," in refusal(cwd=repo)
     write(programs / "codex", "no program").chmod(0o755)
     assert "Cannot start" in refusal(cwd=repo)
@@ -306,3 +311,78 @@ def test_a_client_that_came_after_the_install_is_named_with_the_fix(repo):
     assert "`session-handoff install codex`" in cli("continue", "--in", "codex", cwd=repo).stderr
     cli("install", "codex")
     assert cli("continue", "--in", "codex", cwd=repo).stderr == ""
+
+
+@pytest.mark.slow
+def test_a_name_that_two_projects_have_is_not_guessed_at(home, repo, tmp_path):
+    blog = make_repo(tmp_path / "blog")
+    ids = [save(each, thread="search").project_id for each in (repo, blog)]
+    advice = refusal("search", "--yes", cwd=home)
+    assert all(each in advice for each in ("in several projects", *ids))
+    assert go_on("search", cwd=repo)["cwd"] == str(repo)
+    assert started(in_a_terminal("continue", "search", answers=["2"], cwd=home))["cwd"] == str(repo)
+
+
+@pytest.mark.slow
+def test_a_task_saved_by_hand_outside_git_starts_the_only_client(programs, tmp_path):
+    (notes := tmp_path / "notes").mkdir()
+    save(notes, client="cli", thread="essay")
+    assert "No client is on record for this task. Name the one" in refusal(cwd=notes)
+    for program in programs.iterdir():
+        if program.name != "gemini":
+            program.unlink()
+    seen = go_on(cwd=notes, env={"PATH": str(programs)})
+    assert (seen["program"], seen["cwd"]) == ("gemini", str(notes))
+
+
+@pytest.mark.slow
+def test_a_task_whose_branch_was_merged_goes_on_with_what_is_checked_out(repo):
+    git(repo, "switch", "-c", "csv")
+    commit(repo, "Export", **{"export.py": "rows = []\n"})
+    save(repo, thread="csv")
+    merge(repo, "csv")
+    done = cli("continue", "csv", cwd=repo)
+    assert started(done.stdout)
+    assert "was on `csv`, but goes on with what is checked out here" in done.stderr
+    assert git(repo, "branch", "--show-current") == "main"
+
+
+@pytest.mark.slow
+def test_a_task_on_no_branch_starts_where_it_is(repo):
+    git(repo, "switch", "--detach")
+    save(repo, thread="csv")
+    assert go_on(cwd=repo)["cwd"] == str(repo)
+    assert git(repo, "branch", "--show-current") == ""
+
+
+@pytest.mark.slow
+def test_it_does_not_leave_a_branch_in_the_middle_of_a_merge(repo):
+    git(repo, "switch", "-c", "csv")
+    commit(repo, "Export")
+    save(repo, thread="csv")
+    git(repo, "switch", "main")
+    git(repo, "merge", "--no-ff", "--no-commit", "csv")
+    assert "a merge is in progress" in refusal("csv", "--yes", cwd=repo)
+    assert git(repo, "branch", "--show-current") == "main"
+
+
+@pytest.mark.slow
+def test_pushed_commits_do_not_overwrite_an_ignored_file(tmp_path):
+    remotes = Remotes(tmp_path)
+    a, b = remotes.machine("a"), remotes.machine("b")
+    commit(a.code, "Add settings", **{"local.ini": "theirs\n"})
+    a.git("push")
+    a.save(thread="settings")
+    b.write(".git/info/exclude", "local.ini\n")
+    b.write("local.ini", "mine\n")
+    before, advice = b.work(), refusal("--yes", cwd=b.code, env=b.env)
+    assert "Could not fast-forward `main`" in advice
+    assert "local.ini" in advice
+    assert b.work() == before
+
+
+@pytest.mark.slow
+def test_no_client_starts_if_it_cannot_be_left_a_note_of_its_task(home, repo):
+    save(repo, thread="csv")
+    write(home / ".session-handoff" / "next-start", "a file in the folder's place")
+    assert "Cannot write in" in refusal(cwd=repo)
