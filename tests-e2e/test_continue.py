@@ -367,6 +367,23 @@ def test_it_does_not_leave_a_branch_in_the_middle_of_a_merge(repo):
 
 
 @pytest.mark.slow
+def test_a_branch_that_cannot_be_had_is_named_with_the_cause(tmp_path):
+    remotes = Remotes(tmp_path)
+    a, b = remotes.machine("a", carry_work=False), remotes.machine("b")
+    on_b = {"cwd": b.code, "env": b.env}
+    a.git("switch", "-c", "csv")
+    commit(a.code, "Export", **{"export.py": "rows = []\n"})
+    a.save(thread="csv")
+    assert "lacks the branch `csv`. Push it from the other machine." in refusal("--yes", **on_b)
+    a.git("push", "origin", "csv")
+    away = remotes.code.rename(tmp_path / "away.git")
+    assert "lacks the branch `csv`. Could not fetch your code" in refusal("--yes", **on_b)
+    away.rename(remotes.code)
+    assert go_on("--yes", **on_b)
+    assert b.work() == a.work()
+
+
+@pytest.mark.slow
 def test_pushed_commits_do_not_overwrite_an_ignored_file(tmp_path):
     remotes = Remotes(tmp_path)
     a, b = remotes.machine("a"), remotes.machine("b")

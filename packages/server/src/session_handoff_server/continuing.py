@@ -124,8 +124,7 @@ def way_to(found: OpenTask) -> Way:
         if checkout is None:
             return way
         is_from_elsewhere = _is_from_another_machine(found.task, context)
-        if is_from_elsewhere and checkout.remote:
-            _fetch_code(context, checkout)
+        fetch_failure = _fetch_code(context, checkout) if is_from_elsewhere and checkout.remote else None
         if found.context.sync_status == "pulled" and found.context.place != context.place:
             fetch_parcels(context)
         if parcel := _waiting_code(found.task, context, is_from_elsewhere=is_from_elsewhere):
@@ -140,9 +139,8 @@ def way_to(found: OpenTask) -> Way:
             )
             return way
         if branch != checkout.branch and not branches.exists(branch):
-            raise Refusal(
-                f"this clone lacks the branch `{found.entry.branch}`. Push it from the other machine."
-            )
+            advice = fetch_failure or "Push it from the other machine."
+            raise Refusal(f"this clone lacks the branch `{found.entry.branch}`. {advice}")
         return way._replace(
             switch_to=None if branch == checkout.branch else branch,
             commits_behind=branches.commits_behind(branch) if is_from_elsewhere else 0,
@@ -256,13 +254,15 @@ def _waiting_code(task: Task, context: Context, *, is_from_elsewhere: bool) -> P
     return None
 
 
-def _fetch_code(context: Context, checkout: Checkout) -> None:
+def _fetch_code(context: Context, checkout: Checkout) -> str | None:
+    """Warns of a failure, and returns that warning."""
     try:
         fetch_code(checkout, seconds=max(context.config.git_timeout_seconds, _FETCH_SECONDS))
     except GitError as error:
-        context.warn(
-            f"Could not fetch your code, so it may lack what was pushed: {one_line(str(error), 200)}"
-        )
+        failure = f"Could not fetch your code, so it may lack what was pushed: {one_line(str(error), 200)}"
+        context.warn(failure)
+        return failure
+    return None
 
 
 def _fast_forward(checkout: Checkout, branch: str) -> None:
