@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import use_cases
-from product import SCRIPT, cli, cli_json, context_of, hook
+from product import SCRIPT, cli, cli_json, context_of, hook, in_a_terminal
 from repos import git, make_bare, make_repo, posix_only, stand_in, write
 from samples import SNAPSHOT, put_checkpoint
 from transcripts import ClaudeTranscript, CodexTranscript
@@ -48,8 +48,36 @@ def test_history_searches_one_project_or_all(first_of_three, repo, home):
     assert len(cli_json("history", "cafe", "--all", cwd=home)["checkpoints"]) == 2
 
 
+@pytest.mark.slow
+def test_history_says_when_it_found_only_some_words_or_none(first_of_three, repo):
+    partly = cli("history", "cache", "heron", cwd=repo)
+    assert partly.stdout.startswith(first_of_three)
+    assert "No checkpoint has all the words" in partly.stderr
+    nothing = cli("history", "heron", "--since", "7d", cwd=repo)
+    assert nothing.stdout == ""
+    assert nothing.stderr.endswith("` since 7d.\nNo session was found either.\n")
+    assert cli("history", "heron", "--all", cwd=repo).stderr == "No checkpoint matches in any project.\n"
+
+
+@posix_only
+@pytest.mark.slow
+def test_history_wraps_a_sessions_words_to_the_terminal(home, repo):
+    CodexTranscript(home, repo).ask("Fix the VAT, " + "and round each line " * 9)
+    screen = in_a_terminal("history", "vat", answers=[], cwd=repo, env={"COLUMNS": "60"})
+    assert "user #1: Fix the VAT" in screen
+    assert max(map(len, screen.splitlines())) <= 60
+
+
 def test_projects_lists_the_latest_first(first_of_three):
     assert [each["branch"] for each in cli_json("projects")["projects"]] == [None, "main"]
+
+
+@pytest.mark.slow
+def test_projects_gives_a_pipe_only_rows(repo):
+    empty = cli("projects")
+    assert (empty.stdout, empty.stderr) == ("", "No checkpoint is saved yet.\n")
+    saved = use_cases.save(repo)
+    assert cli("projects").stdout.split("\t")[:2] == [saved.project_id, saved.checkpoint_id]
 
 
 def test_show_opens_the_newest_or_the_one_named(first_of_three, repo, home):
@@ -61,6 +89,14 @@ def test_checkpoint_saves_to_the_named_project_as_the_cli(home):
     save(home, "--project-key", "notes")
     resumed = use_cases.resume(home, project_key="notes")
     assert (resumed.found, resumed.source_client) == (True, "cli")
+
+
+@posix_only
+@pytest.mark.slow
+def test_checkpoint_tells_a_terminal_what_it_waits_for(repo):
+    screen = in_a_terminal("checkpoint", answers=[json.dumps(SNAPSHOT), "\x04\x04"], cwd=repo)
+    assert "Type a JSON or YAML snapshot" in screen
+    assert use_cases.resume(repo).found
 
 
 @posix_only
@@ -86,6 +122,7 @@ def test_a_terminal_gets_rendered_output_with_the_text_intact(tmp_path):
         (["show"], 1, "has no checkpoint"),
         (["sync"], 1, "not a Git repository"),
         (["resume", "--max-tokens", "5"], 2, "--max-tokens"),
+        (["history", "--all", "--project-key", "shop"], 2, "--all cannot go with"),
         (["remember"], 2, "No such command"),
     ],
 )

@@ -78,6 +78,48 @@ def test_sent_is_said_of_every_worktree_and_names_what_stayed(tmp_path):
     assert "work are sent. Left behind: id_rsa." in cli(cwd=a.code, env=a.env).stdout
 
 
+@pytest.mark.slow
+def test_the_status_does_not_call_sent_what_stays_here_or_cannot_be_checked(tmp_path):
+    remotes = Remotes(tmp_path)
+    a, b = remotes.machine("a", carry_work=False), remotes.machine("b")
+    a.write("export.py")
+    a.save(thread="csv")
+    on_a, on_b = {"cwd": a.code, "env": a.env}, {"cwd": b.code, "env": b.env}
+    assert "The checkpoints are sent. The code in ~/shop does not travel." in cli(**on_a).stdout
+    git(a.data, "switch", "--detach")
+    shown = cli(**on_a)
+    assert "Not sent yet: checkpoints." in shown.stdout
+    assert "branch" in shown.stderr
+    git(a.data, "switch", "-")
+    git(a.data, "remote", "remove", "origin")
+    assert "Sync is off" in cli(**on_a).stdout
+
+    b.sync()
+    assert cli_json("status", **on_b)["worktrees"] == {str(b.code): "sent"}
+    b.write(".git/index", "damaged")
+    assert cli_json("status", **on_b)["worktrees"] == {str(b.code): "unsent"}
+
+
+@pytest.mark.slow
+def test_a_long_list_says_where_the_rest_is_and_which_client_hit_a_limit(home, repo):
+    for number in range(10):
+        save(repo, thread=f"task-{number}")
+    session = edit(ClaudeTranscript(home, repo), "Fix the login", "login.py").hit_limit()
+    shown = cli(cwd=repo).stdout
+    assert "task-0" not in shown
+    assert "`session-handoff threads` lists 1 older one too." in shown
+    assert "task-0" in cli("threads", cwd=repo).stdout
+    assert f"Claude Code stopped at a usage limit on `{handle(session)}`." in shown
+
+
+@pytest.mark.slow
+def test_completion_is_silent_about_a_bad_config(home, repo):
+    write(home / ".session-handoff" / "config.yaml", "nope: 1")
+    asking = {"COMP_WORDS": "session-handoff continue c", "COMP_CWORD": "2"}
+    done = cli(cwd=repo, env=asking | {"_SESSION_HANDOFF_COMPLETE": "complete_bash"})
+    assert (done.stdout + done.stderr).strip() == ""
+
+
 def test_plain_task_names_complete_in_the_shell(repo):
     for name in ("csv", "cart", "c$(id)", "tax"):
         save(repo, thread=name)

@@ -12,7 +12,7 @@ from session_handoff_server.forget import forget
 from session_handoff_store.config import load_config
 from session_handoff_store.errors import HandoffError
 from transcripts import ClaudeTranscript
-from use_cases import export, resume, save
+from use_cases import close, export, resume, save
 
 
 def names(repo, *options):
@@ -122,6 +122,29 @@ def test_forgetting_the_closing_checkpoint_warns_that_the_thread_is_open(repo):
     closing = save(repo, thread="tax", done=True)
     assert "open again" in cli("forget", closing.checkpoint_id, "--yes", cwd=repo).stderr
     assert names(repo) == ["tax"]
+
+
+@pytest.mark.slow
+def test_forget_says_when_the_deletion_is_only_committed(repo, home, tmp_path):
+    make_repo(home / ".session-handoff" / "data", remote=make_bare(tmp_path / "remote.git"), empty=True)
+    first, second = save(repo), save(repo)
+    report = cli_json("forget", first.checkpoint_id, "--yes", cwd=repo)
+    assert (report["git_status"], report["also_in"]) == ("committed", [second.checkpoint_id])
+    assert "`session-handoff sync` sends it" in cli("forget", second.checkpoint_id, "--yes", cwd=repo).stdout
+
+
+@pytest.mark.slow
+def test_threads_names_the_worktree_of_a_task_that_is_elsewhere(repo, home, tmp_path):
+    git(repo, "worktree", "add", "-b", "search", other := tmp_path / "shop-search")
+    ClaudeTranscript(home, other, branch="search").ask("Index the titles").edit("index.py").hit_limit()
+    assert f"(in {other}) (unsaved) Index the titles" in cli("threads", cwd=repo).stdout
+
+
+def test_close_fails_if_it_cannot_note_that_a_session_is_dismissed(repo, home):
+    ClaudeTranscript(home, repo).ask("Add VAT").edit("tax.py").hit_limit()
+    write(home / ".session-handoff" / "dismissed", "a file in the folder's place")
+    with pytest.raises(HandoffError, match="Cannot write in"):
+        close(repo)
 
 
 def test_forget_pushes_the_deletion(repo, home, tmp_path):

@@ -1,9 +1,13 @@
+import os
 import re
+import time
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import pytest
 
-from repos import commit, git
+from repos import commit, git, make_repo
+from session_handoff_clients.codex import transcript as codex
 from session_handoff_schema import HistoryArguments
 from session_handoff_server.caller import Caller
 from session_handoff_server.gather import past
@@ -36,6 +40,24 @@ def test_only_what_was_said_is_found_and_it_opens_however_old(home, repo, writer
     assert "we round each line" in opened.briefing
     assert "unsaved" not in opened.briefing.lower()
     assert not opened.has_unsaved_work
+
+
+def test_the_matches_that_are_not_shown_are_counted(home, repo):
+    session = CodexTranscript(home, repo)
+    for number in range(9):
+        session.ask(f"Fix VAT rule {number}.")
+    [found] = look(repo, query="vat").sessions
+    *shown, rest = found.matches
+    assert rest == f"… and {9 - len(shown)} more in this session"
+
+
+def test_a_transcript_that_cannot_be_read_costs_only_itself(home, repo, monkeypatch):
+    ClaudeTranscript(home, repo).ask("Fix the VAT.")
+    CodexTranscript(home, repo).ask("Round the VAT.")
+    monkeypatch.setattr(codex, "read", lambda *_: 1 / 0)
+    found = look(repo, query="vat")
+    assert [each.title for each in found.sessions] == ["Fix the VAT."]
+    assert found.warnings == ["A transcript of Codex could not be read."]
 
 
 def test_a_short_word_is_not_found_inside_another(home, repo):
@@ -100,6 +122,11 @@ def test_every_worktree_is_searched_but_no_other_project(home, repo, tmp_path):
     assert titles(repo, query="vat") == ["VAT in removed", "VAT in side"]
 
 
+def test_a_repository_inside_this_one_is_another_project(home, repo):
+    ClaudeTranscript(home, make_repo(repo / "vendor")).ask("VAT in the library")
+    assert titles(repo, query="vat") == []
+
+
 def test_the_callers_session_is_left_out(home, repo):
     own = (
         ClaudeTranscript(home, repo).ask("What of the VAT?").tool("memory_history", {}, None, call_id="call")
@@ -122,6 +149,15 @@ def test_since_lists_the_latest_sessions_and_filters_checkpoints(home, repo):
     assert "more sessions" in first.warnings[0]
     with pytest.raises(HandoffError, match="`since` cannot be `lately`"):
         look(repo, since="lately")
+
+
+def test_older_sessions_are_not_read_once_the_list_is_full(home, repo):
+    for days in range(1, 6):
+        session = CodexTranscript(home, repo, ago=timedelta(days=days)).ask(f"Job {days}")
+        os.utime(session.path, (time.time() - days * 86400 + 60,) * 2)
+    with patch.object(codex, "read", wraps=codex.read) as read:
+        assert titles(repo, query="job", limit=1) == ["Job 1"]
+    assert read.call_count == 2
 
 
 def test_a_thread_has_the_sessions_that_saved_to_it_or_went_on_with_it(home, repo):
