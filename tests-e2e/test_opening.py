@@ -54,6 +54,33 @@ def test_an_unknown_version_is_left_to_the_sdk():
     assert opening(Wire(version="2030-01-01"))[0]["result"]["protocolVersion"] == "2025-11-25"
 
 
+@pytest.mark.slow
+def test_a_first_line_that_is_no_json_costs_nothing():
+    server = Wire()
+    server.process.stdin.write(b"{\n")
+    with server:
+        assert len(server.request("tools/list")["result"]["tools"]) == 3
+
+
+@pytest.mark.slow
+def test_a_request_before_the_opening_is_refused_as_the_sdk_does():
+    answers = []
+    for command in (None, python(SDK_ALONE)):
+        server = Wire(version=LEGACY, command=command)
+        answers.append(server.request("tools/list"))
+        server.close()
+    assert "error" in answers[0]
+    assert answers[0] == answers[1]
+
+
+@pytest.mark.slow
+def test_a_bug_in_a_tool_is_an_error_that_leaves_the_server_running(repo):
+    with_a_bug = f"from session_handoff_store.checkpoints import Store\ndel Store.entries\n{SDK_ALONE}"
+    with Wire(repo, command=python(with_a_bug)) as server:
+        assert "AttributeError. Run `session-handoff doctor`." in server.error("memory_history")
+        assert "result" in server.request("tools/list")
+
+
 def test_the_sdk_takes_over_in_the_era_that_the_opening_chose():
     with Wire(version=MODERN) as server:
         server.version = "2025-11-25"

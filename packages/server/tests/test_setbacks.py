@@ -3,6 +3,7 @@
 import os
 import sys
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -138,3 +139,26 @@ def test_a_save_made_meanwhile_is_told_unless_briefings_are_off(home, repo, sett
     write(config_path(), setting)
     save(repo, thread="vat", next_step="Round each line.")
     assert ("Round each line." in hear(work, "prompt").context) == is_told
+
+
+@posix_only
+def test_a_named_project_is_resumed_though_the_working_folder_is_gone(repo, tmp_path, monkeypatch):
+    save(repo, objective="Add VAT")
+    (removed := tmp_path / "removed").mkdir()
+    monkeypatch.chdir(removed)
+    removed.rmdir()
+    assert "Add VAT" in resume(removed, project_path=str(repo)).briefing
+
+
+def test_a_damaged_save_made_meanwhile_is_not_told(home, repo):
+    hear(work := ClaudeTranscript(home, repo))
+    save_in(work.ask("Add VAT"), thread="vat")
+    path = Path(save(repo, thread="vat").path)
+    write(path, path.read_text("utf-8").replace("next_step: ", "next_step: ["))
+    assert hear(work, "prompt") == ("", "")
+
+
+def test_unsaved_work_is_recovered_from_a_repository_that_git_cannot_open(home, repo):
+    edit(ClaudeTranscript(home, repo), "Add VAT", "tax.py").hit_limit()
+    write(repo / ".git" / "config", "[")
+    assert "Add VAT" in unsaved(repo)
