@@ -75,6 +75,8 @@ def test_init_says_what_git_will_do(data, tmp_path):
     git(data, "remote", "remove", "origin")
     assert "with no remote" in cli_json("init")["git"]
     assert "not installed" in cli_json("init", env={"PATH": str(tmp_path)})["git"]
+    write(data / ".git" / "config", "[")
+    assert "bad config" in cli_json("init")["git"]
 
 
 @posix_only

@@ -190,3 +190,9 @@ def test_the_doctor_shows_the_traceback_of_a_real_sessions_hook(home, repo, tmp_
     assert "ok    hook: Claude Code's runs" in output
     assert "note  hook log: Claude Code's hook failed on " in output
     assert "\n      ModuleNotFoundError: import of session_handoff_server.session_start" in output
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_a_set_up_without_hooks_has_none_to_try(name):
+    set_up(name, hooks=False)
+    assert list(_hooks_work([CLIENTS[name]])) == []

@@ -7,7 +7,7 @@ import pytest
 
 from repos import write
 from session_handoff_cli._install.changes import Action, Rewritten, plan_addition, plan_removal
-from session_handoff_cli._install.installer import change_all
+from session_handoff_cli._install.installer import _advice, change_all
 from session_handoff_clients.settings import Server, SettingsFile
 
 
@@ -62,7 +62,9 @@ def test_uninstall_removes_an_entry_that_the_client_wrote_back(file):
 @pytest.mark.parametrize("moment", ["before_reading", "after_reading"])
 def test_a_client_that_never_stops_writing_is_reported(file, moment):
     writes = (json.dumps({"starts": number}) for number in range(2, 100))
-    assert isinstance(change(file, addition, **{moment: writes}).obstacle, Rewritten)
+    obstacle = change(file, addition, **{moment: writes}).obstacle
+    assert isinstance(obstacle, Rewritten)
+    assert "Close the client" in _advice(obstacle)
 
 
 def test_a_file_that_the_client_holds_open_on_windows_is_read_again(file, monkeypatch):
