@@ -61,6 +61,8 @@ def json_results() -> Interface:
     interface: Interface = {}
     for run in runs:
         result = cli_json(*run, stdin=snapshot, cwd=project, env={"CODEX_THREAD_ID": "thread"})
+        # The status has a worktree's path as a key, and that path differs from run to run.
+        result = json.loads(json.dumps(result).replace(json.dumps(str(project.parent)), '"PATH"'))
         interface |= describe_value(run[0], result)
     newest = cli_json("show", cwd=project)["id"]
     return interface | describe_value("forget", cli_json("forget", newest, "--yes", cwd=project))
