@@ -1,6 +1,10 @@
 """A person's conversation with a client's terminal interface."""
 
+import time
+
 from scripted_model import Limit
+
+_STUCK_SECONDS = 20  # Sooner, the screen may only be late, and a second Enter would run a command twice.
 
 
 class Chat:
@@ -27,14 +31,25 @@ class Chat:
         self._enter_and_wait(self._client.compact_command, self._client.compacted_text)
 
     def clear(self, last_answer):
-        self.window.enter(self._client.clear_command)
-        self.window.wait_until(lambda screen: last_answer not in screen and self._client.ready_text in screen)
+        client = self._client
+        self._enter(
+            client.clear_command, lambda screen: last_answer not in screen and client.ready_text in screen
+        )
 
     def quit(self):
-        self.window.enter(self._client.exit_command)
-        self.window.wait_for_exit()
+        self._enter(self._client.exit_command, lambda _: self.window.has_exited())
 
     def _enter_and_wait(self, line, ending):
         before = self.window.screen().count(ending)
+        self._enter(line, lambda screen: screen.count(ending) > before and self._client.is_idle(screen))
+
+    def _enter(self, line, until):
         self.window.enter(line)
-        self.window.wait_until(lambda screen: screen.count(ending) > before and self._client.is_idle(screen))
+        stuck_at = time.monotonic() + _STUCK_SECONDS
+
+        def is_stuck(screen):
+            return time.monotonic() > stuck_at and self._client.still_waits_for_enter(screen, line)
+
+        if is_stuck(self.window.wait_until(lambda screen: until(screen) or is_stuck(screen))):
+            self.window.press("Enter")
+            self.window.wait_until(until)

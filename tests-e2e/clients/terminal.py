@@ -57,8 +57,11 @@ class Window:
     def wait_for(self, text):
         return self.wait_until(lambda screen: text in screen)
 
+    def has_exited(self):
+        return self._tmux("display-message", "-p", "#{pane_dead}").strip() == "1"
+
     def wait_for_exit(self):
-        self.wait_until(lambda _: self._tmux("display-message", "-p", "#{pane_dead}").strip() == "1")
+        self.wait_until(lambda _: self.has_exited())
 
     def enter(self, line):
         """Type the line and press Enter. After a paste, Gemini CLI would ignore Enter for an unseen while."""

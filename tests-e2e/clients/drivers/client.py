@@ -36,6 +36,9 @@ class Client:
     def is_idle(self, screen):
         return self.busy_text not in screen
 
+    def still_waits_for_enter(self, screen, line):
+        return False
+
     def dismiss_limit(self, window):
         """Get back to the prompt, if the client asks what to do about a limit."""
 

@@ -71,6 +71,11 @@ class Gemini(Client):
         # The names of hooks can push the usual sign off the status line.
         return is_drawn and super().is_idle(screen) and "Executing Hook" not in screen
 
+    def still_waits_for_enter(self, screen, line):
+        """On a loaded machine it can miss the Enter after a command, which then stays above the footer."""
+        above_footer = [each.strip() for each in screen.splitlines()[-3:-2]]
+        return line.startswith("/") and above_footer == [f"> {line.strip()}"]
+
     def dismiss_limit(self, window):
         window.wait_for("2. Stop")
         window.press("2")
