@@ -94,7 +94,7 @@ def with_sessions(add: Callable[[Sandbox, int, int], None], count: int, size: in
 
 
 def many(bench: Bench) -> list[Row]:
-    count = 200 * bench.scale
+    count, search = 200 * bench.scale, "A search of them that finds nothing"
     with with_sessions(add_history, 1, MB) as one, with_sessions(add_history, count, MB) as box:
         for _ in bench.rounds:
             bench.start("one, first", one, at_first_sight=True)
@@ -104,14 +104,16 @@ def many(bench: Bench) -> list[Row]:
             bench.start("one, later", one)
             bench.start("many, later", box)
             found = json.loads(bench.run("search", box, SCRIPT, "history", "kubernetes", "--json"))
-            if found["sessions"] or found["warnings"]:
+            if bench.scale > 1 and "Time ran out" in str(found["warnings"]):
+                search = "A search of them that runs out of time"
+            elif found["sessions"] or found["warnings"]:
                 sys.exit(f"Expected a whole search that finds nothing, but got {found}")
     return [
         Row(
             f"Start with {count} sessions of 1 MB, at first sight", "many, first", "with one", "one, first", 3
         ),
         Row("The same, once all have been read", "many, later", "with one", "one, later", 1.3),
-        Row("A search of them that finds nothing", "search", "that start", "many, later", 4),
+        Row(search, "search", "that start", "many, later", 4),
     ]
 
 
